@@ -1,0 +1,147 @@
+//! Immutable copies of HDR histograms that share what has not changed.
+//!
+//! A copy is cut into octaves of 128 buckets. Successive copies point at the same octave until it
+//! changes, which keeps fifteen minutes of history small, and the difference of two copies answers
+//! a percentile by opening one octave.
+
+use std::sync::Arc;
+
+use hdrhistogram::Histogram;
+
+const BUCKETS: usize = 128;
+pub const OCTAVES: usize = 41;
+/// About 39 hours in nanoseconds. Larger values land in the last bucket.
+pub const HIGHEST: u64 = (1 << (OCTAVES + 6)) - 1;
+
+/// Two significant digits: a bucket's middle is within 0.4% of any value in it.
+pub fn new_histogram() -> Histogram<u64> {
+    Histogram::new_with_bounds(1, HIGHEST, 2).expect("the bounds are constants")
+}
+
+pub fn octave_of(value: u64) -> usize {
+    (u64::BITS - (value >> 7).leading_zeros()) as usize
+}
+
+fn bucket_middle(octave: usize, bucket: usize) -> u64 {
+    match octave {
+        0 => bucket as u64,
+        _ => (((BUCKETS + bucket) as u64) << (octave - 1)) + ((1 << (octave - 1)) >> 1),
+    }
+}
+
+#[derive(Debug)]
+enum Cells {
+    Narrow(Box<[u16; BUCKETS]>),
+    Medium(Box<[u32; BUCKETS]>),
+    Wide(Box<[u64; BUCKETS]>),
+}
+
+#[derive(Debug)]
+struct Octave {
+    total: u64,
+    cells: Cells,
+}
+
+impl Octave {
+    fn new(counts: [u64; BUCKETS]) -> Self {
+        let cells = match counts.iter().fold(0, |bits, count| bits | count) {
+            ..=0xffff => Cells::Narrow(Box::new(counts.map(|count| count as u16))),
+            0x1_0000..=0xffff_ffff => Cells::Medium(Box::new(counts.map(|count| count as u32))),
+            _ => Cells::Wide(Box::new(counts)),
+        };
+        Self { total: counts.iter().sum(), cells }
+    }
+
+    fn counts(&self) -> [u64; BUCKETS] {
+        match &self.cells {
+            Cells::Narrow(cells) => std::array::from_fn(|bucket| cells[bucket].into()),
+            Cells::Medium(cells) => std::array::from_fn(|bucket| cells[bucket].into()),
+            Cells::Wide(cells) => **cells,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Counts(Arc<[Option<Arc<Octave>>; OCTAVES]>);
+
+impl Default for Counts {
+    fn default() -> Self {
+        Self(Arc::new([const { None }; OCTAVES]))
+    }
+}
+
+impl Counts {
+    pub fn of(histogram: &Histogram<u64>) -> Self {
+        let mut counts = Self::default();
+        counts.refresh(histogram, u64::MAX);
+        counts
+    }
+
+    /// Copies again the octaves whose bits are set in `changed`.
+    pub fn refresh(&mut self, histogram: &Histogram<u64>, changed: u64) {
+        if changed == 0 {
+            return;
+        }
+        for (octave, slot) in Arc::make_mut(&mut self.0).iter_mut().enumerate() {
+            if changed >> octave & 1 == 1 {
+                let copy = Octave::new(std::array::from_fn(|bucket| histogram.count_at(bucket_middle(octave, bucket))));
+                *slot = (copy.total > 0).then(|| Arc::new(copy));
+            }
+        }
+    }
+
+    pub fn since<'a>(&'a self, older: &'a Self) -> Added<'a> {
+        let total = |counts: &Self, octave: usize| counts.0[octave].as_ref().map_or(0, |octave| octave.total);
+        let totals = std::array::from_fn(|octave| total(self, octave) - total(older, octave));
+        Added { newer: self, older, totals }
+    }
+}
+
+/// The values recorded between two copies of one histogram.
+pub struct Added<'a> {
+    newer: &'a Counts,
+    older: &'a Counts,
+    totals: [u64; OCTAVES],
+}
+
+impl Added<'_> {
+    pub fn count(&self) -> u64 {
+        self.totals.iter().sum()
+    }
+
+    fn octave(&self, octave: usize) -> [u64; BUCKETS] {
+        let open = |counts: &Counts| counts.0[octave].as_deref().map_or([0; BUCKETS], Octave::counts);
+        let (newer, older) = (open(self.newer), open(self.older));
+        std::array::from_fn(|bucket| newer[bucket] - older[bucket])
+    }
+
+    /// Each occupied bucket's middle and count, in ascending order.
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = (u64, u64)> {
+        (0..OCTAVES).filter(|&octave| self.totals[octave] > 0).flat_map(|octave| {
+            let occupied = self.octave(octave).into_iter().enumerate().filter(|&(_, count)| count > 0);
+            occupied.map(move |(bucket, count)| (bucket_middle(octave, bucket), count))
+        })
+    }
+
+    /// The values at ascending `quantiles`, by nearest rank; zeros when nothing was recorded.
+    pub fn quantiles<const N: usize>(&self, quantiles: [f64; N]) -> [u64; N] {
+        let count = self.count();
+        let ranks = quantiles.map(|quantile| ((quantile * count as f64).ceil() as u64).clamp(1, count.max(1)));
+        let mut values = [0; N];
+        let (mut next, mut below) = (0, 0);
+        for (octave, &total) in self.totals.iter().enumerate() {
+            if next < N && below + total >= ranks[next] {
+                let mut seen = below;
+                for (bucket, count) in self.octave(octave).into_iter().enumerate() {
+                    seen += count;
+                    while next < N && seen >= ranks[next] {
+                        values[next] = bucket_middle(octave, bucket);
+                        next += 1;
+                    }
+                }
+            }
+            below += total;
+        }
+        values
+    }
+}

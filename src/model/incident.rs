@@ -1,0 +1,71 @@
+//! Stalls and blockers in their public shape.
+//!
+//! `S` stands for a stack: the frames themselves, or an id where JavaScript already has them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::series::Phase;
+use super::stack::{Frame, Stack};
+
+pub const RECENT_STALLS: usize = 32;
+pub const WORST_BLOCKERS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    Callback,
+    Microtasks,
+    NextTick,
+    Gc,
+    Backlog,
+    Suspended,
+}
+
+impl Cause {
+    pub const ALL: [Self; 6] =
+        [Self::Callback, Self::Microtasks, Self::NextTick, Self::Gc, Self::Backlog, Self::Suspended];
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stall<S = Arc<Stack>> {
+    pub started_at: f64,
+    pub duration_ms: f64,
+    pub phase: Option<Phase>,
+    pub cause: Option<Cause>,
+    pub cpu_ms: Option<f64>,
+    pub gc_ms: Option<f64>,
+    pub microtasks: Option<u64>,
+    pub stack: Option<S>,
+    pub stack_is_late: bool,
+}
+
+impl Stall {
+    pub fn with_stack_as<S>(&self, show: impl FnOnce(&Arc<Stack>) -> S) -> Stall<S> {
+        Stall {
+            started_at: self.started_at,
+            duration_ms: self.duration_ms,
+            phase: self.phase,
+            cause: self.cause,
+            cpu_ms: self.cpu_ms,
+            gc_ms: self.gc_ms,
+            microtasks: self.microtasks,
+            stack: self.stack.as_ref().map(show),
+            stack_is_late: self.stack_is_late,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocker<S = Arc<Stack>> {
+    #[serde(flatten)]
+    pub frame: Frame,
+    pub count: u64,
+    pub total_ms: f64,
+    pub max_ms: f64,
+    pub phase: Phase,
+    pub stack: S,
+}

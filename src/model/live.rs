@@ -1,0 +1,91 @@
+//! The loop's present state, which the side thread reads without disturbing it.
+
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+
+use super::message::Kind;
+use super::series::{Features, Phase};
+
+/// A number that one thread writes and any thread reads. Writing is a plain store, not a locked instruction.
+#[derive(Debug, Default)]
+pub struct Gauge(AtomicU64);
+
+impl Gauge {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Ordering::Release);
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.set(self.get() + amount);
+    }
+
+    /// For instants, where zero means "none".
+    pub fn instant(&self) -> Option<u64> {
+        Some(self.get()).filter(|&instant| instant != 0)
+    }
+}
+
+/// Samples that found the channel full. They miss the histograms, but not the totals.
+#[derive(Debug, Default)]
+pub struct Lost {
+    pub count: Gauge,
+    pub total: Gauge,
+    pub max: Gauge,
+}
+
+impl Lost {
+    pub fn add(&self, value: u64) {
+        self.total.add(value);
+        self.max.set(self.max.get().max(value));
+        self.count.add(1);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Live {
+    /// Zero during start-up and while stopped.
+    pub iteration_start: Gauge,
+    /// The iteration's start plus its wait. Valid once poll is over.
+    pub busy_since: Gauge,
+    phase: AtomicU8,
+    /// All waiting in finished poll phases.
+    pub wait: Gauge,
+    /// libuv's idle time when the last poll phase ended.
+    pub idle_seen: Gauge,
+    /// Zero between tasks.
+    pub task_since: Gauge,
+    pub requests: Gauge,
+    pub stalls: Gauge,
+    features: AtomicU8,
+    pub lost: [Lost; Kind::COUNT],
+    pub lost_stalls: Lost,
+
+    /// Written by the side thread: the last instant at which it saw the loop asleep...
+    pub seen_asleep_at: Gauge,
+    /// ...and the first one after that at which it saw it awake.
+    pub seen_awake_at: Gauge,
+    /// Set by the side thread when it asks for a stack, and cleared by the loop thread when it answers.
+    pub stack_requested_at: Gauge,
+}
+
+impl Live {
+    /// `None` until the first marker, when monitoring began inside a callback.
+    pub fn phase(&self) -> Option<Phase> {
+        Phase::ALL.get(usize::from(self.phase.load(Ordering::Acquire))).copied()
+    }
+
+    pub fn set_phase(&self, phase: Option<Phase>) {
+        self.phase.store(phase.map_or(u8::MAX, |phase| phase as u8), Ordering::Release);
+    }
+
+    pub fn features(&self) -> Features {
+        Features::from_bits(self.features.load(Ordering::Acquire))
+    }
+
+    pub fn set_features(&self, features: Features) {
+        self.features.store(features.to_bits(), Ordering::Release);
+    }
+}

@@ -1,0 +1,202 @@
+//! What the loop thread tells the side thread. Everything has a fixed size, so sending never allocates.
+
+use super::series::{Phase, Series};
+use super::stack::{ANONYMOUS, Frame};
+
+/// What a sample measures: a series, or a finer kind that also moves a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(u8);
+
+impl Kind {
+    pub const COUNT: usize = Series::COUNT + Phase::ALL.len() + 1;
+    pub const LARGE_DRAIN: Self = Self(Self::COUNT as u8 - 1);
+
+    pub fn of(series: Series) -> Self {
+        Self(series as u8)
+    }
+
+    pub fn task_in(phase: Phase) -> Self {
+        Self(Series::COUNT as u8 + phase as u8)
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT as u8).map(Self)
+    }
+
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub fn series(self) -> Series {
+        match Series::ALL.get(self.index()) {
+            Some(&series) => series,
+            None if self == Self::LARGE_DRAIN => Series::Drains,
+            None => Series::Tasks,
+        }
+    }
+}
+
+const VALUE_BITS: u32 = 56;
+const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
+
+/// Samples that travel together. With the channel's stamp, a batch fills two cache lines.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Batch {
+    len: u8,
+    words: [u64; Self::CAPACITY],
+}
+
+impl Batch {
+    pub const CAPACITY: usize = 13;
+
+    pub fn room(&self) -> usize {
+        Self::CAPACITY - usize::from(self.len)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn push(&mut self, kind: Kind, value: u64) {
+        self.words[usize::from(self.len)] = u64::from(kind.0) << VALUE_BITS | value & VALUE_MASK;
+        self.len += 1;
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = (Kind, u64)> {
+        self.words[..self.len.into()].iter().map(|word| (Kind((word >> VALUE_BITS) as u8), word & VALUE_MASK))
+    }
+}
+
+/// A callback with the drains that follow it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Task {
+    pub start: u64,
+    pub end: u64,
+    pub in_microtasks: u64,
+    pub in_next_tick: u64,
+    pub in_gc: u64,
+}
+
+impl Task {
+    pub fn duration(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LongTask {
+    pub task: Task,
+    pub phase: Option<Phase>,
+    /// When a stack was asked for that had not been taken by the task's end.
+    pub unanswered_since: Option<u64>,
+}
+
+/// What the tasks of one iteration add up to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Workload {
+    pub tasks: u64,
+    pub in_tasks: u64,
+    pub in_gc: u64,
+    pub microtasks: u64,
+    pub longest: Task,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LongIteration {
+    pub start: u64,
+    pub end: u64,
+    pub phase: Option<Phase>,
+    pub work: Workload,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Message {
+    /// Measured time begins: start-up is over, or monitoring began in a running loop.
+    Began {
+        at: u64,
+    },
+    Samples(Batch),
+    LongTask(LongTask),
+    Stall(LongIteration),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct PackedFrame {
+    function_len: u16,
+    file_len: u16,
+    line: u32,
+    column: u32,
+}
+
+/// A stack as taken inside a V8 interrupt. Frames that do not fit are left out.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub requested_at: u64,
+    pub taken_at: u64,
+    /// How long the request waited for JavaScript to become interruptible, without GC pauses.
+    pub delay: u64,
+    pub cost: u64,
+    pub in_drain: bool,
+    frames: [PackedFrame; Self::MAX_FRAMES],
+    frame_count: usize,
+    text: [u8; 4096],
+    text_len: usize,
+}
+
+impl Capture {
+    pub const MAX_FRAMES: usize = 32;
+
+    pub fn new(requested_at: u64, taken_at: u64) -> Self {
+        Self {
+            requested_at,
+            taken_at,
+            delay: taken_at.saturating_sub(requested_at),
+            cost: 0,
+            in_drain: false,
+            frames: Default::default(),
+            frame_count: 0,
+            text: [0; 4096],
+            text_len: 0,
+        }
+    }
+
+    /// Returns false once the capture is full.
+    pub fn push(&mut self, function: &[u8], file: &[u8], line: u32, column: u32) -> bool {
+        let (middle, end) = (self.text_len + function.len(), self.text_len + function.len() + file.len());
+        if self.frame_count == Self::MAX_FRAMES || end > self.text.len() {
+            return false;
+        }
+        self.text[self.text_len..middle].copy_from_slice(function);
+        self.text[middle..end].copy_from_slice(file);
+        self.text_len = end;
+        self.frames[self.frame_count] =
+            PackedFrame { function_len: function.len() as u16, file_len: file.len() as u16, line, column };
+        self.frame_count += 1;
+        true
+    }
+
+    pub fn frames(&self) -> Vec<Frame> {
+        let mut rest = &self.text[..self.text_len];
+        let mut take = |len: u16| {
+            let (text, after) = rest.split_at(len.into());
+            rest = after;
+            match String::from_utf8_lossy(text) {
+                text if text.is_empty() => ANONYMOUS.to_owned(),
+                // Such a script's name is its source.
+                text if text.starts_with("data:") => "data:".to_owned(),
+                text => text.into_owned(),
+            }
+        };
+        let unpack = |frame: &PackedFrame| Frame {
+            function: take(frame.function_len),
+            file: take(frame.file_len),
+            line: frame.line,
+            column: frame.column,
+        };
+        self.frames[..self.frame_count].iter().map(unpack).collect()
+    }
+}

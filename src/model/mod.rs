@@ -1,0 +1,25 @@
+//! Plain data shared by the loop thread, the side thread and the analysis. Times are nanoseconds
+//! unless a name says otherwise.
+
+pub mod counts;
+pub mod incident;
+pub mod lag;
+pub mod live;
+pub mod message;
+pub mod metrics;
+pub mod ranking;
+pub mod series;
+pub mod snapshot;
+pub mod stack;
+
+pub const MICROSECOND: u64 = 1_000;
+pub const MILLISECOND: u64 = 1_000_000;
+pub const SECOND: u64 = 1_000_000_000;
+
+pub fn to_ms(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / MILLISECOND as f64
+}
+
+pub fn from_ms(milliseconds: f64) -> u64 {
+    (milliseconds * MILLISECOND as f64).round() as u64
+}

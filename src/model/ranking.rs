@@ -1,0 +1,89 @@
+//! Ranks the functions that held the loop, with one entry for each operation.
+
+use std::sync::Arc;
+
+use super::incident::{Blocker, WORST_BLOCKERS};
+use super::series::Phase;
+use super::stack::{Frame, Stack, calls, culprit};
+use super::to_ms;
+
+/// What one function has been charged with.
+#[derive(Clone, Debug)]
+pub struct Charge {
+    pub stack: Arc<Stack>,
+    pub phase: Phase,
+    pub count: u64,
+    /// Tasks whose samples parted below this function.
+    pub mixed: u64,
+    pub total: u64,
+    pub max: u64,
+}
+
+impl Charge {
+    pub fn function(&self) -> Option<&Frame> {
+        culprit(self.stack.generated())
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.total = self.total.saturating_add(other.total);
+        self.max = self.max.max(other.max);
+    }
+
+    fn mean(&self) -> u64 {
+        self.total / self.count.max(1)
+    }
+
+    /// Runs beneath `parent` and takes about as long, so both may be views of one operation.
+    fn is_leaf_of(&self, parent: &Self) -> bool {
+        self.count > 0
+            && self.mean() / 2 <= parent.mean()
+            && parent.mean() / 2 <= self.mean()
+            && parent.function().is_some_and(|function| calls(self.stack.generated(), function))
+    }
+}
+
+/// A short task gets two or three samples, so chance decides whether they agree on a leaf or only
+/// on its caller. Over many tasks one of the two readings wins, and takes the other's charges.
+fn fold_operations(charges: &mut Vec<Charge>) {
+    for parent in 0..charges.len() {
+        if charges[parent].mixed == 0 || charges[parent].count == 0 {
+            continue;
+        }
+        let leaves: Vec<usize> =
+            (0..charges.len()).filter(|&leaf| leaf != parent && charges[leaf].is_leaf_of(&charges[parent])).collect();
+        let Some(&main_leaf) = leaves.iter().max_by_key(|&&leaf| charges[leaf].count) else { continue };
+        let in_leaves: u128 = leaves.iter().map(|&leaf| u128::from(charges[leaf].count)).sum();
+        let in_main_leaf = u128::from(charges[main_leaf].count);
+        let (winner, losers) = if charges[main_leaf].count > charges[parent].count && in_main_leaf * 10 >= in_leaves * 9
+        {
+            (main_leaf, vec![parent])
+        } else if u128::from(charges[parent].mixed) * 4 >= in_leaves {
+            (parent, leaves)
+        } else {
+            continue;
+        };
+        for loser in losers {
+            let charge = charges[loser].clone();
+            charges[winner].absorb(&charge);
+            charges[loser].count = 0;
+        }
+    }
+    charges.retain(|charge| charge.count > 0);
+}
+
+pub fn rank<S>(mut charges: Vec<Charge>, mut show: impl FnMut(&Arc<Stack>) -> S) -> Vec<Blocker<S>> {
+    fold_operations(&mut charges);
+    charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
+    let blockers = charges.iter().filter_map(|charge| {
+        Some(Blocker {
+            frame: culprit(charge.stack.frames())?.clone(),
+            count: charge.count,
+            total_ms: to_ms(charge.total),
+            max_ms: to_ms(charge.max),
+            phase: charge.phase,
+            stack: show(&charge.stack),
+        })
+    });
+    blockers.take(WORST_BLOCKERS).collect()
+}

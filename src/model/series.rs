@@ -1,0 +1,120 @@
+//! The things that are measured.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    Timers,
+    Pending,
+    IdlePrepare,
+    Poll,
+    Check,
+    Close,
+}
+
+impl Phase {
+    pub const ALL: [Self; 6] = [Self::Timers, Self::Pending, Self::IdlePrepare, Self::Poll, Self::Check, Self::Close];
+
+    pub fn series(self) -> Series {
+        Series::ALL[self as usize]
+    }
+
+    /// Node runs all due timers, or all immediates, inside one call into JavaScript.
+    pub fn runs_lists(self) -> bool {
+        matches!(self, Self::Timers | Self::Check)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GcKind {
+    Minor,
+    Major,
+    Incremental,
+    WeakCallbacks,
+}
+
+impl GcKind {
+    pub fn series(self) -> Series {
+        Series::ALL[Series::GcMinor as usize + self as usize]
+    }
+}
+
+/// One histogram each. The first six are in the order of [`Phase`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Series {
+    Timers,
+    Pending,
+    IdlePrepare,
+    Poll,
+    Check,
+    Close,
+    Busy,
+    Tasks,
+    Drains,
+    /// Microtasks in each drain: the only series that is not in nanoseconds.
+    PerDrain,
+    NextTick,
+    GcMinor,
+    GcMajor,
+    GcIncremental,
+    GcWeakcb,
+}
+
+impl Series {
+    pub const COUNT: usize = 15;
+    pub const ALL: [Self; Self::COUNT] = [
+        Self::Timers,
+        Self::Pending,
+        Self::IdlePrepare,
+        Self::Poll,
+        Self::Check,
+        Self::Close,
+        Self::Busy,
+        Self::Tasks,
+        Self::Drains,
+        Self::PerDrain,
+        Self::NextTick,
+        Self::GcMinor,
+        Self::GcMajor,
+        Self::GcIncremental,
+        Self::GcWeakcb,
+    ];
+}
+
+/// What the host lets us measure. Whatever is off is reported as `null`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Features {
+    pub six_phases: bool,
+    pub tasks: bool,
+    pub microtask_count: bool,
+    pub gc: bool,
+    pub stacks: bool,
+}
+
+impl Features {
+    pub const ALL: Self = Self { six_phases: true, tasks: true, microtask_count: true, gc: true, stacks: true };
+
+    pub fn to_bits(self) -> u8 {
+        [self.six_phases, self.tasks, self.microtask_count, self.gc, self.stacks]
+            .iter()
+            .rev()
+            .fold(0, |bits, &on| bits << 1 | u8::from(on))
+    }
+
+    pub fn from_bits(bits: u8) -> Self {
+        let [six_phases, tasks, microtask_count, gc, stacks] = std::array::from_fn(|bit| bits >> bit & 1 == 1);
+        Self { six_phases, tasks, microtask_count, gc, stacks }
+    }
+
+    pub fn shared_with(self, other: Self) -> Self {
+        Self::from_bits(self.to_bits() & other.to_bits())
+    }
+
+    /// Without the six markers, only poll and "everything else" (as check) are told apart.
+    pub fn separates(self, phase: Phase) -> bool {
+        self.six_phases || matches!(phase, Phase::Poll | Phase::Check)
+    }
+}

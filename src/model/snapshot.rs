@@ -1,0 +1,157 @@
+//! Everything measured up to one instant. Any span of time is the difference of two snapshots.
+
+use std::sync::Arc;
+
+use super::counts::{Added, Counts};
+use super::incident::{Cause, Stall};
+use super::lag::Lag;
+use super::ranking::Charge;
+use super::series::{Features, Phase, Series};
+
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// `count`, `total` and `max` are exact; `counts` lacks dropped samples.
+    pub count: u64,
+    pub total: u64,
+    pub max: u64,
+    pub counts: Counts,
+}
+
+/// A function's running charges.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub id: u64,
+    pub charge: Charge,
+    /// Each charge that no later one exceeded, as (count by then, duration): the maximum of any span ending now.
+    pub peaks: Vec<(u64, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counters {
+    pub wait: u64,
+    pub requests: u64,
+    pub dropped: u64,
+    pub tasks_by_phase: [u64; Phase::ALL.len()],
+    pub large_drains: u64,
+    pub stalls: u64,
+    pub stalled: u64,
+    pub stalls_by_cause: [u64; Cause::ALL.len()],
+}
+
+impl Counters {
+    pub fn combine(&self, other: &Self, with: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            wait: with(self.wait, other.wait),
+            requests: with(self.requests, other.requests),
+            dropped: with(self.dropped, other.dropped),
+            tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
+            large_drains: with(self.large_drains, other.large_drains),
+            stalls: with(self.stalls, other.stalls),
+            stalled: with(self.stalled, other.stalled),
+            stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// Epoch milliseconds at which measured time began, and up to which it is accounted for.
+    pub began_at: f64,
+    pub at: f64,
+    /// `at` on the monotonic clock.
+    pub through: u64,
+    pub startup: u64,
+    pub features: Features,
+    pub counters: Counters,
+    pub tallies: [Tally; Series::COUNT],
+    /// Oldest first, each with the number of stalls up to and including it.
+    pub recent_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
+    pub accounts: Arc<Vec<Arc<Account>>>,
+}
+
+impl Snapshot {
+    pub fn tally(&self, series: Series) -> &Tally {
+        &self.tallies[series as usize]
+    }
+
+    /// Phases and wait add up to this by construction.
+    pub fn elapsed(&self) -> u64 {
+        self.counters.wait.saturating_add(self.tally(Series::Busy).total)
+    }
+
+    pub fn since<'a>(&'a self, older: &'a Self) -> Span<'a> {
+        Span { older, newer: self }
+    }
+
+    pub fn whole(&self) -> Span<'_> {
+        static NOTHING: std::sync::LazyLock<Snapshot> = std::sync::LazyLock::new(Snapshot::default);
+        self.since(&NOTHING)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub older: &'a Snapshot,
+    pub newer: &'a Snapshot,
+}
+
+impl<'a> Span<'a> {
+    pub fn from(&self) -> f64 {
+        if self.older.elapsed() == 0 { self.newer.began_at } else { self.older.at }
+    }
+
+    pub fn elapsed(&self) -> u64 {
+        self.newer.elapsed() - self.older.elapsed()
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.newer.counters.combine(&self.older.counters, u64::saturating_sub)
+    }
+
+    pub fn count(&self, series: Series) -> u64 {
+        self.newer.tally(series).count - self.older.tally(series).count
+    }
+
+    pub fn total(&self, series: Series) -> u64 {
+        self.newer.tally(series).total - self.older.tally(series).total
+    }
+
+    pub fn added(&self, series: Series) -> Added<'a> {
+        self.newer.tally(series).counts.since(&self.older.tally(series).counts)
+    }
+
+    /// Exact when the span set a record; otherwise from the histogram, within the bounds that the totals give.
+    pub fn max(&self, series: Series) -> u64 {
+        let (newer, older) = (self.newer.tally(series), self.older.tally(series));
+        if newer.max > older.max {
+            return newer.max;
+        }
+        let highest = self.added(series).buckets().next_back().map_or(0, |(middle, _)| middle);
+        let total = self.total(series);
+        highest.max(total.div_ceil(self.count(series).max(1))).min(total).min(newer.max)
+    }
+
+    pub fn lag(&self) -> Lag {
+        Lag::new(&self.added(Series::Busy), self.elapsed())
+    }
+
+    pub fn recent_stalls(&self) -> impl Iterator<Item = &'a Arc<Stall>> {
+        let before = self.older.counters.stalls;
+        self.newer.recent_stalls.iter().filter(move |(number, _)| *number > before).map(|(_, stall)| stall)
+    }
+
+    pub fn charges(&self) -> Vec<Charge> {
+        let since_older = |account: &Arc<Account>| {
+            let mut charge = account.charge.clone();
+            if let Some(before) = self.older.accounts.iter().find(|before| before.id == account.id) {
+                charge.count -= before.charge.count;
+                charge.mixed -= before.charge.mixed;
+                charge.total -= before.charge.total;
+                let peak = account.peaks.iter().find(|(count, _)| *count > before.charge.count);
+                charge.max = peak.map_or(0, |&(_, duration)| duration).min(charge.total);
+            }
+            (charge.count > 0).then_some(charge)
+        };
+        self.newer.accounts.iter().filter_map(since_older).collect()
+    }
+}
