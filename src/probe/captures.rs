@@ -1,0 +1,24 @@
+//! Answers the side thread's requests for a stack.
+
+use super::{Clocks, Probe};
+use crate::model::message::Capture;
+
+impl<C: Clocks> Probe<C> {
+    /// Starts the answer to the pending request, if any. The flag says whether frames are worth
+    /// taking: they are not when the task that was to be sampled is already over.
+    pub fn begin_capture(&mut self) -> Option<(Capture, bool)> {
+        let requested_at = self.live().stack_requested_at.instant()?;
+        let mut capture = Capture::new(requested_at, self.clocks.now());
+        let in_gc = self.gc.last_end.saturating_sub(self.gc.last_start.max(requested_at));
+        capture.delay = capture.delay.saturating_sub(in_gc);
+        capture.in_drain = self.in_drain();
+        let same_task = self.live().task_since.instant().is_some_and(|since| since <= requested_at);
+        Some((capture, same_task))
+    }
+
+    pub fn end_capture(&mut self, mut capture: Capture) {
+        capture.cost = self.clocks.now() - capture.taken_at;
+        self.outbox.send_capture(capture);
+        self.live().stack_requested_at.set(0);
+    }
+}

@@ -1,0 +1,182 @@
+//! Cuts time into iterations and phases. An iteration runs from one poll to the next.
+
+use super::{Clocks, Probe};
+use crate::model::MILLISECOND;
+use crate::model::message::{Kind, LongIteration, Message, Workload};
+use crate::model::series::{Phase, Series};
+
+#[derive(Default)]
+pub(super) struct Iteration {
+    start: u64,
+    pub phase: Option<Phase>,
+    phase_start: u64,
+    spent: [u64; Phase::ALL.len()],
+    wait: u64,
+    /// Time before the first marker. It is charged to the likeliest phase, but a stall does not claim to know.
+    unplaced: u64,
+    may_sleep: bool,
+    /// The loop's time before JavaScript could refresh it: when libuv last woke.
+    woke_at: Option<u64>,
+}
+
+impl<C: Clocks> Probe<C> {
+    pub(super) fn begin_measuring(&mut self, now: u64, phase: Option<Phase>) {
+        self.outbox.send(Message::Began { at: now });
+        self.live().idle_seen.set(self.clocks.idle_time());
+        self.begin_iteration(now, phase, false);
+    }
+
+    #[inline]
+    fn begin_iteration(&mut self, now: u64, phase: Option<Phase>, may_sleep: bool) {
+        self.iteration = Some(Iteration { start: now, phase, phase_start: now, may_sleep, ..Default::default() });
+        self.work = Workload::default();
+        let live = self.live();
+        live.busy_since.set(now);
+        live.iteration_start.set(now);
+        live.set_phase(phase);
+    }
+
+    /// The prepare marker. `may_sleep` is false only when libuv is certain not to block.
+    #[inline]
+    pub fn poll_begins(&mut self, may_sleep: bool) {
+        let now = self.clocks.now();
+        if self.iteration.is_some() {
+            self.end_phase(now, Phase::Timers);
+            self.end_iteration(now);
+        } else {
+            self.begin_measuring(now, None);
+        }
+        if may_sleep || self.outbox.holds_long_sample() {
+            self.outbox.flush();
+        }
+        self.begin_iteration(now, Some(Phase::Poll), may_sleep);
+    }
+
+    /// Any other marker. `decide` is given the present instant, and says which phase it begins.
+    #[inline]
+    pub fn phase_begins(&mut self, decide: impl FnOnce(u64) -> Phase) {
+        let now = self.clocks.now();
+        self.phase_began(decide(now), now);
+    }
+
+    #[inline]
+    fn phase_began(&mut self, phase: Phase, now: u64) {
+        if self.iteration.is_none() {
+            return self.begin_measuring(now, Some(phase));
+        }
+        let wait = self.end_phase(now, if phase == Phase::Check { Phase::Poll } else { Phase::Check });
+        let Some(iteration) = &mut self.iteration else { return };
+        iteration.phase = Some(phase);
+        let live = &self.outbox.live;
+        // The side thread trusts `wait` only while it sees an unchanged poll phase, so the phase moves first.
+        live.busy_since.set(iteration.start + iteration.wait);
+        live.set_phase(Some(phase));
+        if wait > 0 {
+            live.wait.add(wait);
+        }
+    }
+
+    /// Corrects the phase under way, when timers ran although none seemed due.
+    pub fn phase_was(&mut self, phase: Phase) {
+        if let Some(iteration) = &mut self.iteration {
+            iteration.phase = Some(phase);
+        }
+    }
+
+    /// Closes the iteration under way, so that the final figures include it.
+    pub fn finish(&mut self) {
+        self.interrupt_task();
+        if self.iteration.is_some() {
+            let now = self.clocks.now();
+            let wait = self.end_phase(now, Phase::Timers);
+            self.end_iteration(now);
+            self.live().iteration_start.set(0);
+            self.live().wait.add(wait);
+            self.iteration = None;
+        }
+        self.outbox.flush();
+    }
+
+    /// Called before JavaScript runs, since `setTimeout` and others refresh the loop's time.
+    #[inline]
+    pub(super) fn note_wake(&mut self) {
+        if let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration {
+            iteration.woke_at = Some(self.clocks.loop_time());
+        }
+    }
+
+    /// Returns how much of the phase was spent asleep.
+    #[inline]
+    fn end_phase(&mut self, now: u64, likeliest: Phase) -> u64 {
+        self.end_tasks();
+        let wait = match &self.iteration {
+            Some(Iteration { may_sleep: true, .. }) => self.measure_wait(now),
+            _ => 0,
+        };
+        let Some(iteration) = &mut self.iteration else { return 0 };
+        let span = now - std::mem::replace(&mut iteration.phase_start, now);
+        let phase = iteration.phase.unwrap_or_else(|| {
+            iteration.unplaced = span;
+            if self.features.separates(likeliest) { likeliest } else { Phase::Check }
+        });
+        iteration.spent[phase as usize] += span - wait;
+        iteration.wait += wait;
+        iteration.may_sleep = false;
+        wait
+    }
+
+    /// libuv forgets the time slept so far whenever a signal interrupts its wait, which would turn
+    /// sleep into a stall. Callbacks only run after the last wake, so the instant of that wake repairs it.
+    fn measure_wait(&mut self, now: u64) -> u64 {
+        let (Some(iteration), live) = (&self.iteration, &self.outbox.live) else { return 0 };
+        let idle_time = self.clocks.idle_time();
+        let counted = idle_time.saturating_sub(live.idle_seen.get());
+        live.idle_seen.set(idle_time);
+
+        let counted_until = iteration.start + counted + MILLISECOND;
+        let seen_asleep_at = live.seen_asleep_at.get();
+        let woke_at = if now <= counted_until {
+            0
+        } else if self.features.tasks {
+            iteration.woke_at.unwrap_or_else(|| self.clocks.loop_time())
+        } else if seen_asleep_at > counted_until {
+            // Without V8's hooks the loop's time may have been refreshed since; the side thread's sightings bound it.
+            let seen_awake_at = Some(live.seen_awake_at.get()).filter(|&at| at > seen_asleep_at);
+            self.clocks.loop_time().min(seen_awake_at.unwrap_or(now)).max(seen_asleep_at)
+        } else {
+            0
+        };
+        let wait = if woke_at > counted_until { woke_at - iteration.start } else { counted };
+        wait.min(now - iteration.start)
+    }
+
+    #[inline]
+    fn end_iteration(&mut self, now: u64) {
+        let Some(iteration) = &self.iteration else { return };
+        let busy = now - iteration.start - iteration.wait;
+        // Phases that did not run are left out; the side thread records their zeros in one step.
+        self.outbox.reserve(1 + iteration.spent.iter().filter(|&&spent| spent > 0).count());
+        for phase in Phase::ALL {
+            if iteration.spent[phase as usize] > 0 {
+                self.outbox.push(Kind::of(phase.series()), iteration.spent[phase as usize]);
+            }
+        }
+        self.outbox.push(Kind::of(Series::Busy), busy);
+        if busy >= self.thresholds.stall {
+            self.report_stall(now, busy);
+        }
+    }
+
+    #[cold]
+    fn report_stall(&mut self, now: u64, busy: u64) {
+        let Some(iteration) = &self.iteration else { return };
+        let busiest = Phase::ALL.into_iter().max_by_key(|&phase| iteration.spent[phase as usize]);
+        let known = |&phase: &Phase| iteration.unplaced == 0 && (self.features.six_phases || phase == Phase::Poll);
+        let stall = LongIteration { start: now - busy, end: now, phase: busiest.filter(known), work: self.work };
+        self.outbox.flush();
+        if !self.outbox.send(Message::Stall(stall)) {
+            self.live().lost_stalls.add(busy);
+        }
+        self.live().stalls.add(1);
+    }
+}

@@ -1,0 +1,125 @@
+//! The loop thread's side: turns marks into samples, with no allocation, system call or lock.
+
+mod captures;
+mod iterations;
+pub mod outbox;
+mod tasks;
+
+use crate::model::live::Live;
+use crate::model::message::{Kind, Workload};
+use crate::model::series::{Features, GcKind, Phase};
+use iterations::Iteration;
+use outbox::Outbox;
+use tasks::Tasks;
+
+/// The three clocks that the loop thread can read, all in nanoseconds.
+pub trait Clocks {
+    /// Monotonic, and never zero.
+    fn now(&mut self) -> u64;
+    /// libuv's cached time, which it refreshes whenever it wakes. Truncated to milliseconds.
+    fn loop_time(&self) -> u64;
+    /// All the time that libuv has counted as idle.
+    fn idle_time(&self) -> u64;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    pub stall: u64,
+    pub large_drain_microtasks: u64,
+    pub large_drain_duration: u64,
+}
+
+#[derive(Default)]
+struct Collections {
+    started: [u64; 4],
+    /// Pauses can nest; these three are of the outermost ones.
+    total: u64,
+    last_start: u64,
+    last_end: u64,
+}
+
+pub struct Probe<C> {
+    clocks: C,
+    outbox: Outbox,
+    pub thresholds: Thresholds,
+    features: Features,
+    /// `None` during start-up, which is in no figure but its own.
+    iteration: Option<Iteration>,
+    work: Workload,
+    tasks: Tasks,
+    gc: Collections,
+}
+
+impl<C: Clocks> Probe<C> {
+    pub fn new(clocks: C, outbox: Outbox, thresholds: Thresholds, in_startup: bool) -> Self {
+        let mut probe = Self {
+            clocks,
+            outbox,
+            thresholds,
+            features: Features::default(),
+            iteration: None,
+            work: Workload::default(),
+            tasks: Tasks::default(),
+            gc: Collections::default(),
+        };
+        probe.live().stack_requested_at.set(0);
+        if !in_startup {
+            let now = probe.clocks.now();
+            probe.begin_measuring(now, None);
+        }
+        probe
+    }
+
+    pub fn live(&self) -> &Live {
+        &self.outbox.live
+    }
+
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    pub fn set_features(&mut self, features: Features) {
+        if !features.tasks {
+            self.interrupt_task();
+        }
+        self.features = features;
+        self.live().set_features(features);
+    }
+
+    pub fn flush(&mut self) {
+        self.outbox.flush();
+    }
+
+    fn phase(&self) -> Option<Phase> {
+        self.iteration.as_ref().and_then(|iteration| iteration.phase)
+    }
+
+    pub fn gc_started(&mut self, kind: GcKind) {
+        let now = self.clocks.now();
+        if self.gc.started == [0; 4] {
+            self.gc.last_start = now;
+        }
+        self.gc.started[kind as usize] = now;
+    }
+
+    pub fn gc_ended(&mut self, kind: GcKind) {
+        let started = std::mem::take(&mut self.gc.started[kind as usize]);
+        if started == 0 {
+            return;
+        }
+        let now = self.clocks.now();
+        if self.gc.started == [0; 4] {
+            self.gc.last_end = now;
+            self.gc.total += now - self.gc.last_start;
+            self.work.in_gc += now - self.gc.last_start;
+        }
+        if self.iteration.is_some() {
+            self.outbox.push(Kind::of(kind.series()), now - started);
+        }
+    }
+}
+
+#[cfg(test)]
+pub mod fake;
+#[cfg(test)]
+mod tests;

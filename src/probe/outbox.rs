@@ -1,0 +1,80 @@
+//! The loop thread's end of the channel. It never waits: what does not fit is counted instead.
+
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use crate::model::MILLISECOND;
+use crate::model::live::Live;
+use crate::model::message::{Batch, Capture, Kind, Message};
+
+/// 1.5 MiB: over 100 ms of a loop that sleeps, and so sends, 100,000 times a second.
+const CAPACITY: usize = 12_288;
+/// Room that short samples may not take, so that a flood of them cannot crowd out a stall.
+const RESERVED: usize = 512;
+const WORTH_RESERVING: u64 = MILLISECOND;
+
+pub struct Inbox {
+    pub messages: Receiver<Message>,
+    pub captures: Receiver<Capture>,
+}
+
+#[derive(Clone)]
+pub struct Outbox {
+    messages: Sender<Message>,
+    captures: Sender<Capture>,
+    batch: Batch,
+    batch_max: u64,
+    pub live: Arc<Live>,
+}
+
+pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
+    let (message_sender, messages) = bounded(CAPACITY);
+    let (capture_sender, captures) = bounded(4);
+    let outbox =
+        Outbox { messages: message_sender, captures: capture_sender, batch: Batch::default(), batch_max: 0, live };
+    (outbox, Inbox { messages, captures })
+}
+
+impl Outbox {
+    /// Makes sure that the next `samples` travel together, so that no snapshot holds only some of them.
+    #[inline]
+    pub fn reserve(&mut self, samples: usize) {
+        if self.batch.room() < samples {
+            self.flush();
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, kind: Kind, value: u64) {
+        self.reserve(1);
+        self.batch.push(kind, value);
+        self.batch_max = self.batch_max.max(value);
+    }
+
+    pub fn holds_long_sample(&self) -> bool {
+        self.batch_max >= WORTH_RESERVING
+    }
+
+    pub fn flush(&mut self) {
+        if self.batch.is_empty() {
+            return;
+        }
+        let admitted = self.holds_long_sample() || self.messages.len() < CAPACITY - RESERVED;
+        if !(admitted && self.send(Message::Samples(self.batch))) {
+            self.batch.samples().for_each(|(kind, value)| self.live.lost[kind.index()].add(value));
+        }
+        self.batch.clear();
+        self.batch_max = 0;
+    }
+
+    /// The receiver polls and never parks on the channel, so this makes no system call.
+    pub fn send(&self, message: Message) -> bool {
+        self.messages.try_send(message).is_ok()
+    }
+
+    pub fn send_capture(&self, capture: Capture) {
+        // A capture that finds no room is one sample less; the next request replaces it.
+        let _ = self.captures.try_send(capture);
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds tasks, drains and nextTick runs in the sequence of V8's call and microtask callbacks.
+//!
+//! Node enters JavaScript in these shapes (`[ ]` is a call from native code, `d` a drain):
+//!
+//! ```text
+//! [callback] d                      no tick was queued
+//! [callback] [ticks d]              ticks were queued
+//! [callback] d [ticks d]            a microtask queued a tick
+//! [timer d timer d timer] d         a list of timers or immediates
+//! ```
+//!
+//! So a call that follows a task is its nextTick run exactly when a drain ends inside it.
+
+use super::{Clocks, Probe};
+use crate::model::message::{Kind, LongTask, Message, Task};
+use crate::model::series::{Phase, Series};
+use crate::model::{MICROSECOND, MILLISECOND};
+
+/// Tasks that run this long are candidates for blame.
+pub const LONG_TASK: u64 = 3 * MILLISECOND;
+/// Without the microtask count, only its length tells a drain with work from an empty one.
+const SHORTEST_UNCOUNTED_DRAIN: u64 = 10 * MICROSECOND;
+
+/// An instant, with all GC time before it.
+#[derive(Clone, Copy, Default)]
+struct Stamp {
+    at: u64,
+    gc: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Idle,
+    /// In a callback, or in a list of them.
+    Callback,
+    /// In a call that follows a callback with no drain between: more of the same task either way.
+    Continuation,
+    /// In a call that follows a drain: the task's nextTick run, or the next task.
+    Undecided,
+    Ticks,
+    /// The callback has returned, and its drain is due.
+    Returned,
+    Drained,
+}
+
+#[derive(Default)]
+pub(super) struct Tasks {
+    state: State,
+    /// The open task, and the GC time before it.
+    open: Option<(Task, u64)>,
+    /// Where the open task ends, as far as is known.
+    end: Stamp,
+    /// Where the call under way began, or resumed after a drain.
+    resumed: Stamp,
+    drain_start: Option<Stamp>,
+    last_drain_was_empty: bool,
+    in_ticks: u64,
+}
+
+impl Tasks {
+    fn in_call(&self) -> bool {
+        matches!(self.state, State::Callback | State::Continuation | State::Undecided | State::Ticks)
+    }
+
+    pub fn in_drain(&self) -> bool {
+        self.drain_start.is_some()
+    }
+}
+
+impl<C: Clocks> Probe<C> {
+    /// V8's hooks were installed from JavaScript, so a task is already under way.
+    pub fn join_task(&mut self, in_drain: bool) {
+        if self.iteration.is_none() {
+            return;
+        }
+        let now = self.stamp();
+        self.open_task(now);
+        self.tasks.resumed = now;
+        self.tasks.drain_start = in_drain.then_some(now);
+        self.tasks.state = if in_drain { State::Returned } else { State::Callback };
+    }
+
+    /// Ends the task under way here, because no further mark will come.
+    pub(super) fn interrupt_task(&mut self) {
+        if self.tasks.in_drain() || self.tasks.in_call() {
+            if self.tasks.state == State::Undecided {
+                self.open_task(self.tasks.resumed);
+            }
+            let now = self.stamp();
+            if let (Some((task, _)), Some(start)) = (&mut self.tasks.open, self.tasks.drain_start) {
+                task.in_microtasks += now.at - start.at;
+            }
+            self.tasks.end = now;
+        }
+        self.tasks.drain_start = None;
+        self.end_tasks();
+    }
+
+    /// A phase ends, and any task with it.
+    #[inline]
+    pub(super) fn end_tasks(&mut self) {
+        if self.tasks.state != State::Idle {
+            self.close_task();
+            self.tasks.state = State::Idle;
+            self.tasks.drain_start = None;
+            self.live().task_since.set(0);
+        }
+    }
+
+    #[inline]
+    pub fn call_entered(&mut self) {
+        if self.tasks.in_call() || self.tasks.in_drain() || self.iteration.is_none() {
+            return;
+        }
+        self.note_wake();
+        let now = self.stamp();
+        self.tasks.resumed = now;
+        let ticks_may_follow = !(self.tasks.last_drain_was_empty && self.in_list_phase());
+        self.tasks.state = match self.tasks.state {
+            State::Returned => State::Continuation,
+            State::Drained if ticks_may_follow => {
+                self.live().task_since.set(now.at);
+                State::Undecided
+            }
+            _ => {
+                self.open_task(now);
+                State::Callback
+            }
+        };
+    }
+
+    #[inline]
+    pub fn call_completed(&mut self) {
+        if !self.tasks.in_call() {
+            return;
+        }
+        if self.tasks.state == State::Undecided {
+            self.open_task(self.tasks.resumed);
+        }
+        self.tasks.end = self.stamp();
+        match self.tasks.state {
+            State::Ticks => self.end_tasks(),
+            _ => self.tasks.state = State::Returned,
+        }
+    }
+
+    /// Our own microtask ran, ahead of all others in the queue.
+    #[inline]
+    pub fn drain_started(&mut self) {
+        if self.tasks.in_drain() || self.iteration.is_none() {
+            return;
+        }
+        self.note_wake();
+        let start = if self.tasks.state == State::Returned { self.tasks.end } else { self.stamp() };
+        self.tasks.drain_start = Some(start);
+        if matches!(self.tasks.state, State::Idle | State::Drained) {
+            self.live().task_since.set(start.at);
+        }
+    }
+
+    /// `executed` leaves out our own microtasks, and is `None` where V8's counter cannot be read.
+    #[inline]
+    pub fn drain_ended(&mut self, executed: Option<u64>) {
+        let Some(start) = self.tasks.drain_start.take() else { return };
+        let end = if executed == Some(0) { start } else { self.stamp() };
+        let duration = end.at - start.at;
+        let empty = executed.map_or(duration < SHORTEST_UNCOUNTED_DRAIN, |executed| executed == 0);
+
+        match self.tasks.state {
+            // Node repeats a nextTick run only after a drain with work, so this call is a list after all.
+            State::Ticks if self.tasks.last_drain_was_empty && self.in_list_phase() => {
+                self.open_task(self.tasks.resumed);
+                self.tasks.state = State::Callback;
+            }
+            State::Continuation | State::Undecided | State::Ticks => {
+                self.tasks.in_ticks += start.at - self.tasks.resumed.at;
+                self.tasks.state = State::Ticks;
+            }
+            State::Idle | State::Drained if empty => return self.live().task_since.set(0),
+            // Native code settled a promise without calling into JavaScript.
+            State::Idle | State::Drained => self.open_task(start),
+            State::Callback | State::Returned => {}
+        }
+        if !empty {
+            self.record_drain(duration, executed);
+        }
+        self.tasks.last_drain_was_empty = empty;
+        self.tasks.end = end;
+        self.tasks.resumed = end;
+        if !self.tasks.in_call() {
+            self.tasks.state = State::Drained;
+            self.live().task_since.set(0);
+        } else if self.tasks.state == State::Callback && self.in_list_phase() {
+            self.open_task(end);
+        }
+    }
+
+    pub(super) fn in_drain(&self) -> bool {
+        self.tasks.in_drain()
+    }
+
+    fn in_list_phase(&self) -> bool {
+        self.phase().is_none_or(Phase::runs_lists)
+    }
+
+    #[inline]
+    fn stamp(&mut self) -> Stamp {
+        Stamp { at: self.clocks.now(), gc: self.gc.total }
+    }
+
+    fn record_drain(&mut self, duration: u64, executed: Option<u64>) {
+        let large = duration >= self.thresholds.large_drain_duration
+            || executed.is_some_and(|executed| executed >= self.thresholds.large_drain_microtasks);
+        self.outbox.reserve(2);
+        self.outbox.push(if large { Kind::LARGE_DRAIN } else { Kind::of(Series::Drains) }, duration);
+        if let Some(executed) = executed {
+            self.outbox.push(Kind::of(Series::PerDrain), executed);
+            self.work.microtasks += executed;
+        }
+        if let Some((task, _)) = &mut self.tasks.open {
+            task.in_microtasks += duration;
+        }
+    }
+
+    #[inline]
+    fn open_task(&mut self, start: Stamp) {
+        self.close_task();
+        self.tasks.open = Some((Task { start: start.at, ..Task::default() }, start.gc));
+        self.tasks.end = start;
+        self.live().task_since.set(start.at);
+    }
+
+    #[inline]
+    fn close_task(&mut self) {
+        let Some((mut task, gc_before)) = self.tasks.open.take() else { return };
+        task.end = self.tasks.end.at;
+        task.in_gc = self.tasks.end.gc - gc_before;
+        task.in_next_tick = std::mem::take(&mut self.tasks.in_ticks);
+        if task.in_next_tick > 0 {
+            self.outbox.push(Kind::of(Series::NextTick), task.in_next_tick);
+        }
+        let (phase, duration) = (self.phase(), task.duration());
+        self.outbox.push(phase.map_or(Kind::of(Series::Tasks), Kind::task_in), duration);
+        self.work.tasks += 1;
+        self.work.in_tasks += duration;
+        if duration > self.work.longest.duration() {
+            self.work.longest = task;
+        }
+        if duration >= LONG_TASK && self.features.stacks {
+            let unanswered_since = self.live().stack_requested_at.instant();
+            self.outbox.send(Message::LongTask(LongTask { task, phase, unanswered_since }));
+        }
+    }
+}
