@@ -1,0 +1,48 @@
+//! Past snapshots, thinned with age, from which any window up to fifteen minutes is one subtraction.
+
+use std::sync::Arc;
+
+use crate::model::snapshot::{Snapshot, Span};
+use crate::model::{MILLISECOND, SECOND};
+
+pub const LONGEST_WINDOW: u64 = 15 * 60 * SECOND;
+const FINEST_STEP: u64 = 100 * MILLISECOND;
+/// A window reaches back at most one part in this many further than asked, or to the start of a block.
+const STEPS_PER_WINDOW: u64 = 6;
+
+/// What readers see: the newest snapshot, and the checkpoints before it, oldest first.
+#[derive(Clone, Default)]
+pub struct History {
+    pub newest: Arc<Snapshot>,
+    checkpoints: Arc<Vec<(u64, Arc<Snapshot>)>>,
+}
+
+impl History {
+    pub fn push(&mut self, snapshot: Snapshot) {
+        let now = snapshot.elapsed();
+        self.newest = Arc::new(snapshot);
+        if now < self.checkpoints.last().map_or(0, |(at, _)| *at) + FINEST_STEP {
+            return;
+        }
+        let mut kept: Vec<(u64, Arc<Snapshot>)> = Vec::with_capacity(self.checkpoints.len() + 1);
+        for (index, checkpoint) in self.checkpoints.iter().enumerate() {
+            let next = self.checkpoints.get(index + 1).map_or(now, |(at, _)| *at);
+            let expired = now - next >= LONGEST_WINDOW;
+            let redundant = kept.last().is_some_and(|(previous, _)| next - previous <= (now - next) / STEPS_PER_WINDOW);
+            if !expired && !redundant {
+                kept.push(checkpoint.clone());
+            }
+        }
+        kept.push((now, Arc::clone(&self.newest)));
+        self.checkpoints = Arc::new(kept);
+    }
+
+    /// The shortest span that ends now and covers at least `window`, or everything if there is less.
+    pub fn window(&self, window: u64) -> Span<'_> {
+        let start = self.newest.elapsed().saturating_sub(window);
+        match self.checkpoints.iter().rev().find(|(at, _)| *at <= start) {
+            Some((_, older)) => self.newest.since(older),
+            None => self.newest.whole(),
+        }
+    }
+}

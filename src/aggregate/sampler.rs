@@ -1,0 +1,104 @@
+//! Decides when to ask for a stack, and keeps the answers until their task ends.
+
+use super::blame::{LATE, Sample};
+use crate::model::message::{Capture, LongTask};
+use crate::model::{MICROSECOND, MILLISECOND};
+
+/// The closest that two samples, or two looks at the loop, follow each other.
+pub const FINEST_INTERVAL: u64 = 2 * MILLISECOND;
+/// Sampling may take one part in this many of the loop thread's time, except inside a stall.
+const BUDGET_DIVISOR: u64 = 200;
+const MOST_SAVED_UP: i64 = 10 * MILLISECOND as i64;
+/// What an interrupt costs V8 outside our own callback.
+const INTERRUPT_COST: u64 = 5 * MICROSECOND;
+const MOST_SAMPLES: usize = 128;
+
+/// Samples grow further apart as a task ages, so even an endless one costs little.
+fn interval_at(age: u64) -> u64 {
+    (age / 8).clamp(FINEST_INTERVAL, 500 * MILLISECOND)
+}
+
+#[derive(Default)]
+pub struct Sampler {
+    samples: Vec<Sample>,
+    /// The start of the task that was last asked for a stack.
+    task_since: u64,
+    next_request_at: u64,
+    /// The sampler's overdraft: zero is a full budget.
+    spent: i64,
+    refilled_at: u64,
+}
+
+impl Sampler {
+    /// Whether to interrupt the task that has been running since `task_since`.
+    pub fn should_request(&mut self, now: u64, task_since: u64, stall_threshold: u64) -> bool {
+        let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) / BUDGET_DIVISOR;
+        self.spent = (self.spent - earned as i64).max(0);
+
+        let age = now.saturating_sub(task_since);
+        let due = if task_since == self.task_since {
+            now >= self.next_request_at
+        } else {
+            age >= FINEST_INTERVAL * 3 / 4 && (self.spent < MOST_SAVED_UP || age >= stall_threshold / 2)
+        };
+        if due {
+            self.task_since = task_since;
+            // A little early, so that a look at the same interval does not just miss it.
+            self.next_request_at = now + interval_at(age) * 3 / 4;
+        }
+        due
+    }
+
+    /// When the next sample of the task under way is wanted, if it has been sampled already.
+    pub fn next_request_at(&self, task_since: u64) -> Option<u64> {
+        (task_since == self.task_since).then_some(self.next_request_at)
+    }
+
+    pub fn receive(&mut self, capture: &Capture) {
+        self.spent += (capture.cost + INTERRUPT_COST) as i64;
+        let mut sample = Sample {
+            requested_at: capture.requested_at,
+            weight: capture.delay + interval_at(capture.requested_at.saturating_sub(self.task_since)),
+            late: capture.delay >= LATE,
+            in_drain: capture.in_drain,
+            frames: capture.frames(),
+        };
+        let earlier = self.samples.partition_point(|earlier| earlier.requested_at < self.task_since);
+        sample.discount_unproven_leaf(&self.samples[earlier..]);
+        if sample.fell_between_jobs() && self.spent < MOST_SAVED_UP {
+            self.next_request_at = 0;
+        }
+        if self.samples.len() == MOST_SAMPLES {
+            let least_telling =
+                |index: &usize| (!self.samples[*index].fell_between_jobs(), self.samples[*index].weight);
+            self.samples.remove((0..MOST_SAMPLES).min_by_key(least_telling).unwrap_or(0));
+        }
+        self.samples.push(sample);
+    }
+
+    pub fn samples_since(&self, instant: u64) -> &[Sample] {
+        &self.samples[self.samples.partition_point(|sample| sample.requested_at < instant)..]
+    }
+
+    /// Removes the samples of a finished task, and any that no task claimed before it.
+    pub fn take_samples(&mut self, finished: &LongTask) -> Vec<Sample> {
+        let task = finished.task;
+        let ended = self.samples.partition_point(|sample| sample.requested_at < task.end);
+        let mut samples: Vec<Sample> =
+            self.samples.drain(..ended).filter(|sample| sample.requested_at >= task.start).collect();
+        for sample in &mut samples {
+            // An answer that came in a later task has no frames, and must not weigh more than this task had left.
+            sample.weight = sample.weight.min(task.end - sample.requested_at + interval_at(task.duration()));
+        }
+        let unanswered = finished.unanswered_since.filter(|&at| {
+            (task.start..task.end).contains(&at) && samples.last().is_none_or(|last| last.requested_at != at)
+        });
+        if let Some(requested_at) = unanswered {
+            // The task ended inside a native call. Whoever was sampled before must not inherit that time.
+            let weight = task.end - requested_at;
+            let in_drain = weight <= task.in_microtasks;
+            samples.push(Sample { requested_at, weight, late: weight >= LATE, in_drain, frames: Vec::new() });
+        }
+        samples
+    }
+}
