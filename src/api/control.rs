@@ -1,0 +1,77 @@
+//! Starting, configuring and stopping this thread's monitor, and hearing from it.
+
+use napi::bindgen_prelude::Function;
+use napi::{Env, Result};
+use napi_derive::napi;
+use serde_json::json;
+
+use super::{MONITOR, failed, from_json, naming_stacks, to_json, with_monitor};
+use crate::monitor::Monitor;
+use crate::monitor::notices::Notice;
+
+fn detach() {
+    if let Some(mut monitor) = MONITOR.take() {
+        monitor.stop();
+    }
+}
+
+#[napi(catch_unwind)]
+pub fn attach(env: Env, on_notices: Function<(), ()>, settings: String) -> Result<()> {
+    let monitor = Monitor::new(env, on_notices, from_json(&settings)?, detach).map_err(failed)?;
+    MONITOR.set(Some(monitor));
+    Ok(())
+}
+
+#[napi(catch_unwind)]
+pub fn configure(settings: String) -> Result<()> {
+    let settings = from_json(&settings)?;
+    with_monitor(|monitor| monitor.configure(settings))
+}
+
+#[napi(catch_unwind)]
+pub fn start(in_startup: bool) -> Result<()> {
+    with_monitor(|monitor| monitor.start(in_startup))?.map_err(failed)
+}
+
+#[napi(catch_unwind)]
+pub fn stop() -> Result<()> {
+    with_monitor(Monitor::stop)
+}
+
+#[napi(catch_unwind)]
+pub fn count_request() {
+    // A request after teardown has nowhere to be counted.
+    let _ = with_monitor(|monitor| monitor.live().requests.add(1));
+}
+
+/// Changes whenever `health` does, and is cheaper to ask for.
+#[napi(catch_unwind)]
+pub fn health_code() -> Result<u32> {
+    with_monitor(|monitor| u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some()))
+}
+
+#[napi(catch_unwind)]
+pub fn health() -> Result<String> {
+    to_json(&with_monitor(
+        |monitor| json!({ "features": monitor.live().features(), "layoutFault": monitor.layout_fault, "failure": monitor.failure() }),
+    )?)
+}
+
+#[napi(catch_unwind)]
+pub fn take_notices() -> Result<String> {
+    let notices = with_monitor(|monitor| monitor.take_notices())?;
+    to_json(&naming_stacks(|name| {
+        let convert = |notice| match notice {
+            Notice::Stall(stall) => json!({ "type": "stall", "stall": stall.with_stack_as(&mut *name) }),
+            Notice::Stack(stack) => json!({ "type": "stack", "stack": name(&stack) }),
+            Notice::LogInterval => json!({ "type": "logInterval" }),
+            Notice::Warning(message) => json!({ "type": "warning", "message": message }),
+        };
+        notices.into_iter().map(convert).collect::<Vec<_>>()
+    }))
+}
+
+#[napi(catch_unwind)]
+pub fn provoke_panic() -> Result<()> {
+    with_monitor(|monitor| monitor.provoke_panic())
+}

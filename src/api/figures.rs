@@ -1,0 +1,62 @@
+//! Reading the figures.
+
+use std::sync::Arc;
+
+use napi::Result;
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monitor};
+use crate::model::snapshot::{Snapshot, Span};
+use crate::model::stack::Stack;
+use crate::model::{from_ms, to_ms};
+
+fn metrics_of(span: Span) -> Result<String> {
+    to_json(&naming_stacks(|name| span.metrics_with_stacks_as(name)))
+}
+
+#[napi(catch_unwind)]
+pub fn metrics(window_ms: Option<f64>) -> Result<String> {
+    let history = with_monitor(|monitor| monitor.history())?;
+    metrics_of(window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms))))
+}
+
+/// A place in time, from which `advance` reads.
+#[napi(catch_unwind)]
+pub fn cursor() -> Result<External<Arc<Snapshot>>> {
+    with_monitor(|monitor| External::new(Arc::clone(&monitor.history().newest)))
+}
+
+#[napi(catch_unwind)]
+pub fn advance(cursor: &mut External<Arc<Snapshot>>) -> Result<String> {
+    let history = with_monitor(|monitor| monitor.history())?;
+    let older = std::mem::replace(&mut **cursor, Arc::clone(&history.newest));
+    metrics_of(history.newest.since(&older))
+}
+
+#[napi(catch_unwind)]
+pub fn refresh() -> Result<bool> {
+    with_monitor(|monitor| monitor.refresh())
+}
+
+#[napi(catch_unwind)]
+pub fn busy_for_ms() -> Result<Option<f64>> {
+    with_monitor(|monitor| monitor.busy_for().map(to_ms))
+}
+
+fn named_stack(id: f64) -> Result<Arc<Stack>> {
+    NAMED_STACKS
+        .with_borrow(|named| named.iter().find(|stack| stack.id() == id as u64).cloned())
+        .ok_or_else(|| failed("the last answer named no such stack"))
+}
+
+#[napi(catch_unwind)]
+pub fn generated_stack(id: f64) -> Result<String> {
+    to_json(&named_stack(id)?.generated())
+}
+
+#[napi(catch_unwind)]
+pub fn set_original_stack(id: f64, frames: String) -> Result<()> {
+    named_stack(id)?.set_original(from_json(&frames)?);
+    Ok(())
+}

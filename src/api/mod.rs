@@ -1,0 +1,51 @@
+//! The Node-API surface, which lib/ alone calls. Results cross as JSON text, which V8 parses faster
+//! than Node-API can build objects. lib/native.d.ts describes each function.
+
+// Test builds register no exports.
+#![cfg_attr(test, allow(dead_code))]
+
+mod control;
+mod figures;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use napi::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::stack::Stack;
+use crate::monitor::Monitor;
+
+thread_local! {
+    static MONITOR: RefCell<Option<Monitor>> = const { RefCell::new(None) };
+    /// The stacks that the last answer named by id, until JavaScript has fetched those it lacks.
+    static NAMED_STACKS: RefCell<Vec<Arc<Stack>>> = const { RefCell::new(Vec::new()) };
+}
+
+fn with_monitor<T>(action: impl FnOnce(&mut Monitor) -> T) -> Result<T> {
+    MONITOR.with_borrow_mut(|monitor| monitor.as_mut().map(action)).ok_or_else(|| failed("no monitor is attached"))
+}
+
+fn failed(reason: impl ToString) -> Error {
+    Error::from_reason(reason.to_string())
+}
+
+fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(failed)
+}
+
+fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(failed)
+}
+
+/// Builds an answer in which each stack is an id.
+fn naming_stacks<T>(answer: impl FnOnce(&mut dyn FnMut(&Arc<Stack>) -> u64) -> T) -> T {
+    NAMED_STACKS.with_borrow_mut(|named| {
+        named.clear();
+        answer(&mut |stack| {
+            named.push(Arc::clone(stack));
+            stack.id()
+        })
+    })
+}

@@ -1,0 +1,250 @@
+//! Ties the hooks to one Node environment, and takes them down with it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use libuv_sys_lite::{uv_close, uv_handle_t, uv_loop_t};
+use napi::bindgen_prelude::Function;
+use napi::{Env, JsValue, sys};
+
+use super::clock::LoopClocks;
+use super::doorbell::Doorbell;
+use super::engine_hooks::EngineHooks;
+use super::markers::{Listener, Markers, handles_fit};
+use super::remote::{CpuClock, Remote, Targets};
+use crate::model::series::{Features, Phase};
+use crate::probe::outbox::Outbox;
+use crate::probe::{Probe, Thresholds};
+
+pub type HostProbe = Probe<LoopClocks>;
+/// Told of a panic in a hook, after which the hooks do nothing.
+pub type Failure = Box<dyn Fn(Box<dyn std::any::Any + Send>)>;
+
+thread_local! {
+    /// Null before the attachment exists, and from the moment its teardown begins.
+    static CURRENT: Cell<*const Attached> = const { Cell::new(std::ptr::null()) };
+}
+
+/// The probe, behind the guard that keeps a panic from unwinding into libuv or V8.
+pub(super) struct GuardedProbe {
+    probe: RefCell<Option<HostProbe>>,
+    on_failure: Failure,
+}
+
+impl GuardedProbe {
+    #[inline]
+    pub fn with<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
+        let mut slot = self.probe.try_borrow_mut().ok()?;
+        let probe = slot.as_mut()?;
+        catch_unwind(AssertUnwindSafe(|| action(probe))).map_err(|panic| self.fail(&mut slot, panic)).ok()
+    }
+
+    #[cold]
+    fn fail(&self, slot: &mut Option<HostProbe>, panic: Box<dyn std::any::Any + Send>) {
+        if let Some(probe) = slot.take() {
+            probe.live().iteration_start.set(0);
+            probe.live().task_since.set(0);
+        }
+        (self.on_failure)(panic);
+    }
+}
+
+pub(super) struct Core {
+    pub probe: GuardedProbe,
+    pub engine: EngineHooks,
+}
+
+impl Core {
+    #[inline]
+    pub fn with_current<T>(action: impl FnOnce(&Self) -> T) {
+        Attached::with_current(|attached| action(&attached.markers.listener));
+    }
+}
+
+impl Listener for Core {
+    #[inline]
+    fn poll_begins(&self, may_sleep: bool) {
+        self.probe.with(|probe| probe.poll_begins(may_sleep));
+    }
+
+    #[inline]
+    fn phase_begins(&self, decide: impl FnOnce(u64) -> Phase) {
+        self.probe.with(|probe| probe.phase_begins(decide));
+    }
+
+    fn phase_was(&self, phase: Phase) {
+        self.probe.with(|probe| probe.phase_was(phase));
+    }
+}
+
+struct Attached {
+    event_loop: *mut uv_loop_t,
+    markers: Markers<Core>,
+    doorbell: Doorbell,
+    remote: Arc<Remote>,
+    before_teardown: fn(),
+    cleanup_hook: Cell<sys::napi_async_cleanup_hook_handle>,
+    open_handles: Cell<usize>,
+}
+
+impl Attached {
+    #[inline]
+    fn with_current<T>(action: impl FnOnce(&Self) -> T) -> Option<T> {
+        // SAFETY: the pointer is cleared before the memory is freed, and it is freed only from the
+        // bottom of the stack, in a close callback, when no such borrow can be under way.
+        unsafe { CURRENT.get().as_ref() }.map(action)
+    }
+
+    fn stop(&self) {
+        let core = &self.markers.listener;
+        // SAFETY: the handles and the isolate are alive, and this is never called from one of our hooks.
+        unsafe {
+            self.markers.stop();
+            core.engine.remove();
+        }
+        core.probe.with(|probe| probe.finish());
+        core.probe.probe.take();
+    }
+
+    unsafe extern "C" fn on_cleanup(hook: sys::napi_async_cleanup_hook_handle, data: *mut c_void) {
+        // SAFETY: `data` is the box leaked in `Attachment::new`; Node calls this once, with the loop
+        // and the isolate still alive, and keeps running the loop until the hook is removed.
+        unsafe {
+            let this = &*data.cast::<Self>();
+            // A panic here has nobody left to be reported to, and teardown must go on.
+            let _ = catch_unwind(this.before_teardown);
+            this.stop();
+            CURRENT.set(std::ptr::null());
+            this.remote.revoke();
+            this.doorbell.release();
+            this.cleanup_hook.set(hook);
+            for handle in this.markers.handles().into_iter().chain([this.doorbell.handle.base()]) {
+                this.open_handles.set(this.open_handles.get() + 1);
+                (*handle).data = data;
+                uv_close(handle, Some(Self::on_closed));
+            }
+        }
+    }
+
+    unsafe extern "C" fn on_closed(handle: *mut uv_handle_t) {
+        // SAFETY: libuv is done with a handle once it calls this, so the last call may free them all.
+        unsafe {
+            let this = (*handle).data.cast::<Self>();
+            (*this).open_handles.set((*this).open_handles.get() - 1);
+            if (*this).open_handles.get() == 0 {
+                let hook = Box::from_raw(this).cleanup_hook.get();
+                sys::napi_remove_async_cleanup_hook(hook);
+            }
+        }
+    }
+}
+
+/// This thread's hooks. Every method does nothing once the environment is being torn down.
+/// They are to be called from JavaScript only.
+pub struct Attachment {
+    pub remote: Arc<Remote>,
+    /// Also keeps the type on its thread.
+    _environment: sys::napi_env,
+}
+
+impl Attachment {
+    /// `before_teardown` runs when the environment ends, while the hooks still work.
+    pub fn new(
+        env: Env,
+        ring: Function<(), ()>,
+        on_failure: Failure,
+        before_teardown: fn(),
+    ) -> Result<Self, &'static str> {
+        if !CURRENT.get().is_null() {
+            return Err("this thread already has a monitor");
+        }
+        if !handles_fit() {
+            return Err("this libuv's handles are larger than the binary allows for");
+        }
+        let (env, mut event_loop) = (env.raw(), null_mut());
+        // SAFETY: called from JavaScript. Once a handle is initialised the box is leaked, so it stays
+        // in place until `on_closed` frees it.
+        unsafe {
+            if sys::napi_get_uv_event_loop(env, &mut event_loop) != sys::Status::napi_ok || event_loop.is_null() {
+                return Err("this runtime has no libuv loop");
+            }
+            let event_loop = event_loop.cast::<uv_loop_t>();
+            let core =
+                Core { probe: GuardedProbe { probe: RefCell::new(None), on_failure }, engine: EngineHooks::new(env) };
+            let isolate = core.engine.isolate;
+            let remote = Arc::new(Remote::default());
+            let attached = Box::into_raw(Box::new(Attached {
+                event_loop,
+                markers: Markers::new(event_loop, core),
+                doorbell: Doorbell::new(env),
+                remote: Arc::clone(&remote),
+                before_teardown,
+                cleanup_hook: Cell::new(null_mut()),
+                open_handles: Cell::new(0),
+            }));
+            if !(*attached).doorbell.init(event_loop, ring.raw()) {
+                drop(Box::from_raw(attached));
+                return Err("libuv could not open an async handle");
+            }
+            (*attached).markers.init();
+            let doorbell = (*attached).doorbell.handle.get();
+            remote.aim(Targets { event_loop, doorbell, isolate, thread: CpuClock::of_this_thread() });
+            sys::napi_add_async_cleanup_hook(env, Some(Attached::on_cleanup), attached.cast(), null_mut());
+            CURRENT.set(attached);
+            Ok(Self { remote, _environment: env })
+        }
+    }
+
+    /// Starts the markers, with no V8 hooks yet. If six phases were asked for and cannot be had, says why.
+    pub fn start(
+        &self,
+        outbox: Outbox,
+        thresholds: Thresholds,
+        in_startup: bool,
+        six_phases: bool,
+    ) -> Result<(), &'static str> {
+        let proof = if six_phases { super::proof::prove() } else { Ok(()) };
+        let six_phases = six_phases && proof.is_ok();
+        Attached::with_current(|attached| {
+            attached.stop();
+            // SAFETY: the probe is dropped in `stop`, before the loop is closed.
+            let mut probe = Probe::new(unsafe { LoopClocks::new(attached.event_loop) }, outbox, thresholds, in_startup);
+            probe.set_features(Features { six_phases, ..Features::default() });
+            attached.markers.listener.probe.probe.replace(Some(probe));
+            // SAFETY: the handles are open and were just stopped; six phases have been proven.
+            unsafe { attached.markers.start(six_phases) };
+        });
+        proof
+    }
+
+    /// Installs V8's hooks for as much of `wanted` as the host has, and removes the others.
+    pub fn use_engine(&self, wanted: Features) {
+        Core::with_current(|core| {
+            let Some(before) = core.probe.with(|probe| probe.features()) else { return };
+            let features = core.engine.available(Features { six_phases: before.six_phases, ..wanted });
+            // SAFETY: called from JavaScript, with the probe not borrowed and only available features.
+            let in_drain = unsafe {
+                core.engine.remove();
+                core.engine.install(features)
+            };
+            core.probe.with(|probe| {
+                probe.set_features(features);
+                if features.tasks && !before.tasks {
+                    probe.join_task(in_drain);
+                }
+            });
+        });
+    }
+
+    pub fn with_probe(&self, action: impl FnOnce(&mut HostProbe)) {
+        Core::with_current(|core| core.probe.with(action));
+    }
+
+    /// Removes every hook, and sends the unfinished iteration.
+    pub fn stop(&self) {
+        Attached::with_current(Attached::stop);
+    }
+}

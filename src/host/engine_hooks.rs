@@ -1,0 +1,241 @@
+//! Installs and removes the V8 callbacks.
+//!
+//! A microtask or an interrupt cannot be taken back, and may run after `stop()` or teardown. So no
+//! callback is given a pointer: each finds this thread's attachment, or nothing, through a thread-local.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use napi::sys;
+
+use super::attachment::Core;
+use super::engine::{ENGINE, Opaque, StackApi};
+use crate::model::message::Capture;
+use crate::model::series::{Features, GcKind};
+
+/// The word of V8's private `MicrotaskQueue` that counts finished microtasks. It is only ever read.
+const FINISHED_COUNT_WORD: usize = 5;
+const CALIBRATION_MICROTASKS: usize = 3;
+const ALL_GC_TYPES: c_int = 0b11111;
+/// `v8::StackTrace::kDetailed`.
+const DETAILED_STACK: c_int = 0x7f;
+
+pub struct EngineHooks {
+    env: sys::napi_env,
+    pub isolate: Opaque,
+    installed: Cell<Features>,
+    /// Null where the count is not read.
+    finished_count: Cell<*const isize>,
+    calibration_base: Cell<isize>,
+    calibrated: Cell<bool>,
+    /// The count at the end of the last drain, plus our own microtasks since.
+    accounted_for: Cell<isize>,
+}
+
+impl EngineHooks {
+    /// Must be called from JavaScript, so that the current isolate is the environment's.
+    pub fn new(env: sys::napi_env) -> Self {
+        Self {
+            env,
+            // SAFETY: reads one of V8's thread-locals.
+            isolate: ENGINE.current_isolate.map_or(null_mut(), |current| unsafe { current() }),
+            installed: Cell::default(),
+            finished_count: Cell::new(std::ptr::null()),
+            calibration_base: Cell::new(0),
+            calibrated: Cell::new(false),
+            accounted_for: Cell::new(0),
+        }
+    }
+
+    /// The part of `wanted` that this host has the functions for.
+    pub fn available(&self, wanted: Features) -> Features {
+        let has_isolate = !self.isolate.is_null();
+        let tasks = wanted.tasks && has_isolate && ENGINE.tasks.is_some();
+        Features {
+            six_phases: wanted.six_phases,
+            tasks,
+            microtask_count: wanted.microtask_count && tasks && ENGINE.queue.is_some(),
+            gc: wanted.gc && has_isolate && ENGINE.gc.is_some(),
+            stacks: wanted.stacks && tasks && ENGINE.stacks.is_some(),
+        }
+    }
+
+    /// Returns whether a drain is under way.
+    ///
+    /// # Safety
+    /// Call from JavaScript with nothing installed, and with features that are [`Self::available`].
+    pub unsafe fn install(&self, features: Features) -> bool {
+        self.installed.set(features);
+        let isolate = self.isolate;
+        // SAFETY: the isolate is entered and has a context and a handle scope, as in any Node-API call.
+        unsafe {
+            if let Some(api) = ENGINE.gc.as_ref().filter(|_| features.gc) {
+                (api.add_prologue)(isolate, on_gc_prologue, ALL_GC_TYPES);
+                (api.add_epilogue)(isolate, on_gc_epilogue, ALL_GC_TYPES);
+            }
+            let Some(api) = ENGINE.tasks.as_ref().filter(|_| features.tasks) else { return false };
+            (api.add_call_entered)(isolate, on_call_entered);
+            (api.add_call_completed)(isolate, on_call_completed);
+            (api.add_drain_completed)(isolate, on_drain_completed, null_mut());
+            (api.enqueue_microtask)(isolate, on_drain_marker, null_mut());
+            if let Some(queue_api) = ENGINE.queue.as_ref().filter(|_| features.microtask_count) {
+                if self.finished_count.get().is_null() {
+                    let queue = (queue_api.microtask_queue)((queue_api.current_context)(isolate));
+                    self.finished_count.set(if queue.is_null() { queue } else { queue.add(FINISHED_COUNT_WORD) });
+                }
+                self.accounted_for.set(self.read_count());
+                for step in (0..CALIBRATION_MICROTASKS).filter(|_| !self.calibrated.get()) {
+                    (api.enqueue_microtask)(isolate, on_calibration, std::ptr::without_provenance_mut(step));
+                }
+            }
+            (api.is_running_microtasks)(isolate)
+        }
+    }
+
+    /// # Safety
+    /// The isolate must be alive, and not in the middle of calling one of these callbacks.
+    pub unsafe fn remove(&self) {
+        let (installed, isolate) = (self.installed.take(), self.isolate);
+        // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
+        unsafe {
+            if let Some(api) = ENGINE.gc.as_ref().filter(|_| installed.gc) {
+                (api.remove_prologue)(isolate, on_gc_prologue);
+                (api.remove_epilogue)(isolate, on_gc_epilogue);
+            }
+            if let Some(api) = ENGINE.tasks.as_ref().filter(|_| installed.tasks) {
+                (api.remove_call_entered)(isolate, on_call_entered);
+                (api.remove_call_completed)(isolate, on_call_completed);
+                (api.remove_drain_completed)(isolate, on_drain_completed, null_mut());
+            }
+        }
+    }
+
+    fn read_count(&self) -> isize {
+        let count = self.finished_count.get();
+        // SAFETY: the queue is the isolate's default one, which lives as long as it does and has more
+        // than six words. Nothing is concluded from the value before the calibration.
+        if count.is_null() { 0 } else { unsafe { count.read_volatile() } }
+    }
+
+    fn note_own_microtask(&self) {
+        self.accounted_for.set(self.accounted_for.get().wrapping_add(1));
+    }
+}
+
+unsafe extern "C" fn on_call_entered(_isolate: Opaque) {
+    Core::with_current(|core| core.probe.with(|probe| probe.call_entered()));
+}
+
+unsafe extern "C" fn on_call_completed(_isolate: Opaque) {
+    Core::with_current(|core| core.probe.with(|probe| probe.call_completed()));
+}
+
+unsafe extern "C" fn on_drain_marker(_data: Opaque) {
+    Core::with_current(|core| {
+        core.engine.note_own_microtask();
+        core.probe.with(|probe| {
+            if probe.features().tasks {
+                probe.drain_started();
+            }
+        })
+    });
+}
+
+/// Consecutive microtasks of our own must each see the count one higher.
+unsafe extern "C" fn on_calibration(step: Opaque) {
+    Core::with_current(|core| {
+        let (hooks, step) = (&core.engine, step.addr());
+        hooks.note_own_microtask();
+        if step == 0 {
+            hooks.calibration_base.set(hooks.read_count());
+        } else if hooks.read_count().wrapping_sub(hooks.calibration_base.get()) != step as isize {
+            hooks.finished_count.set(std::ptr::null());
+            core.probe.with(|probe| probe.set_features(Features { microtask_count: false, ..probe.features() }));
+        } else if step == CALIBRATION_MICROTASKS - 1 {
+            hooks.calibrated.set(true);
+        }
+    });
+}
+
+unsafe extern "C" fn on_drain_completed(isolate: Opaque, _data: Opaque) {
+    Core::with_current(|core| {
+        let hooks = &core.engine;
+        let count = hooks.read_count();
+        let executed = count.wrapping_sub(hooks.accounted_for.replace(count));
+        let trusted = hooks.calibrated.get() && hooks.installed.get().microtask_count;
+        core.probe.with(|probe| probe.drain_ended(trusted.then_some(executed.max(0) as u64)));
+        if let Some(api) = &ENGINE.tasks {
+            // SAFETY: V8 calls this with the isolate entered and the queue empty, so the marker runs
+            // first in the next drain. It may collect garbage here, which is why the probe is not borrowed.
+            unsafe { (api.enqueue_microtask)(isolate, on_drain_marker, null_mut()) };
+        }
+    });
+}
+
+fn gc_kind(gc_type: c_int) -> GcKind {
+    match gc_type {
+        1 | 2 => GcKind::Minor,
+        4 => GcKind::Major,
+        8 => GcKind::Incremental,
+        _ => GcKind::WeakCallbacks,
+    }
+}
+
+unsafe extern "C" fn on_gc_prologue(_isolate: Opaque, gc_type: c_int, _flags: c_int) {
+    Core::with_current(|core| core.probe.with(|probe| probe.gc_started(gc_kind(gc_type))));
+}
+
+unsafe extern "C" fn on_gc_epilogue(_isolate: Opaque, gc_type: c_int, _flags: c_int) {
+    Core::with_current(|core| core.probe.with(|probe| probe.gc_ended(gc_kind(gc_type))));
+}
+
+pub unsafe extern "C" fn on_interrupt(isolate: Opaque, _data: Opaque) {
+    Core::with_current(|core| {
+        let Some((mut capture, same_task)) = core.probe.with(|probe| probe.begin_capture()).flatten() else { return };
+        if let Some(api) = ENGINE.stacks.as_ref().filter(|_| same_task && core.engine.installed.get().stacks) {
+            // SAFETY: V8 runs interrupts on the isolate's thread, where allocating is allowed, and the
+            // environment is alive because the attachment is.
+            unsafe { take_frames(core.engine.env, isolate, api, &mut capture) };
+        }
+        core.probe.with(|probe| probe.end_capture(capture));
+    });
+}
+
+/// Reads names and positions, and runs no JavaScript.
+unsafe fn take_frames(env: sys::napi_env, isolate: Opaque, api: &StackApi, capture: &mut Capture) {
+    // SAFETY: every `Local` stays inside the handle scope, and a `napi_value` is a `Local`.
+    unsafe {
+        let mut scope = null_mut();
+        if sys::napi_open_handle_scope(env, &mut scope) != sys::Status::napi_ok {
+            return;
+        }
+        let read = |string: Opaque, buffer: &mut [u8]| {
+            let mut length = 0;
+            if !string.is_null() {
+                sys::napi_get_value_string_utf8(
+                    env,
+                    string.cast(),
+                    buffer.as_mut_ptr().cast(),
+                    buffer.len(),
+                    &mut length,
+                );
+            }
+            length
+        };
+        let stack = (api.current_stack)(isolate, Capture::MAX_FRAMES as c_int, DETAILED_STACK);
+        let (mut function, mut file) = ([0; 128], [0; 512]);
+        for index in 0..if stack.is_null() { 0 } else { (api.frame_count)(stack) } {
+            let frame = (api.frame)(stack, isolate, index as u32);
+            let location = (api.location)(frame);
+            let function_length = read((api.function_name)(frame), &mut function);
+            let file_length = read((api.script_name)(frame), &mut file);
+            let [line, column] =
+                [location.line, location.column].map(|position| position.saturating_add(1).max(0) as u32);
+            if !capture.push(&function[..function_length], &file[..file_length], line, column) {
+                break;
+            }
+        }
+        sys::napi_close_handle_scope(env, scope);
+    }
+}

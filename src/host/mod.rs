@@ -1,0 +1,16 @@
+//! The only `unsafe` code: libuv, V8, Node-API, clocks and teardown, behind safe types.
+
+mod attachment;
+mod clock;
+mod descriptor;
+mod doorbell;
+mod engine;
+mod engine_hooks;
+mod markers;
+mod private_fields;
+mod proof;
+mod remote;
+
+pub use attachment::Attachment;
+pub use descriptor::Descriptor;
+pub use remote::Remote;

@@ -1,0 +1,17 @@
+//! loopscope's core. Data flows one way, and each module imports only from those listed before it.
+
+pub mod model;
+
+pub mod probe;
+
+pub mod aggregate;
+
+#[cfg(feature = "addon")]
+#[allow(unsafe_code)]
+pub mod host;
+
+#[cfg(feature = "addon")]
+pub mod monitor;
+
+#[cfg(feature = "addon")]
+pub mod api;

@@ -1,0 +1,139 @@
+//! One monitor per Node environment: wires the hooks, the channel and the side thread together.
+
+mod hang_line;
+pub mod notices;
+pub mod settings;
+mod side;
+mod writer;
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+
+use crossbeam_channel::Receiver;
+use napi::Env;
+use napi::bindgen_prelude::Function;
+
+use crate::aggregate::Aggregator;
+use crate::aggregate::history::History;
+use crate::host::Attachment;
+use crate::model::MILLISECOND;
+use crate::model::live::Live;
+use crate::probe::outbox::{self, Outbox};
+use notices::{Notice, Noticeboard};
+use settings::Settings;
+use side::Side;
+
+/// A snapshot further behind the loop than this is refreshed by whoever reads it.
+const STALE_AFTER: u64 = 80 * MILLISECOND;
+
+pub struct Monitor {
+    attachment: Attachment,
+    outbox: Outbox,
+    side: Arc<Side>,
+    notices: Receiver<Notice>,
+    thread: Option<JoinHandle<()>>,
+    /// Why the six phases cannot be told apart.
+    pub layout_fault: Option<&'static str>,
+}
+
+impl Monitor {
+    pub fn new(env: Env, ring: Function<(), ()>, settings: Settings, before_teardown: fn()) -> Result<Self, String> {
+        // Panics are caught and reported through the status. This is our own copy of the standard library.
+        std::panic::set_hook(Box::new(|_| {}));
+        let failure = Arc::new(OnceLock::new());
+        let hook_failure = Arc::clone(&failure);
+        let on_failure = Box::new(move |panic: Box<_>| _ = hook_failure.set(notices::describe(&*panic)));
+        let attachment = Attachment::new(env, ring, on_failure, before_teardown)?;
+
+        let live = Arc::new(Live::default());
+        let (outbox, inbox) = outbox::channel(Arc::clone(&live));
+        let (board, notices) = Noticeboard::new(Arc::clone(&attachment.remote), failure);
+        let aggregator = Aggregator::new(live, inbox, settings.limits());
+        let side = Arc::new(Side::new(aggregator, Arc::new(settings), board, Arc::clone(&attachment.remote)));
+        Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
+    }
+
+    pub fn live(&self) -> &Live {
+        &self.outbox.live
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.side.notices.failure()
+    }
+
+    pub fn configure(&self, settings: Settings) {
+        let (features, thresholds) = (settings.features, settings.thresholds());
+        let before = self.side.settings.swap(Arc::new(settings));
+        let Some(thread) = &self.thread else { return };
+        self.attachment.with_probe(|probe| probe.thresholds = thresholds);
+        if features != before.features {
+            self.attachment.use_engine(features);
+        }
+        thread.thread().unpark();
+    }
+
+    pub fn start(&mut self, in_startup: bool) -> Result<(), String> {
+        if self.thread.is_some() || self.failure().is_some() {
+            return Ok(());
+        }
+        let (side, settings) = (Arc::clone(&self.side), self.side.settings.load());
+        side.try_with(|state| state.aggregator.resume(&*side.remote, in_startup));
+        let six_phases = settings.features.six_phases;
+        self.layout_fault =
+            self.attachment.start(self.outbox.clone(), settings.thresholds(), in_startup, six_phases).err();
+        self.attachment.use_engine(settings.features);
+        self.refresh();
+
+        side.stopping.store(false, Ordering::Release);
+        let thread = std::thread::Builder::new().name("loopscope".into()).spawn(move || side.run());
+        self.thread = Some(thread.map_err(|error| {
+            self.attachment.stop();
+            format!("its side thread could not be started: {error}")
+        })?);
+        Ok(())
+    }
+
+    /// Removes the hooks and publishes the final figures. The side thread never blocks, so joining it is brief.
+    pub fn stop(&mut self) {
+        let Some(thread) = self.thread.take() else { return };
+        self.attachment.stop();
+        self.side.stopping.store(true, Ordering::Release);
+        thread.thread().unpark();
+        // It catches its own panics.
+        let _ = thread.join();
+        self.refresh();
+    }
+
+    /// Publishes everything up to now, unless the side thread is at work at this moment. Never waits.
+    pub fn refresh(&self) -> bool {
+        self.attachment.with_probe(|probe| probe.flush());
+        self.side.try_with(|state| self.side.bring_up_to_date(state))
+    }
+
+    /// The published figures. Straight after a long block the side thread has not had its turn
+    /// yet, and then the reader takes that turn, so that the block is never missing.
+    pub fn history(&self) -> Arc<History> {
+        let (history, live) = (self.side.history.load_full(), self.live());
+        let is_stale = live.iteration_start.get() > history.newest.through + STALE_AFTER
+            || live.stalls.get() > history.newest.counters.stalls
+            || live.features() != history.newest.features;
+        if is_stale && self.refresh() { self.side.history.load_full() } else { history }
+    }
+
+    /// For how long the iteration under way has been busy; `None` before the first one.
+    pub fn busy_for(&self) -> Option<u64> {
+        use crate::aggregate::Watched;
+        self.live().iteration_start.instant()?;
+        Some(self.side.remote.now().saturating_sub(self.live().busy_since.get()))
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        self.notices.try_iter().collect()
+    }
+
+    /// Makes the side thread panic, to test that the host survives it.
+    pub fn provoke_panic(&self) {
+        self.side.must_panic.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,54 @@
+//! What the other threads have to tell JavaScript.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use crate::host::Remote;
+use crate::model::incident::Stall;
+use crate::model::stack::Stack;
+
+pub enum Notice {
+    Stall(Arc<Stall>),
+    Stack(Arc<Stack>),
+    LogInterval,
+    /// Something went wrong that monitoring survives.
+    Warning(String),
+}
+
+#[derive(Clone)]
+pub struct Noticeboard {
+    sender: Sender<Notice>,
+    remote: Arc<Remote>,
+    failure: Arc<OnceLock<String>>,
+}
+
+impl Noticeboard {
+    pub fn new(remote: Arc<Remote>, failure: Arc<OnceLock<String>>) -> (Self, Receiver<Notice>) {
+        // The loop reads these between iterations, and one iteration yields only a few.
+        let (sender, receiver) = bounded(512);
+        (Self { sender, remote, failure }, receiver)
+    }
+
+    pub fn post(&self, notice: Notice) {
+        if self.sender.try_send(notice).is_ok() {
+            self.remote.ring();
+        }
+    }
+
+    /// Monitoring cannot go on.
+    pub fn fail(&self, panic: &(dyn Any + Send)) {
+        self.failure.get_or_init(|| describe(panic));
+        self.remote.ring();
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+}
+
+pub fn describe(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("a panic").to_owned()
+}

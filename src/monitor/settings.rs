@@ -1,0 +1,51 @@
+//! The options, as lib/options.js hands them over once it has checked them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::aggregate::Limits;
+use crate::model::from_ms;
+use crate::model::series::Features;
+use crate::probe::Thresholds;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub enum Output {
+    Descriptor(i32),
+    Path(PathBuf),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    pub features: Features,
+    pub stall_threshold_ms: f64,
+    pub large_drain_microtasks: u64,
+    pub large_drain_duration_ms: f64,
+    pub hang_after_ms: f64,
+    pub hang_output: Option<Output>,
+    /// `None` without a logger.
+    pub log_interval_ms: Option<f64>,
+    /// Someone in JavaScript wants stalls. Nothing wakes the loop for nobody.
+    pub report_stalls: bool,
+    pub map_sources: bool,
+    pub labels: BTreeMap<String, String>,
+    pub pid: u32,
+    pub thread_id: u32,
+}
+
+impl Settings {
+    pub fn thresholds(&self) -> Thresholds {
+        Thresholds {
+            stall: from_ms(self.stall_threshold_ms),
+            large_drain_microtasks: self.large_drain_microtasks,
+            large_drain_duration: from_ms(self.large_drain_duration_ms),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits { stall: from_ms(self.stall_threshold_ms), hang: from_ms(self.hang_after_ms) }
+    }
+}
