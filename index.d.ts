@@ -1,0 +1,164 @@
+// Durations are milliseconds and their names end in `Ms`; instants are epoch milliseconds. Results
+// are plain JSON data. An empty distribution is all zeros; what cannot be measured is `null`.
+
+/** Everything since monitoring began, or at least the last `windowMs` (1 s to 15 min). It resets nothing. */
+export function metrics(options?: { windowMs?: number }): Metrics
+
+/** Each call of the reader's `metrics()` covers the span since its previous one, or since it was made. */
+export function reader(): { metrics(): Metrics }
+
+/** For tests: runs `work` in a fresh iteration, and gives the figures for just that time. */
+export function measure<T>(work: () => T | Promise<T>): Promise<{ result: T, metrics: Metrics }>
+
+/**
+ * Starts a stopped monitor, or reconfigures a running one. Options left out keep their value, and data is kept.
+ * @throws {TypeError | RangeError} For an unknown or invalid option, which it names. Nothing is changed then.
+ */
+export function start(options?: Options): void
+
+/** Removes every hook and flushes. `metrics()` then gives the final figures. */
+export function stop(): void
+
+export function on(event: 'stall', listener: (stall: Stall) => void): void
+export function on(event: 'alert', listener: (alert: Alert) => void): void
+export function off(event: 'stall', listener: (stall: Stall) => void): void
+export function off(event: 'alert', listener: (alert: Alert) => void): void
+
+export interface Options {
+  /** pino, winston, bunyan, console or a function. Default `null`. */
+  logger?: Logger | ((record: LogRecord) => void) | null
+  /** Default 60,000. */
+  logIntervalMs?: number
+  /** Added to log records and recordings: service, version and so on. */
+  labels?: Record<string, string>
+  /** `'phases'` installs no V8 hooks. Default `'full'`. */
+  detail?: 'full' | 'phases'
+  /** An iteration that is busy this long is a stall. Default 50. */
+  stallThresholdMs?: number
+  /** A drain that reaches either is large. Defaults 1000 and 10. */
+  largeDrain?: { microtasks?: number, durationMs?: number }
+  /** A loop that has been blocked this long is reported while it still is. Default 5000. */
+  hangAfterMs?: number
+  /** A file descriptor or a path for hang lines. Default 2. */
+  hangOutput?: number | string | null
+}
+
+export interface Logger {
+  info(...args: any[]): unknown
+  warn(...args: any[]): unknown
+}
+
+export interface LogRecord {
+  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang'
+  pid: number
+  threadId: number
+  /** Only a function logger gets these two in the record. */
+  level?: 'info' | 'warn'
+  message?: string
+  /** The labels, and the event's own fields. */
+  [field: string]: unknown
+}
+
+export type Phase = 'timers' | 'pending' | 'idlePrepare' | 'poll' | 'check' | 'close'
+
+/** Percentiles are within 1%. */
+export interface Summary {
+  meanMs: number
+  p50Ms: number
+  p90Ms: number
+  p99Ms: number
+  p999Ms: number
+  maxMs: number
+}
+
+export interface Distribution extends Summary {
+  count: number
+  totalMs: number
+}
+
+export interface Metrics {
+  status: 'running' | 'stopped' | 'degraded' | 'unsupported'
+  /** Why the status is degraded or unsupported, and what to do. */
+  reason: string | null
+  from: number
+  to: number
+  /** The six phases and the wait add up to this. Time while stopped is left out. */
+  elapsedMs: number
+  /** From load to the loop's first iteration. It is in no other figure, and the same in every span. */
+  startupMs: number
+  iterations: number
+  /** HTTP server requests begun. */
+  requests: number
+  /** Asleep in poll. */
+  waitMs: number
+  /** The busy share of elapsed time, from 0 to 1. */
+  utilization: number
+  /** How long an event that arrives at a random instant waits until the loop next polls. Weighted by time. */
+  lag: Summary
+  /** Per iteration: everything but the wait. */
+  busy: Distribution
+  /** Per iteration; poll is without its wait. */
+  phases: Record<Phase, Distribution & { tasks: number | null }>
+  /** Each entry from the loop into JavaScript, with the drains that follow it. */
+  tasks: Distribution | null
+  microtasks: {
+    /** Non-empty drains only. */
+    drains: Distribution
+    executed: number | null
+    perDrain: { p50: number, p99: number, max: number } | null
+    largeDrains: number
+  } | null
+  /** A task's time in the nextTick queue, except between two timers or two immediates of one list. */
+  nextTick: Distribution | null
+  gc: Record<'minor' | 'major' | 'incremental' | 'weakcb', Distribution> | null
+  /** `recent` holds the last 32, oldest first. */
+  stalls: { count: number, totalMs: number, recent: Stall[] }
+  /** The worst 20, by `totalMs`. */
+  blockers: Blocker[]
+  /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */
+  dropped: number
+}
+
+/** An iteration that was busy for `stallThresholdMs` or more. */
+export interface Stall {
+  startedAt: number
+  durationMs: number
+  /** Where most of it went; `null` if monitoring began inside it. */
+  phase: Phase | null
+  /** `backlog` is many short callbacks; `suspended` means that the whole process was frozen. */
+  cause: 'callback' | 'microtasks' | 'nextTick' | 'gc' | 'backlog' | 'suspended' | null
+  /** This thread's CPU time. Far below `durationMs` means waiting or throttled. */
+  cpuMs: number | null
+  gcMs: number | null
+  microtasks: number | null
+  /** Innermost first. The first frame outside Node itself is the function to blame. */
+  stack: Frame[] | null
+  /** The stack was taken only after an uninterruptible native call returned. */
+  stackIsLate: boolean
+}
+
+/** Lines and columns are 1-based, as in Error stacks. */
+export interface Frame {
+  function: string
+  file: string
+  line: number
+  column: number
+}
+
+/** A function of the application or its dependencies that holds the loop. `count` and `totalMs` are estimates. */
+export interface Blocker extends Frame {
+  count: number
+  totalMs: number
+  maxMs: number
+  phase: Phase
+  stack: Frame[]
+}
+
+export interface Alert {
+  name: string
+  metric: string
+  state: 'firing' | 'resolved'
+  value: number
+  limit: number
+  at: number
+}

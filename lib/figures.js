@@ -1,0 +1,81 @@
+'use strict'
+
+// Reads figures from the binary, or gives empty ones where there is no binary.
+
+const { setImmediate, setTimeout } = require('node:timers')
+
+/** @typedef {import('./native').Figures} Figures */
+/** @typedef {{ read(windowMs?: number): Figures, follow(): () => Figures, settle(fresh: boolean): Promise<void> }} Source */
+
+/** `measure` starts its work in an iteration that has been busy for less than this. */
+const FRESH_ITERATION_MS = 1
+const MOST_ATTEMPTS = 50
+
+const nextImmediate = () => new Promise((resolve) => setImmediate(resolve))
+
+/**
+ * @param {import('./native').Native} native
+ * @param {ReturnType<typeof import('./stacks').createStacks>} stacks
+ * @returns {Source}
+ */
+function nativeFigures (native, stacks) {
+  /** @type {(json: string) => Figures} */
+  function parse (json) {
+    const figures = JSON.parse(json)
+    figures.stalls.recent.forEach(stacks.stall)
+    figures.blockers.forEach(stacks.blocker)
+    return figures
+  }
+
+  return {
+    read: (windowMs) => parse(native.metrics(windowMs)),
+
+    follow () {
+      const cursor = native.cursor()
+      return () => parse(native.advance(cursor))
+    },
+
+    // Waits until the iteration under way has ended and is published.
+    async settle (fresh) {
+      await nextImmediate()
+      for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
+        await nextImmediate()
+        if (fresh && attempt <= 5 && (native.busyForMs() ?? 0) > FRESH_ITERATION_MS) continue
+        if (native.refresh()) return
+        await new Promise((resolve) => setTimeout(resolve, 1))
+      }
+    },
+  }
+}
+
+/** @returns {Source} */
+function emptyFigures () {
+  const at = Date.now()
+  const summary = () => ({ meanMs: 0, p50Ms: 0, p90Ms: 0, p99Ms: 0, p999Ms: 0, maxMs: 0 })
+  const distribution = () => ({ count: 0, totalMs: 0, ...summary() })
+  const phase = () => ({ ...distribution(), tasks: null })
+  /** @returns {Figures} */
+  const read = () => ({
+    from: at,
+    to: at,
+    elapsedMs: 0,
+    startupMs: 0,
+    iterations: 0,
+    requests: 0,
+    waitMs: 0,
+    utilization: 0,
+    lag: summary(),
+    busy: distribution(),
+    phases: { timers: phase(), pending: phase(), idlePrepare: phase(), poll: phase(), check: phase(), close: phase() },
+    tasks: null,
+    microtasks: null,
+    nextTick: null,
+    gc: null,
+    stalls: { count: 0, totalMs: 0, recent: [] },
+    blockers: [],
+    dropped: 0,
+  })
+  return { read, follow: () => read, settle: async () => {} }
+}
+
+module.exports = { nativeFigures, emptyFigures }

@@ -1,0 +1,108 @@
+'use strict'
+
+// What loopscope logs, and how often.
+
+const { threadId } = require('node:worker_threads')
+const { writeRecord } = require('./loggers')
+const { isApplication } = require('./stacks')
+
+/** @typedef {import('../index').Stall} Stall */
+
+const STALL_WINDOW_MS = 60_000
+const STALLS_PER_WINDOW = 3
+const MOST_SIGNATURES = 64
+
+/** @param {number} value */
+const round = (value) => Math.round(value * 1000) / 1000
+
+/**
+ * Stalls with the same cause and the same callers count as one kind, wherever in the function they were caught.
+ * @param {Stall} stall
+ */
+function signature ({ cause, phase, stack }) {
+  const frames = stack?.filter(isApplication).map((frame) => {
+    return `${frame.function} ${frame.file} ${frame.function === '<anonymous>' ? frame.line : ''}`
+  })
+  return `${cause} ${frames?.join() ?? phase}`
+}
+
+/** @param {import('../index').Blocker} blocker */
+function summarizeBlocker ({ function: name, file, line, count, totalMs, maxMs }) {
+  return { function: name, file, line, count, totalMs: round(totalMs), maxMs: round(maxMs) }
+}
+
+/** @param {import('./native').Figures} figures */
+function summarize (figures) {
+  const { lag, tasks, microtasks, gc, blockers } = figures
+  return {
+    from: Math.round(figures.from),
+    to: Math.round(figures.to),
+    elapsedMs: round(figures.elapsedMs),
+    iterations: figures.iterations,
+    requests: figures.requests,
+    utilization: round(figures.utilization),
+    lag: { p50Ms: round(lag.p50Ms), p90Ms: round(lag.p90Ms), p99Ms: round(lag.p99Ms), maxMs: round(lag.maxMs) },
+    phasesMs: Object.fromEntries(Object.entries(figures.phases).map(([name, phase]) => [name, round(phase.totalMs)])),
+    tasks: tasks && { count: tasks.count, p99Ms: round(tasks.p99Ms), maxMs: round(tasks.maxMs) },
+    microtasks: microtasks && {
+      executed: microtasks.executed,
+      largeDrains: microtasks.largeDrains,
+      maxDrainMs: round(microtasks.drains.maxMs),
+    },
+    gcMs: gc && round(gc.minor.totalMs + gc.major.totalMs + gc.incremental.totalMs + gc.weakcb.totalMs),
+    stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
+    topBlocker: blockers[0] ? summarizeBlocker(blockers[0]) : null,
+    dropped: figures.dropped,
+  }
+}
+
+/** @param {() => import('./options').Config} currentConfig */
+function createLog (currentConfig) {
+  /** @type {Map<string, { since: number, written: number, suppressed: number }>} */
+  const stallKinds = new Map()
+  let stallsSuppressed = 0
+
+  /** @type {(level: 'info' | 'warn', event: string, message: string, fields: object) => void} */
+  function write (level, event, message, fields) {
+    const { logger, labels } = currentConfig()
+    const record = { event: `loopscope.${event}`, pid: process.pid, threadId, ...labels, ...fields }
+    if (logger) writeRecord(logger, level, message, /** @type {import('../index').LogRecord} */ (record))
+  }
+
+  return {
+    /** @param {import('./native').Figures} figures */
+    interval (figures) {
+      write('info', 'metrics', 'event loop metrics', { ...summarize(figures), stallsSuppressed })
+      stallsSuppressed = 0
+    },
+
+    /** @param {Stall} stall */
+    stall (stall) {
+      if (!currentConfig().logger) return
+      const key = signature(stall)
+      const kind = stallKinds.get(key) ?? { since: stall.startedAt, written: 0, suppressed: 0 }
+      // Set anew, so that the first key is always the one seen longest ago.
+      stallKinds.delete(key)
+      stallKinds.set(key, kind)
+      if (stallKinds.size > MOST_SIGNATURES) stallKinds.delete(stallKinds.keys().next().value ?? '')
+
+      if (Math.abs(stall.startedAt - kind.since) >= STALL_WINDOW_MS) Object.assign(kind, { since: stall.startedAt, written: 0 })
+      if (++kind.written > STALLS_PER_WINDOW) {
+        kind.suppressed++
+        stallsSuppressed++
+        return
+      }
+      write('warn', 'stall', `event loop stalled for ${Math.round(stall.durationMs)} ms`, { ...stall, suppressed: kind.suppressed })
+      kind.suppressed = 0
+    },
+
+    /** @type {(status: string, reason: string) => void} */
+    status (status, reason) {
+      write('warn', 'status', 'loopscope has a problem', { status, reason })
+    },
+
+    hasUnreportedStalls: () => stallsSuppressed > 0,
+  }
+}
+
+module.exports = { createLog }

@@ -1,0 +1,52 @@
+// The binary's functions (src/api). Strings that carry data are JSON.
+
+import type { Blocker, Metrics, Stall } from '../index'
+
+export interface Features {
+  sixPhases: boolean
+  tasks: boolean
+  microtaskCount: boolean
+  gc: boolean
+  stacks: boolean
+}
+
+export interface Health {
+  features: Features
+  layoutFault: string | null
+  failure: string | null
+}
+
+/** In answers from the binary a stack is an id, to be fetched with `generatedStack` before the next call. */
+export type RawStall = Omit<Stall, 'stack'> & { stack: number | null }
+export type RawBlocker = Omit<Blocker, 'stack'> & { stack: number }
+export type Figures = Omit<Metrics, 'status' | 'reason'>
+
+export type Notice =
+  | { type: 'stall', stall: RawStall }
+  | { type: 'stack', stack: number }
+  | { type: 'logInterval' }
+  | { type: 'warning', message: string }
+
+export type Cursor = { readonly opaque: unique symbol }
+
+export interface Native {
+  /** Once per thread. `onNotices` is called from the loop when `takeNotices` has something. */
+  attach(onNotices: () => void, settings: string): void
+  configure(settings: string): void
+  start(inStartup: boolean): void
+  stop(): void
+  countRequest(): void
+  healthCode(): number
+  health(): string
+  takeNotices(): string
+  provokePanic(): void
+
+  metrics(windowMs?: number): string
+  cursor(): Cursor
+  advance(cursor: Cursor): string
+  /** Publishes everything up to now; false if the side thread was at work. */
+  refresh(): boolean
+  busyForMs(): number | null
+  generatedStack(id: number): string
+  setOriginalStack(id: number, frames: string): void
+}

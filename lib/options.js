@@ -1,0 +1,80 @@
+'use strict'
+
+const path = require('node:path')
+const { invalid, numberIn, text, object, fields } = require('./checks')
+
+/** @typedef {import('../index').Options} Options */
+/**
+ * @typedef {Required<Omit<Options, 'largeDrain'>> & { largeDrain: { microtasks: number, durationMs: number } }} Config
+ */
+
+const DAY_MS = 86_400_000
+const RESERVED_LABELS = ['event', 'pid', 'threadId']
+
+/** @type {Config} */
+const DEFAULTS = {
+  logger: null,
+  logIntervalMs: 60_000,
+  labels: {},
+  detail: 'full',
+  stallThresholdMs: 50,
+  largeDrain: { microtasks: 1000, durationMs: 10 },
+  hangAfterMs: 5000,
+  hangOutput: 2,
+}
+
+const CHECKS = {
+  /** @type {(value: any, name: string) => Config['logger']} */
+  logger (value, name) {
+    const isLogger = typeof value?.info === 'function' && typeof value.warn === 'function'
+    if (value === null || isLogger || typeof value === 'function') return value
+    throw invalid(TypeError, name, 'a function, a logger with info() and warn(), or null', value)
+  },
+  logIntervalMs: numberIn(10, DAY_MS),
+  /** @type {(value: unknown, name: string) => Config['labels']} */
+  labels (value, name) {
+    return Object.fromEntries(Object.entries(object(value, name)).map(([key, label]) => {
+      if (RESERVED_LABELS.includes(key)) throw new RangeError(`loopscope: ${name}.${key} is set by loopscope itself`)
+      if (typeof label !== 'string') throw invalid(TypeError, `${name}.${key}`, 'a string', label)
+      // Half of a surrogate pair cannot cross into Rust; the round trip replaces it.
+      return [Buffer.from(key).toString(), Buffer.from(label).toString()]
+    }))
+  },
+  /** @type {(value: unknown, name: string) => Config['detail']} */
+  detail (value, name) {
+    if (value === 'full' || value === 'phases') return value
+    throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "'full' or 'phases'", value)
+  },
+  stallThresholdMs: numberIn(1, DAY_MS),
+  /** @type {(value: unknown, name: string) => Options['largeDrain']} */
+  largeDrain: (value, name) => fields(value, name, {
+    microtasks: numberIn(1, Number.MAX_SAFE_INTEGER, { whole: true }),
+    durationMs: numberIn(0.001, DAY_MS),
+  }),
+  hangAfterMs: numberIn(10, DAY_MS),
+  /** @type {(value: unknown, name: string) => Config['hangOutput']} */
+  hangOutput (value, name) {
+    if (value === null) return null
+    if (typeof value === 'number') return numberIn(0, 2 ** 31 - 1, { whole: true })(value, name)
+    if (typeof value === 'string') return path.resolve(text(value, name))
+    throw invalid(TypeError, name, 'a file descriptor, a path or null', value)
+  },
+}
+
+/**
+ * Returns a new configuration, or throws an error that names the option.
+ * @param {Config} config
+ * @param {unknown} options
+ * @returns {Config}
+ */
+function applyOptions (config, options) {
+  const changes = fields(options, 'options', CHECKS, '')
+  return { ...config, ...changes, largeDrain: { ...config.largeDrain, ...changes.largeDrain } }
+}
+
+/** The configuration that `require('loopscope')` starts with. */
+function initialConfig () {
+  return applyOptions(DEFAULTS, { detail: process.env.LOOPSCOPE === 'phases' ? 'phases' : undefined })
+}
+
+module.exports = { applyOptions, initialConfig }

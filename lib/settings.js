@@ -1,0 +1,29 @@
+'use strict'
+
+const { threadId } = require('node:worker_threads')
+const { featuresToTry } = require('./features')
+
+/**
+ * The configuration as src/monitor/settings.rs reads it.
+ * @param {import('./options').Config} config
+ * @param {ReturnType<typeof import('./listeners').createListeners>} listeners
+ */
+function nativeSettings (config, listeners) {
+  const hasLogger = config.logger !== null
+  return JSON.stringify({
+    features: featuresToTry(config.detail),
+    stallThresholdMs: config.stallThresholdMs,
+    largeDrainMicrotasks: config.largeDrain.microtasks,
+    largeDrainDurationMs: config.largeDrain.durationMs,
+    hangAfterMs: config.hangAfterMs,
+    hangOutput: config.hangOutput,
+    logIntervalMs: hasLogger ? config.logIntervalMs : null,
+    reportStalls: hasLogger || listeners.has('stall'),
+    mapSources: process.sourceMapsEnabled === true,
+    labels: config.labels,
+    pid: process.pid,
+    threadId,
+  })
+}
+
+module.exports = { nativeSettings }
