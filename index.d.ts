@@ -41,6 +41,8 @@ export interface Options {
   hangAfterMs?: number
   /** A file descriptor or a path for hang lines. Default 2. */
   hangOutput?: number | string | null
+  /** Replaces the default rules; `[]` for none. */
+  alerts?: AlertRule[]
 }
 
 export interface Logger {
@@ -154,6 +156,17 @@ export interface Blocker extends Frame {
   stack: Frame[]
 }
 
+export interface AlertRule {
+  name: string
+  /** The path of a number in `Metrics`, such as `'lag.p99Ms'`. */
+  metric: string
+  above: number
+  /** From 1 s to 15 min. Default 60,000. */
+  windowMs?: number
+  /** How long the limit must be exceeded before the rule fires. Default 0. */
+  forMs?: number
+}
+
 export interface Alert {
   name: string
   metric: string
@@ -161,4 +174,6 @@ export interface Alert {
   value: number
   limit: number
   at: number
+  /** Only when firing: what dominated the rule's window. */
+  evidence?: { phase: Phase | null, cause: Stall['cause'], blocker: Blocker | null }
 }

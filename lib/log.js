@@ -96,6 +96,11 @@ function createLog (currentConfig) {
       kind.suppressed = 0
     },
 
+    /** @param {import('../index').Alert} alert */
+    alert (alert) {
+      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', `event loop alert ${alert.state}`, alert)
+    },
+
     /** @type {(status: string, reason: string) => void} */
     status (status, reason) {
       write('warn', 'status', 'loopscope has a problem', { status, reason })

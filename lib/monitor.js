@@ -3,6 +3,7 @@
 // The life cycle of one thread's monitor, behind the public functions.
 
 const diagnosticsChannel = require('node:diagnostics_channel')
+const { resolveRules } = require('./alert-rules')
 const { loadBinding } = require('./binding')
 const { fields, invalid, windowMs } = require('./checks')
 const { explainMissing } = require('./features')
@@ -22,6 +23,8 @@ const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.star
 
 function createMonitor () {
   let config = initialConfig()
+  /** @type {object[] | null} */
+  let rules = null
   const listeners = createListeners()
   const log = createLog(() => config)
   /** @type {Status} */
@@ -41,7 +44,7 @@ function createMonitor () {
   function attach () {
     try {
       const binding = loadBinding()
-      binding.attach(deliverNotices, nativeSettings(config, listeners))
+      binding.attach(deliverNotices, nativeSettings(config, listeners, []))
       return binding
     } catch (error) {
       giveUp(error)
@@ -100,6 +103,11 @@ function createMonitor () {
             listeners.emit('stall', stall)
           }
         }
+        case 'alert':
+          return () => {
+            log.alert(notice.alert)
+            listeners.emit('alert', notice.alert)
+          }
         case 'stack':
           stacks.frames(notice.stack)
           return null
@@ -137,7 +145,8 @@ function createMonitor () {
   /** @param {import('../index').Options} [options] */
   function start (options = {}) {
     const next = applyOptions(config, options)
-    native?.configure(nativeSettings(next, listeners))
+    if (native && (!rules || options.alerts)) rules = resolveRules(native, next)
+    native?.configure(nativeSettings(next, listeners, rules ?? []))
     config = next
     if (native && !running && JSON.parse(native.health()).failure === null) {
       try {
@@ -164,7 +173,7 @@ function createMonitor () {
   /** @type {(change: typeof listeners.add) => typeof listeners.add} */
   const changingListeners = (change) => (event, listener) => {
     change(event, listener)
-    native?.configure(nativeSettings(config, listeners))
+    native?.configure(nativeSettings(config, listeners, rules ?? []))
   }
 
   start()
@@ -200,7 +209,14 @@ function createMonitor () {
     },
 
     /** For the package's other entry points and its tests; not part of the public contract. */
-    internal: { native, labels: () => config.labels },
+    internal: {
+      native,
+      labels: () => config.labels,
+      status () {
+        updateStatus()
+        return status.status
+      },
+    },
   }
 }
 

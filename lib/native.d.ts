@@ -1,6 +1,6 @@
 // The binary's functions (src/api). Strings that carry data are JSON.
 
-import type { Blocker, Metrics, Stall } from '../index'
+import type { Alert, Blocker, Metrics, Phase, Stall } from '../index'
 
 export interface Features {
   sixPhases: boolean
@@ -24,8 +24,33 @@ export type Figures = Omit<Metrics, 'status' | 'reason'>
 export type Notice =
   | { type: 'stall', stall: RawStall }
   | { type: 'stack', stack: number }
+  | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
   | { type: 'warning', message: string }
+
+export type Series =
+  | Phase | 'busy' | 'tasks' | 'drains' | 'perDrain' | 'nextTick' | 'gcMinor' | 'gcMajor' | 'gcIncremental' | 'gcWeakcb'
+
+/** Ascending upper bounds, in seconds; for `perDrain`, in microtasks. */
+export interface Bounds {
+  lag: number[]
+  series: Partial<Record<Series, number[]>>
+}
+
+/** `within[i]` is how much lies at or below bound i. For lag that is seconds of time; otherwise samples. */
+export interface Cumulative {
+  within: number[]
+  count: number
+  sum: number
+}
+
+/** Everything since monitoring began, from one snapshot. `figures` has no recent stalls and no blockers. */
+export interface Export {
+  figures: Figures
+  stallsByCause: Record<NonNullable<Stall['cause']>, number>
+  lag: Cumulative
+  series: Partial<Record<Series, Cumulative>>
+}
 
 export type Cursor = { readonly opaque: unique symbol }
 
@@ -42,6 +67,9 @@ export interface Native {
   provokePanic(): void
 
   metrics(windowMs?: number): string
+  /** From `Bounds` to `Export`. */
+  cumulative(bounds: string): string
+  numericPaths(): string[]
   cursor(): Cursor
   advance(cursor: Cursor): string
   /** Publishes everything up to now; false if the side thread was at work. */

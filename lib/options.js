@@ -1,11 +1,15 @@
 'use strict'
 
 const path = require('node:path')
+const { DEFAULT_RULES, checkRules } = require('./alert-rules')
 const { invalid, numberIn, text, object, fields } = require('./checks')
 
 /** @typedef {import('../index').Options} Options */
 /**
- * @typedef {Required<Omit<Options, 'largeDrain'>> & { largeDrain: { microtasks: number, durationMs: number } }} Config
+ * @typedef {Required<Omit<Options, 'largeDrain' | 'alerts'>> & {
+ *   largeDrain: { microtasks: number, durationMs: number },
+ *   alerts: import('./alert-rules').Rule[],
+ * }} Config
  */
 
 const DAY_MS = 86_400_000
@@ -21,6 +25,7 @@ const DEFAULTS = {
   largeDrain: { microtasks: 1000, durationMs: 10 },
   hangAfterMs: 5000,
   hangOutput: 2,
+  alerts: DEFAULT_RULES,
 }
 
 const CHECKS = {
@@ -59,6 +64,7 @@ const CHECKS = {
     if (typeof value === 'string') return path.resolve(text(value, name))
     throw invalid(TypeError, name, 'a file descriptor, a path or null', value)
   },
+  alerts: checkRules,
 }
 
 /**

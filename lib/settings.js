@@ -7,8 +7,9 @@ const { featuresToTry } = require('./features')
  * The configuration as src/monitor/settings.rs reads it.
  * @param {import('./options').Config} config
  * @param {ReturnType<typeof import('./listeners').createListeners>} listeners
+ * @param {object[]} rules
  */
-function nativeSettings (config, listeners) {
+function nativeSettings (config, listeners, rules) {
   const hasLogger = config.logger !== null
   return JSON.stringify({
     features: featuresToTry(config.detail),
@@ -19,6 +20,7 @@ function nativeSettings (config, listeners) {
     hangOutput: config.hangOutput,
     logIntervalMs: hasLogger ? config.logIntervalMs : null,
     reportStalls: hasLogger || listeners.has('stall'),
+    alerts: hasLogger || listeners.has('alert') ? rules : [],
     mapSources: process.sourceMapsEnabled === true,
     labels: config.labels,
     pid: process.pid,

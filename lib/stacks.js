@@ -17,7 +17,7 @@ const MOST_CACHED = 256
 function toOriginal (frame) {
   try {
     const entry = findSourceMap(frame.file)?.findEntry(frame.line - 1, frame.column - 1)
-    if (!entry?.originalSource) return frame
+    if (!entry || !('originalSource' in entry) || !entry.originalSource) return frame
     const file = entry.originalSource.startsWith('file:') ? fileURLToPath(entry.originalSource) : entry.originalSource
     return { function: frame.function, file, line: entry.originalLine + 1, column: entry.originalColumn + 1 }
   } catch {

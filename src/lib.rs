@@ -6,6 +6,8 @@ pub mod probe;
 
 pub mod aggregate;
 
+pub mod analysis;
+
 #[cfg(feature = "addon")]
 #[allow(unsafe_code)]
 pub mod host;

@@ -64,6 +64,7 @@ pub fn take_notices() -> Result<String> {
         let convert = |notice| match notice {
             Notice::Stall(stall) => json!({ "type": "stall", "stall": stall.with_stack_as(&mut *name) }),
             Notice::Stack(stack) => json!({ "type": "stack", "stack": name(&stack) }),
+            Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
             Notice::LogInterval => json!({ "type": "logInterval" }),
             Notice::Warning(message) => json!({ "type": "warning", "message": message }),
         };

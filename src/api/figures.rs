@@ -7,6 +7,8 @@ use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monitor};
+use crate::analysis::export::export;
+use crate::analysis::paths;
 use crate::model::snapshot::{Snapshot, Span};
 use crate::model::stack::Stack;
 use crate::model::{from_ms, to_ms};
@@ -19,6 +21,16 @@ fn metrics_of(span: Span) -> Result<String> {
 pub fn metrics(window_ms: Option<f64>) -> Result<String> {
     let history = with_monitor(|monitor| monitor.history())?;
     metrics_of(window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms))))
+}
+
+#[napi(catch_unwind)]
+pub fn cumulative(bounds: String) -> Result<String> {
+    to_json(&export(with_monitor(|monitor| monitor.history())?.newest.whole(), &from_json(&bounds)?))
+}
+
+#[napi(catch_unwind)]
+pub fn numeric_paths() -> Vec<String> {
+    paths::numeric_paths()
 }
 
 /// A place in time, from which `advance` reads.

@@ -18,8 +18,13 @@ impl Lag {
         Self { stretches, elapsed: elapsed.max(1) as f64 }
     }
 
+    /// Lag integrated over time.
+    pub fn integral(&self) -> f64 {
+        self.stretches.iter().map(|(length, count)| count * length * length).sum::<f64>() / 2.0
+    }
+
     pub fn mean(&self) -> f64 {
-        self.stretches.iter().map(|(length, count)| count * length * length).sum::<f64>() / (2.0 * self.elapsed)
+        self.integral() / self.elapsed
     }
 
     pub fn quantile(&self, quantile: f64) -> f64 {
@@ -33,10 +38,5 @@ impl Lag {
             total += count * length;
         }
         if total > time_above { (total - time_above) / number } else { 0.0 }
-    }
-
-    /// Busy time during which the lag was at most `limit`. It never falls as stretches are added.
-    pub fn busy_time_within(&self, limit: f64) -> f64 {
-        self.stretches.iter().map(|(length, count)| count * length.min(limit)).sum()
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use crate::analysis::alerts::Alert;
 use crate::host::Remote;
 use crate::model::incident::Stall;
 use crate::model::stack::Stack;
@@ -12,6 +13,7 @@ use crate::model::stack::Stack;
 pub enum Notice {
     Stall(Arc<Stall>),
     Stack(Arc<Stack>),
+    Alert(Box<Alert>),
     LogInterval,
     /// Something went wrong that monitoring survives.
     Warning(String),

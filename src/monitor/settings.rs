@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::aggregate::Limits;
+use crate::analysis::alerts::Rule;
 use crate::model::from_ms;
 use crate::model::series::Features;
 use crate::probe::Thresholds;
@@ -30,6 +31,8 @@ pub struct Settings {
     pub log_interval_ms: Option<f64>,
     /// Someone in JavaScript wants stalls. Nothing wakes the loop for nobody.
     pub report_stalls: bool,
+    /// Empty when nobody in JavaScript would hear them.
+    pub alerts: Vec<Rule>,
     pub map_sources: bool,
     pub labels: BTreeMap<String, String>,
     pub pid: u32,

@@ -13,6 +13,7 @@ use super::settings::Settings;
 use super::writer::Writer;
 use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
+use crate::analysis::alerts::Alerts;
 use crate::host::Remote;
 use crate::model::{MILLISECOND, from_ms};
 
@@ -42,6 +43,7 @@ pub struct State {
     pub aggregator: Aggregator,
     published_at: u64,
     logging: Schedule,
+    alerts: Alerts,
     hang_writer: Writer,
 }
 
@@ -60,7 +62,13 @@ impl Side {
     pub fn new(aggregator: Aggregator, settings: Arc<Settings>, notices: Noticeboard, remote: Arc<Remote>) -> Self {
         let hang_writer = Writer::new("hangOutput", notices.clone());
         Self {
-            state: Mutex::new(State { aggregator, published_at: 0, logging: Schedule::default(), hang_writer }),
+            state: Mutex::new(State {
+                aggregator,
+                published_at: 0,
+                logging: Schedule::default(),
+                alerts: Alerts::default(),
+                hang_writer,
+            }),
             settings: ArcSwap::new(settings),
             history: ArcSwap::default(),
             notices,
@@ -106,6 +114,9 @@ impl Side {
             self.publish(state);
         }
         self.dispatch(state, &settings);
+        for alert in state.alerts.evaluate(&settings.alerts, state.aggregator.history()) {
+            self.notices.post(Notice::Alert(Box::new(alert)));
+        }
         if log_is_due {
             self.notices.post(Notice::LogInterval);
         }
