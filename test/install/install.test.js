@@ -1,0 +1,56 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const { execFileSync } = require('node:child_process')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { pathToFileURL } = require('node:url')
+const { ROOT, tempDir, cleanEnv, run } = require('../support/child')
+const { QUIET, covers, onlyStall } = require('../support/expect')
+
+function npm(cwd, ...args) {
+  // Under `npm test`, these variables would point the inner npm back at this checkout.
+  const outer = /^(npm_package_|npm_lifecycle_|npm_config_local_prefix$|INIT_CWD$)/
+  const env = Object.fromEntries(Object.entries(cleanEnv()).filter(([name]) => !outer.test(name)))
+  // A build from git then reuses the crates that are already compiled.
+  env.CARGO_TARGET_DIR ??= path.join(ROOT, 'target')
+  execFileSync('npm', [...args, '--no-audit', '--no-fund'], { cwd, env, stdio: 'pipe', timeout: 900_000 })
+}
+
+let tarball
+function pack() {
+  if (!tarball) {
+    const dir = tempDir()
+    npm(ROOT, 'pack', '--pack-destination', dir)
+    tarball = path.join(dir, fs.readdirSync(dir)[0])
+  }
+  return tarball
+}
+
+async function installsAndMeasures(...args) {
+  const dir = tempDir()
+  fs.writeFileSync(path.join(dir, 'package.json'), '{ "private": true }')
+  npm(dir, 'install', ...args)
+  const packageDir = path.join(dir, 'node_modules', 'loopscope')
+  const { result: blockMs, metrics, entry } = await run(async ({ loopscope, inPhase, spin }) => {
+    const measured = await loopscope.measure(() => inPhase('timers', () => spin(150)))
+    return { ...measured, entry: require.resolve('loopscope') }
+  }, { packageDir, options: QUIET, env: { NODE_PATH: '' } })
+  assert.equal(entry, path.join(packageDir, 'index.js'))
+  assert.equal(metrics.status, 'running', metrics.reason)
+  covers(onlyStall(metrics).durationMs, blockMs, 'the stall')
+  assert.ok(fs.existsSync(path.join(packageDir, 'index.d.ts')))
+  for (const name of ['test', 'target']) assert.ok(!fs.existsSync(path.join(packageDir, name)), name)
+}
+
+test('installed from the tarball, it measures', () => installsAndMeasures(pack()))
+
+test('installed from the tarball with --ignore-scripts, it measures', () => {
+  return installsAndMeasures(pack(), '--ignore-scripts')
+})
+
+const skip = !fs.existsSync(path.join(ROOT, '.git')) && 'this is not a git checkout'
+test('installed from the last commit by git URL, it builds and measures', { skip }, () => {
+  return installsAndMeasures(`git+${pathToFileURL(ROOT)}`)
+})
