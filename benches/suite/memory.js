@@ -1,0 +1,59 @@
+'use strict'
+
+// Resident memory with everything on, beside a process that does the same work and never loads loopscope.
+
+const { callInChild } = require('../support/child')
+const { everythingSwitch } = require('../support/monitoring')
+const { megabytes, whole } = require('../support/report')
+const { iterate, variedWork } = require('../support/workloads')
+
+const MOST_ADDED_BYTES = 10e6
+const FLAT_WITHIN_BYTES = 1e6
+const WARM_UP_ITERATIONS = 500_000
+// V8 resizes its young generation by more than we are looking for, unless it is small.
+const NODE_FLAGS = ['--expose-gc', '--max-semi-space-size=1']
+
+function settledRss() {
+  globalThis.gc?.()
+  return process.memoryUsage.rss()
+}
+
+/** @param {{ monitored: boolean, iterations: number, variedMs: number }} input */
+async function trackRss({ monitored, iterations, variedMs }) {
+  const monitor = monitored ? everythingSwitch() : null
+  monitor?.on()
+  await variedWork(variedMs)
+  await iterate(Math.min(iterations, WARM_UP_ITERATIONS))
+  const before = settledRss()
+  await iterate(iterations)
+  const after = settledRss()
+  monitor?.off()
+  return { before, after }
+}
+
+/** @type {import('../run').Bench} */
+async function run({ quick, iterations = quick ? 100_000 : 5_000_000 }) {
+  /** @type {(monitored: boolean) => ReturnType<typeof trackRss>} */
+  const track = (monitored) => {
+    return callInChild(__filename, 'trackRss', { monitored, iterations, variedMs: quick ? 300 : 3000 }, NODE_FLAGS)
+  }
+  const [ours, bare] = await Promise.all([track(true), track(false)])
+  return [
+    {
+      measure: 'RSS added, with the binary and its JavaScript',
+      ours: megabytes(ours.after - bare.after),
+      peer: `to ${megabytes(bare.after)} (unmonitored)`,
+      target: `< ${megabytes(MOST_ADDED_BYTES)}`,
+      met: ours.after - bare.after < MOST_ADDED_BYTES,
+    },
+    {
+      measure: `RSS growth over ${whole(iterations)} iterations`,
+      ours: megabytes(ours.after - ours.before),
+      peer: `${megabytes(bare.after - bare.before)} (unmonitored)`,
+      target: `< ${megabytes(FLAT_WITHIN_BYTES)}`,
+      met: ours.after - ours.before < FLAT_WITHIN_BYTES,
+    },
+  ]
+}
+
+module.exports = { run, trackRss }
