@@ -3,6 +3,7 @@
 const http = require('node:http')
 const { parseArgs } = require('node:util')
 const loopscope = require('loopscope')
+const prometheus = require('loopscope/prometheus')
 const { pino } = require('pino')
 const { sendJson } = require('./protocol')
 const { createRouter } = require('./router')
@@ -32,6 +33,9 @@ const server = http.createServer(
     'GET /check': handlers.check,
     'GET /groups': handlers.groups,
     'GET /loopscope': (_request, response) => sendJson(response, 200, loopscope.metrics()),
+    'GET /metrics': (_request, response) => {
+      response.writeHead(200, { 'content-type': prometheus.contentType }).end(prometheus.text())
+    },
   }),
 )
 

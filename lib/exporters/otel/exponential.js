@@ -1,0 +1,41 @@
+'use strict'
+
+// OpenTelemetry's exponential buckets, at one fixed scale.
+
+/** Each bucket is 19% wider than the one before. */
+const SCALE = 2
+const PER_OCTAVE = 2 ** SCALE
+/** From 2^-20 s, about a microsecond, to beyond the longest time that is recorded: within the usual 160 buckets. */
+const FIRST_INDEX = -20 * PER_OCTAVE
+const BUCKET_COUNT = 38 * PER_OCTAVE
+
+/** The first bound ends the zero bucket. Bucket i then runs from 2^(i/4), exclusive, to 2^((i+1)/4). */
+const BOUNDS = Array.from({ length: BUCKET_COUNT + 1 }, (_, index) => 2 ** ((FIRST_INDEX + index) / PER_OCTAVE))
+
+/**
+ * Turns a reading's histogram into a whole count for the zero bucket and each of the others, then the sum.
+ * Each bucket is rounded on its own: differences of rounded cumulative counts could fall.
+ * @param {number[]} values
+ * @param {number} countsPerUnit
+ */
+function toBuckets (values, countsPerUnit) {
+  const counts = BOUNDS.map((_, index) => Math.round((values[index] - (values[index - 1] ?? 0)) * countsPerUnit))
+  return [...counts, values[values.length - 1] * countsPerUnit]
+}
+
+/** @param {number[]} buckets as from `toBuckets` */
+function toHistogram ([zeroCount, ...rest]) {
+  const counts = rest.slice(0, -1)
+  const first = Math.max(counts.findIndex((count) => count > 0), 0)
+  while (counts.at(-1) === 0) counts.pop()
+  return {
+    count: counts.reduce((total, count) => total + count, zeroCount),
+    sum: rest.at(-1),
+    scale: SCALE,
+    zeroCount,
+    positive: { offset: FIRST_INDEX + first, bucketCounts: counts.slice(first) },
+    negative: { offset: 0, bucketCounts: [] },
+  }
+}
+
+module.exports = { BOUNDS, toBuckets, toHistogram }

@@ -1,0 +1,5 @@
+'use strict'
+
+const { producer } = require('./lib/exporters/otel/producer')
+
+module.exports = { producer }
