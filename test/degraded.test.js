@@ -68,6 +68,8 @@ for (const [feature, { lost, reason }] of Object.entries(features)) {
 
 test("without libuv's private fields, poll stays apart and the rest is charged to check", async () => {
   const measured = await run(async ({ loopscope, inPhase, spin, sleep }) => {
+    // The first socket makes Node load modules, which is real work in other phases.
+    await inPhase('close', () => {})
     const results = {}
     for (const phase of ['poll', 'timers', 'close']) {
       results[phase] = await loopscope.measure(() => sleep(80).then(() => inPhase(phase, () => spin(130))))

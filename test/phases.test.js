@@ -22,6 +22,8 @@ function landsIn(phase, { result: plantedMs, metrics }) {
 for (const detail of ['full', 'phases']) {
   test(`a block lands in its own phase and no other, at detail ${detail}`, async (t) => {
     const measured = await run(async ({ loopscope, inPhase, spin }, phases) => {
+      // The first sockets make Node load modules, which is real work in other phases.
+      for (const phase of phases) await inPhase(phase, () => {})
       const results = {}
       for (const phase of phases) {
         results[phase] = await loopscope.measure(() => inPhase(phase, () => spin(130)))

@@ -9,16 +9,17 @@ const { launch, run } = require('./support/child')
 const { NOISE_MS, QUIET, between, onlyStall, functionsOf, inStack, recordsIn } = require('./support/expect')
 
 test('frames are innermost first, with the positions that an Error gives', async () => {
-  const { result: errorStack, metrics } = await run(({ loopscope, inPhase }) => {
+  const { result: errorStack, metrics } = await run(async ({ loopscope, inPhase }) => {
     function inner() {
       const end = Date.now() + 200
       while (Date.now() < end);
-      return new Error().stack
+      return new Error()
     }
     function outer() {
       return inner()
     }
-    return loopscope.measure(() => inPhase('timers', outer))
+    const { result: error, metrics } = await loopscope.measure(() => inPhase('timers', outer))
+    return { result: error.stack, metrics }
   }, { options: QUIET })
   const { stack } = onlyStall(metrics)
   assert.deepEqual(functionsOf(stack).slice(0, 2), ['inner', 'outer'])

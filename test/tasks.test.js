@@ -87,6 +87,7 @@ test('the nextTick queue after an I/O callback is timed apart from it', async ()
 test('no collection is missed in a synchronous burst of allocation', async () => {
   const { pauses, burst, metrics } = await run(async ({ loopscope, inPhase, sleep }) => {
     const pauses = []
+    const { PerformanceObserver } = require('node:perf_hooks')
     new PerformanceObserver((list) => {
       for (const { startTime, duration, detail } of list.getEntries()) {
         pauses.push({ startTime, duration, kind: detail.kind })
