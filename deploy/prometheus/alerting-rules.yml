@@ -1,0 +1,82 @@
+# Needs recording-rules.yml, and Prometheus 2.42 or later for keep_firing_for. The limits are those of
+# the in-process rules (docs/alerts.md). `for` exceeds the 2m window, so that no single event fires a rule.
+groups:
+  - name: loopscope.alerts
+    rules:
+      - alert: LoopscopeFleetLag
+        expr: service:loopscope_lag_seconds:p99_2m > 0.1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'Event loop lag p99 across {{ $labels.job }} is {{ $value | humanizeDuration }}.'
+
+      - alert: LoopscopeCanaryLag
+        # A version is a canary while it runs on about half of the processes or fewer.
+        expr: |
+          version:loopscope_lag_seconds:p99_2m{version!=""}
+            > 2 * version:loopscope_lag_seconds:others_p99_2m
+            > version:loopscope_lag_seconds:others_p99_2m + 0.005
+          and version:loopscope_loops:ratio_2m < 0.55
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Version {{ $labels.version }} of {{ $labels.job }} has a lag p99 of {{ $value | humanizeDuration }},
+            over twice that of the other versions.
+
+      - alert: LoopscopeSustainedLag
+        expr: process:loopscope_lag_seconds:p99_2m > 0.1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Event loop lag p99 on {{ $labels.instance }} is {{ $value | humanizeDuration }}.'
+
+      - alert: LoopscopeSaturation
+        expr: process:loopscope_utilization:ratio_2m > 0.9
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The event loop on {{ $labels.instance }} is busy {{ $value | humanizePercentage }} of the time.'
+
+      - alert: LoopscopeRepeatedStalls
+        expr: process:loopscope_stalls:rate2m * 60 > 15
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The event loop on {{ $labels.instance }} stalls {{ $value | humanize }} times a minute.'
+
+      - alert: LoopscopeMicrotaskStorm
+        expr: process:loopscope_large_drains:rate2m > 1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} runs {{ $value | humanize }} large microtask drains a second.'
+
+      # A loop that is blocked for good cannot answer a scrape, so none of the rules above sees it.
+      - alert: LoopscopeUnresponsive
+        expr: up == 0 and on (job, instance) last_over_time(loopscope_status[1h])
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} does not answer scrapes. If it is hung, its hang line names the function.'
+
+      - alert: LoopscopeNotMeasuring
+        expr: loopscope_status{status=~"degraded|unsupported"} > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: 'loopscope is {{ $labels.status }} on {{ $labels.instance }}. Its log gives the reason.'

@@ -1,0 +1,315 @@
+# promtool test rules rules.test.yml
+# Samples are a minute apart, so a lag bucket that gains 60 holds all of the time.
+rule_files:
+  - recording-rules.yml
+  - alerting-rules.yml
+evaluation_interval: 1m
+
+tests:
+  - name: a degraded canary fires after five minutes, and resolves once it recovers
+    interval: 1m
+    input_series:
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.001"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.001"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.001"}
+        values: 0+42x10 480+60x19
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.005"}
+        values: 0+42x10 480+60x19
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.025"}
+        values: 0+42x10 480+60x19
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.1"}
+        values: 0+42x10 480+60x19
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="+Inf"}
+        values: 0+60x30
+    alert_rule_test:
+      - { eval_time: 5m, alertname: LoopscopeFleetLag }
+      - { eval_time: 5m, alertname: LoopscopeCanaryLag }
+      - { eval_time: 5m, alertname: LoopscopeSustainedLag }
+      - eval_time: 8m
+        alertname: LoopscopeFleetLag
+        exp_alerts:
+          - exp_labels: { severity: critical, job: sso }
+            exp_annotations:
+              summary: Event loop lag p99 across sso is 235ms.
+      - eval_time: 8m
+        alertname: LoopscopeCanaryLag
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, version: v2 }
+            exp_annotations:
+              summary: Version v2 of sso has a lag p99 of 245ms, over twice that of the other versions.
+      - eval_time: 8m
+        alertname: LoopscopeSustainedLag
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: c, version: v2 }
+            exp_annotations:
+              summary: Event loop lag p99 on c is 245ms.
+      - { eval_time: 14m, alertname: LoopscopeFleetLag }
+      - { eval_time: 14m, alertname: LoopscopeCanaryLag }
+      - { eval_time: 14m, alertname: LoopscopeSustainedLag }
+
+  - name: a canary is caught far below the absolute limit, and only against its own service
+    interval: 1m
+    input_series:
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.001"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.001"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.005"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.025"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="0.001"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="0.005"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="0.025"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="batch", instance="d", version="v1", le="+Inf"}
+        values: 0+60x30
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: LoopscopeCanaryLag
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, version: v2 }
+            exp_annotations:
+              summary: Version v2 of sso has a lag p99 of 98.5ms, over twice that of the other versions.
+      - { eval_time: 8m, alertname: LoopscopeFleetLag }
+      - { eval_time: 8m, alertname: LoopscopeSustainedLag }
+
+  - name: a better canary does not accuse the fleet
+    interval: 1m
+    input_series:
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.001"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.005"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.025"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.001"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.005"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.025"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="b", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.001"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="+Inf"}
+        values: 0+60x30
+    alert_rule_test:
+      - { eval_time: 8m, alertname: LoopscopeCanaryLag }
+
+  - name: a few milliseconds more are no regression
+    interval: 1m
+    input_series:
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.001"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.001"}
+        values: 0+30x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.005"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.025"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.1"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="c", version="v2", le="+Inf"}
+        values: 0+60x30
+    alert_rule_test:
+      - { eval_time: 8m, alertname: LoopscopeCanaryLag }
+
+  - name: one bad minute fires nothing, and neither does a busy worker pool
+    interval: 1m
+    input_series:
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.001"}
+        values: 0+60x3 210+60x26
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.005"}
+        values: 0+60x3 210+60x26
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.025"}
+        values: 0+60x3 210+60x26
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.1"}
+        values: 0+60x3 210+60x26
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", le="+Inf"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="0.001"}
+        values: 0+0x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="0.005"}
+        values: 0+0x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="0.025"}
+        values: 0+0x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="0.1"}
+        values: 0+0x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="0.25"}
+        values: 0+60x30
+      - series: loopscope_lag_seconds_bucket{job="sso", instance="a", version="v1", thread="pool", le="+Inf"}
+        values: 0+60x30
+    alert_rule_test:
+      - { eval_time: 6m, alertname: LoopscopeFleetLag }
+      - { eval_time: 6m, alertname: LoopscopeSustainedLag }
+      - { eval_time: 9m, alertname: LoopscopeFleetLag }
+      - { eval_time: 9m, alertname: LoopscopeSustainedLag }
+      - { eval_time: 9m, alertname: LoopscopeCanaryLag }
+
+  - name: saturation is a share of measured time, also for four workers added up
+    interval: 1m
+    input_series:
+      - series: loopscope_phase_seconds_total{job="sso", instance="a", phase="poll"}
+        values: 0+45x30
+      - series: loopscope_phase_seconds_total{job="sso", instance="a", phase="check"}
+        values: 0+12x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="a"}
+        values: 0+3x30
+      - series: loopscope_phase_seconds_total{job="sso", instance="b", phase="poll"}
+        values: 0+120x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="b"}
+        values: 0+120x30
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: LoopscopeSaturation
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: The event loop on a is busy 95% of the time.
+
+  - name: stalls of all causes add up, and a restart is no burst
+    interval: 1m
+    input_series:
+      - series: loopscope_stalls_total{job="sso", instance="a", cause="callback"}
+        values: 0+10x30
+      - series: loopscope_stalls_total{job="sso", instance="a", cause="gc"}
+        values: 0+10x30
+      - series: loopscope_stalls_total{job="sso", instance="b", cause="gc"}
+        values: 9000+5x3 0+5x26
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: LoopscopeRepeatedStalls
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: The event loop on a stalls 20 times a minute.
+
+  - name: large drains
+    interval: 1m
+    input_series:
+      - series: loopscope_large_drains_total{job="sso", instance="a"}
+        values: 0+180x30
+      - series: loopscope_large_drains_total{job="sso", instance="b"}
+        values: 0+30x30
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: LoopscopeMicrotaskStorm
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: a runs 3 large microtask drains a second.
+
+  - name: a watched process that stops answering, but no other target
+    interval: 1m
+    input_series:
+      - series: up{job="sso", instance="a"}
+        values: 1 1 0x20
+      - series: loopscope_status{job="sso", instance="a", status="running"}
+        values: 1 1 stale
+      - series: up{job="db", instance="b"}
+        values: 0x20
+    alert_rule_test:
+      - { eval_time: 3m, alertname: LoopscopeUnresponsive }
+      - eval_time: 12m
+        alertname: LoopscopeUnresponsive
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: a does not answer scrapes. If it is hung, its hang line names the function.
+
+  - name: a monitor that cannot measure, but not one that was turned off
+    interval: 1m
+    input_series:
+      - series: loopscope_status{job="sso", instance="a", status="unsupported"}
+        values: 1x30
+      - series: loopscope_status{job="sso", instance="b", status="unsupported"}
+        values: 0x30
+      - series: loopscope_status{job="sso", instance="b", status="stopped"}
+        values: 1x30
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: LoopscopeNotMeasuring
+        exp_alerts:
+          - exp_labels: { severity: info, job: sso, instance: a, status: unsupported }
+            exp_annotations:
+              summary: loopscope is unsupported on a. Its log gives the reason.
