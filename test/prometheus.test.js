@@ -40,9 +40,11 @@ describe('text()', { concurrency: true }, () => {
     const { blockMs, texts, metrics } = await run(async ({ loopscope, inPhase, spin, sleep, settle }) => {
       const { text } = require('loopscope/prometheus')
       const texts = [text()]
+      await settle()
       const blockMs = await inPhase('timers', () => spin(400))
-      for (let i = 0; i < 40; i++) {
-        spin(i / 10)
+      await sleep(10)
+      for (let i = 0; i < 20; i++) {
+        spin(i / 5)
         await sleep(10)
         texts.push(text())
       }
@@ -60,7 +62,10 @@ describe('text()', { concurrency: true }, () => {
     near(buckets[0] * 1000, metrics.waitMs, 1e-6, 'time with no lag')
     near(count * 1000, metrics.elapsedMs, 0.01, 'the count')
     const aboveMs = (count - last.get('loopscope_lag_seconds_bucket{le="0.25"}')) * 1000
-    covers(aboveMs + 250, blockMs, 'time with lag above 250 ms, plus 250')
+    // On a busy machine, loading the exporter can be a long iteration too.
+    const long = metrics.stalls.recent.map(({ durationMs }) => durationMs).filter((ms) => ms > 250)
+    covers(long.at(-1), blockMs, 'the block')
+    near(aboveMs + 250 * long.length, long.reduce((sum, ms) => sum + ms), 0.01, 'the time in long iterations')
   })
 
   test('figures that are not measured are left out', async () => {
