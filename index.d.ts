@@ -43,6 +43,12 @@ export interface Options {
   hangOutput?: number | string | null
   /** Replaces the default rules; `[]` for none. */
   alerts?: AlertRule[]
+  /** Recordings, or directories of them, that relative rules refer to. They are read during `start`. */
+  baseline?: string | string[]
+  /** A file, or a directory that gets one file for each process and thread. Default `LOOPSCOPE_RECORD`, or `null`. */
+  record?: string | null
+  /** At least 100. Default 10,000. */
+  recordIntervalMs?: number
 }
 
 export interface Logger {
@@ -160,7 +166,8 @@ export interface AlertRule {
   name: string
   /** The path of a number in `Metrics`, such as `'lag.p99Ms'`. */
   metric: string
-  above: number
+  /** A limit, or a multiple of the baseline's value. */
+  above: number | { baseline: number }
   /** From 1 s to 15 min. Default 60,000. */
   windowMs?: number
   /** How long the limit must be exceeded before the rule fires. Default 0. */

@@ -22,7 +22,11 @@ const RULE_FIELDS = {
   name: text,
   metric: text,
   /** @type {(value: unknown, name: string) => Rule['above']} */
-  above: (value, name) => numberIn(0, Number.MAX_SAFE_INTEGER)(value, name),
+  above (value, name) {
+    if (typeof value !== 'object' || value === null) return numberIn(0, Number.MAX_SAFE_INTEGER)(value, name)
+    const multiple = numberIn(0.01, 1000)
+    return { baseline: multiple(fields(value, name, { baseline: multiple }).baseline, `${name}.baseline`) }
+  },
   windowMs,
   forMs: numberIn(0, 86_400_000),
 }
@@ -52,13 +56,24 @@ function checkRules (value, name) {
   return rules
 }
 
+/** @type {(native: import('./native').Native, baseline: string[], rules: Rule[]) => (number | null)[]} */
+function readBaseline (native, baseline, rules) {
+  if (baseline.length === 0) return []
+  try {
+    return JSON.parse(native.baselineValues(baseline, JSON.stringify(rules.map((rule) => [rule.metric, rule.windowMs]))))
+  } catch (cause) {
+    throw new RangeError(`loopscope: baseline cannot be read: ${/** @type {Error} */ (cause).message}`, { cause })
+  }
+}
+
 /**
  * Checks what only the binary knows, and gives each rule a plain limit, as src/analysis/alerts.rs reads it.
  * @param {import('./native').Native} native
- * @param {Pick<import('./options').Config, 'alerts'>} config
+ * @param {Pick<import('./options').Config, 'alerts' | 'baseline'>} config
  */
-function resolveRules (native, { alerts }) {
+function resolveRules (native, { alerts, baseline }) {
   const paths = native.numericPaths()
+  const baselineValues = readBaseline(native, baseline, alerts)
   return alerts.map(({ above, ...rule }, index) => {
     const where = `alerts[${index}] (${JSON.stringify(rule.name)})`
     if (!paths.includes(rule.metric)) {
@@ -66,7 +81,11 @@ function resolveRules (native, { alerts }) {
       const examples = (near.length > 0 ? near : DEFAULT_RULES.map(({ metric }) => metric)).join(', ')
       throw invalid(RangeError, `${where}.metric`, `the path of a number in Metrics, such as ${examples}`, rule.metric)
     }
-    return { ...rule, limit: above }
+    if (typeof above === 'number') return { ...rule, limit: above }
+    if (baseline.length === 0) throw new TypeError(`loopscope: ${where}.above is relative, so it needs the baseline option`)
+    const value = baselineValues[index]
+    if (value === null) throw new RangeError(`loopscope: ${where}: the baseline did not measure ${rule.metric}`)
+    return { ...rule, limit: value * above.baseline }
   })
 }
 

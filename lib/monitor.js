@@ -32,6 +32,7 @@ function createMonitor () {
   /** @type {string | null} */
   let loggedReason = null
   let running = false
+  let exiting = false
   let healthCode = -1
   /** @type {(() => import('./native').Figures) | null} */
   let readLogInterval = null
@@ -44,7 +45,7 @@ function createMonitor () {
   function attach () {
     try {
       const binding = loadBinding()
-      binding.attach(deliverNotices, nativeSettings(config, listeners, []))
+      binding.attach(deliverNotices, nativeSettings({ ...config, record: null }, listeners, []))
       return binding
     } catch (error) {
       giveUp(error)
@@ -69,6 +70,8 @@ function createMonitor () {
   /** @type {(reason: string) => void} */
   function reportFault (reason) {
     if (config.logger) log.status(status.status, reason)
+    // Node prints a warning on the next tick, and at exit there is none.
+    else if (exiting) process.stderr.write(`${reason}\n`)
     else warn(reason)
   }
 
@@ -126,15 +129,23 @@ function createMonitor () {
     running = false
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
-    process.off('exit', flush)
+    process.off('exit', onExit)
   }
 
-  /** Ends monitoring and delivers what is outstanding. At exit, the status stays as it was. */
+  /** Ends monitoring and delivers what is outstanding. */
   function flush () {
     if (!running) return
     removeHooks()
     deliverNotices()
+    native?.finishRecording()
+    deliverNotices()
     if (readLogInterval && log.hasUnreportedStalls()) log.interval(readLogInterval())
+  }
+
+  /** The status stays as it was, for the application's own exit listeners. */
+  function onExit () {
+    exiting = true
+    flush()
   }
 
   function stop () {
@@ -145,7 +156,7 @@ function createMonitor () {
   /** @param {import('../index').Options} [options] */
   function start (options = {}) {
     const next = applyOptions(config, options)
-    if (native && (!rules || options.alerts)) rules = resolveRules(native, next)
+    if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(native, next)
     native?.configure(nativeSettings(next, listeners, rules ?? []))
     config = next
     if (native && !running && JSON.parse(native.health()).failure === null) {
@@ -156,7 +167,7 @@ function createMonitor () {
       }
       running = true
       for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
-      process.on('exit', flush)
+      process.on('exit', onExit)
     }
     readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null
     healthCode = -1

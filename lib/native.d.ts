@@ -60,6 +60,7 @@ export interface Native {
   configure(settings: string): void
   start(inStartup: boolean): void
   stop(): void
+  finishRecording(): void
   countRequest(): void
   healthCode(): number
   health(): string
@@ -77,4 +78,10 @@ export interface Native {
   busyForMs(): number | null
   generatedStack(id: number): string
   setOriginalStack(id: number, frames: string): void
+
+  /** These read recordings, need no monitor, and throw an error that names the file. lib/analysis.d.ts has the results. */
+  report(paths: string[], onProgress: (share: number) => void): string
+  compare(before: string[], after: string[], onProgress: (share: number) => void): string
+  /** From `[metric, windowMs][]` to `(number | null)[]`. */
+  baselineValues(paths: string[], queries: string): string
 }

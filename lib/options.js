@@ -1,18 +1,23 @@
 'use strict'
 
+const fs = require('node:fs')
 const path = require('node:path')
 const { DEFAULT_RULES, checkRules } = require('./alert-rules')
 const { invalid, numberIn, text, object, fields } = require('./checks')
 
 /** @typedef {import('../index').Options} Options */
 /**
- * @typedef {Required<Omit<Options, 'largeDrain' | 'alerts'>> & {
+ * @typedef {Required<Omit<Options, 'largeDrain' | 'alerts' | 'baseline' | 'record'>> & {
  *   largeDrain: { microtasks: number, durationMs: number },
  *   alerts: import('./alert-rules').Rule[],
+ *   baseline: string[],
+ *   record: { file: string } | { directory: string } | null,
  * }} Config
  */
 
 const DAY_MS = 86_400_000
+/** Labels go into every recorded line, which has a size limit. */
+const MOST_LABEL_CHARS = 16_384
 const RESERVED_LABELS = ['event', 'pid', 'threadId']
 
 /** @type {Config} */
@@ -26,6 +31,9 @@ const DEFAULTS = {
   hangAfterMs: 5000,
   hangOutput: 2,
   alerts: DEFAULT_RULES,
+  baseline: [],
+  record: null,
+  recordIntervalMs: 10_000,
 }
 
 const CHECKS = {
@@ -38,12 +46,15 @@ const CHECKS = {
   logIntervalMs: numberIn(10, DAY_MS),
   /** @type {(value: unknown, name: string) => Config['labels']} */
   labels (value, name) {
-    return Object.fromEntries(Object.entries(object(value, name)).map(([key, label]) => {
+    const labels = Object.fromEntries(Object.entries(object(value, name)).map(([key, label]) => {
       if (RESERVED_LABELS.includes(key)) throw new RangeError(`loopscope: ${name}.${key} is set by loopscope itself`)
       if (typeof label !== 'string') throw invalid(TypeError, `${name}.${key}`, 'a string', label)
       // Half of a surrogate pair cannot cross into Rust; the round trip replaces it.
       return [Buffer.from(key).toString(), Buffer.from(label).toString()]
     }))
+    const size = JSON.stringify(labels).length
+    if (size > MOST_LABEL_CHARS) throw invalid(RangeError, `the size of ${name}`, `at most ${MOST_LABEL_CHARS} characters`, size)
+    return labels
   },
   /** @type {(value: unknown, name: string) => Config['detail']} */
   detail (value, name) {
@@ -65,6 +76,16 @@ const CHECKS = {
     throw invalid(TypeError, name, 'a file descriptor, a path or null', value)
   },
   alerts: checkRules,
+  /** @type {(value: unknown, name: string) => Config['baseline']} */
+  baseline: (value, name) => [value].flat().map((each) => path.resolve(text(each, name))),
+  /** @type {(value: unknown, name: string) => Config['record']} */
+  record (value, name) {
+    if (value === null) return null
+    const given = text(value, name)
+    // A path that ends in "/." exists only if it is a directory.
+    return given.endsWith('/') || fs.existsSync(`${given}/.`) ? { directory: path.resolve(given) } : { file: path.resolve(given) }
+  },
+  recordIntervalMs: numberIn(100, DAY_MS),
 }
 
 /**
@@ -80,7 +101,8 @@ function applyOptions (config, options) {
 
 /** The configuration that `require('loopscope')` starts with. */
 function initialConfig () {
-  return applyOptions(DEFAULTS, { detail: process.env.LOOPSCOPE === 'phases' ? 'phases' : undefined })
+  const { LOOPSCOPE, LOOPSCOPE_RECORD } = process.env
+  return applyOptions(DEFAULTS, { detail: LOOPSCOPE === 'phases' ? 'phases' : undefined, record: LOOPSCOPE_RECORD || null })
 }
 
 module.exports = { applyOptions, initialConfig }

@@ -22,9 +22,9 @@ function nativeSettings (config, listeners, rules) {
     reportStalls: hasLogger || listeners.has('stall'),
     alerts: hasLogger || listeners.has('alert') ? rules : [],
     mapSources: process.sourceMapsEnabled === true,
-    labels: config.labels,
-    pid: process.pid,
-    threadId,
+    record: config.record,
+    recordIntervalMs: config.recordIntervalMs,
+    origin: { pid: process.pid, threadId, node: process.versions.node, labels: config.labels },
   })
 }
 

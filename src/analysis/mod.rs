@@ -1,5 +1,8 @@
 //! What is concluded from snapshots: alerts, exports, recordings and comparisons.
 
 pub mod alerts;
+pub mod compare;
 pub mod export;
 pub mod paths;
+pub mod recording;
+pub mod report;

@@ -16,6 +16,25 @@ impl Figures {
     pub fn get(&self, path: &str) -> Option<f64> {
         path.split('.').try_fold(&self.0, |value, key| value.get(key))?.as_f64()
     }
+
+    /// What one thread would show in a window: counts and totals are scaled to its length.
+    pub fn typical_of_window(&self, path: &str, window_ms: f64) -> Option<f64> {
+        const ADDITIVE: [&str; 10] = [
+            "count",
+            "totalMs",
+            "tasks",
+            "executed",
+            "largeDrains",
+            "iterations",
+            "requests",
+            "waitMs",
+            "elapsedMs",
+            "dropped",
+        ];
+        let is_additive = ADDITIVE.contains(&path.rsplit('.').next()?);
+        let elapsed_ms = self.get("elapsedMs").filter(|&elapsed_ms| elapsed_ms > 0.0)?;
+        Some(self.get(path)? * if is_additive { window_ms / elapsed_ms } else { 1.0 })
+    }
 }
 
 /// Every path that a rule may name.

@@ -12,6 +12,7 @@ use crate::monitor::notices::Notice;
 fn detach() {
     if let Some(mut monitor) = MONITOR.take() {
         monitor.stop();
+        monitor.finish_recording();
     }
 }
 
@@ -36,6 +37,11 @@ pub fn start(in_startup: bool) -> Result<()> {
 #[napi(catch_unwind)]
 pub fn stop() -> Result<()> {
     with_monitor(Monitor::stop)
+}
+
+#[napi(catch_unwind)]
+pub fn finish_recording() -> Result<()> {
+    with_monitor(|monitor| monitor.finish_recording())
 }
 
 #[napi(catch_unwind)]

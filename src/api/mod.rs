@@ -6,6 +6,7 @@
 
 mod control;
 mod figures;
+mod recordings;
 
 use std::cell::RefCell;
 use std::sync::Arc;

@@ -10,6 +10,7 @@ use hdrhistogram::Histogram;
 
 const BUCKETS: usize = 128;
 pub const OCTAVES: usize = 41;
+pub const BUCKET_COUNT: usize = OCTAVES * BUCKETS;
 /// About 39 hours in nanoseconds. Larger values land in the last bucket.
 pub const HIGHEST: u64 = (1 << (OCTAVES + 6)) - 1;
 
@@ -20,6 +21,11 @@ pub fn new_histogram() -> Histogram<u64> {
 
 pub fn octave_of(value: u64) -> usize {
     (u64::BITS - (value >> 7).leading_zeros()) as usize
+}
+
+/// The middle of the bucket that has this index in the HDR layout.
+pub fn middle_of(index: usize) -> u64 {
+    bucket_middle(index / BUCKETS, index % BUCKETS)
 }
 
 fn bucket_middle(octave: usize, bucket: usize) -> u64 {
@@ -71,10 +77,10 @@ impl Default for Counts {
 }
 
 impl Counts {
-    pub fn of(histogram: &Histogram<u64>) -> Self {
-        let mut counts = Self::default();
-        counts.refresh(histogram, u64::MAX);
-        counts
+    /// From a count for each index of the HDR layout.
+    pub fn from_buckets(counts: &[u64]) -> Self {
+        let octaves = counts.as_chunks().0;
+        Self(Arc::new(std::array::from_fn(|octave| octaves.get(octave).map(|&counts| Arc::new(Octave::new(counts))))))
     }
 
     /// Copies again the octaves whose bits are set in `changed`.

@@ -15,7 +15,11 @@ impl Lag {
     pub fn new(busy: &Added, elapsed: u64) -> Self {
         let mut stretches = Vec::with_capacity(1024);
         busy.buckets().rev().for_each(|(length, count)| stretches.push((length as f64, count as f64)));
-        Self { stretches, elapsed: elapsed.max(1) as f64 }
+        Self::of_stretches(stretches, elapsed.max(1) as f64)
+    }
+
+    pub fn of_stretches(stretches: Vec<(f64, f64)>, elapsed: f64) -> Self {
+        Self { stretches, elapsed }
     }
 
     /// Lag integrated over time.

@@ -45,7 +45,7 @@ impl Charge {
 
 /// A short task gets two or three samples, so chance decides whether they agree on a leaf or only
 /// on its caller. Over many tasks one of the two readings wins, and takes the other's charges.
-fn fold_operations(charges: &mut Vec<Charge>) {
+pub fn fold_operations(charges: &mut Vec<Charge>) {
     for parent in 0..charges.len() {
         if charges[parent].mixed == 0 || charges[parent].count == 0 {
             continue;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
     Timers,
@@ -15,6 +15,10 @@ pub enum Phase {
 
 impl Phase {
     pub const ALL: [Self; 6] = [Self::Timers, Self::Pending, Self::IdlePrepare, Self::Poll, Self::Check, Self::Close];
+
+    pub fn name(self) -> &'static str {
+        ["timers", "pending", "idlePrepare", "poll", "check", "close"][self as usize]
+    }
 
     pub fn series(self) -> Series {
         Series::ALL[self as usize]

@@ -4,19 +4,20 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::settings::{Output, Settings};
+use super::settings::Output;
 use super::writer::append;
 use crate::aggregate::Hang;
+use crate::analysis::recording::format::Origin;
 use crate::host::Descriptor;
 use crate::model::to_ms;
 
-pub fn format(hang: &Hang, settings: &Settings, epoch_ms: f64) -> String {
+pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
     let mut record: Map<String, Value> =
-        settings.labels.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
+        origin.labels.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
     let fields = [
         ("event", json!("loopscope.hang")),
-        ("pid", json!(settings.pid)),
-        ("threadId", json!(settings.thread_id)),
+        ("pid", json!(origin.pid)),
+        ("threadId", json!(origin.thread_id)),
         ("at", json!(epoch_ms.round() as u64)),
         ("blockedMs", json!(to_ms(hang.blocked))),
         ("phase", json!(hang.phase)),

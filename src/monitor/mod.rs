@@ -4,11 +4,13 @@ mod hang_line;
 pub mod notices;
 pub mod settings;
 mod side;
+mod tape;
 mod writer;
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use napi::Env;
@@ -23,9 +25,13 @@ use crate::probe::outbox::{self, Outbox};
 use notices::{Notice, Noticeboard};
 use settings::Settings;
 use side::Side;
+use tape::Tape;
 
 /// A snapshot further behind the loop than this is refreshed by whoever reads it.
 const STALE_AFTER: u64 = 80 * MILLISECOND;
+
+/// How long the last interval may take to reach the disk before exit goes on without it.
+const LAST_WRITE_PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Monitor {
     attachment: Attachment,
@@ -33,6 +39,7 @@ pub struct Monitor {
     side: Arc<Side>,
     notices: Receiver<Notice>,
     thread: Option<JoinHandle<()>>,
+    has_unrecorded: bool,
     /// Why the six phases cannot be told apart.
     pub layout_fault: Option<&'static str>,
 }
@@ -51,7 +58,7 @@ impl Monitor {
         let (board, notices) = Noticeboard::new(Arc::clone(&attachment.remote), failure);
         let aggregator = Aggregator::new(live, inbox, settings.limits());
         let side = Arc::new(Side::new(aggregator, Arc::new(settings), board, Arc::clone(&attachment.remote)));
-        Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
+        Ok(Self { attachment, outbox, side, notices, thread: None, has_unrecorded: false, layout_fault: None })
     }
 
     pub fn live(&self) -> &Live {
@@ -64,6 +71,13 @@ impl Monitor {
 
     pub fn configure(&self, settings: Settings) {
         let (features, thresholds) = (settings.features, settings.thresholds());
+        if settings.record != self.side.settings.load().record {
+            self.refresh();
+            let from = Arc::clone(&self.side.history.load().newest);
+            self.side
+                .tape
+                .store(settings.record.as_ref().map(|target| Arc::new(Tape::new(target, &settings.origin, from))));
+        }
         let before = self.side.settings.swap(Arc::new(settings));
         let Some(thread) = &self.thread else { return };
         self.attachment.with_probe(|probe| probe.thresholds = thresholds);
@@ -102,7 +116,15 @@ impl Monitor {
         thread.thread().unpark();
         // It catches its own panics.
         let _ = thread.join();
+        self.has_unrecorded = true;
         self.refresh();
+    }
+
+    /// After `stop`, and apart from it so that JavaScript can apply source maps in between.
+    pub fn finish_recording(&mut self) {
+        if std::mem::take(&mut self.has_unrecorded) {
+            self.side.try_with(|state| self.side.record(state, Some(LAST_WRITE_PATIENCE)));
+        }
     }
 
     /// Publishes everything up to now, unless the side thread is at work at this moment. Never waits.

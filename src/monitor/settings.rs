@@ -1,12 +1,12 @@
 //! The options, as lib/options.js hands them over once it has checked them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use crate::aggregate::Limits;
 use crate::analysis::alerts::Rule;
+use crate::analysis::recording::format::Origin;
 use crate::model::from_ms;
 use crate::model::series::Features;
 use crate::probe::Thresholds;
@@ -16,6 +16,13 @@ use crate::probe::Thresholds;
 pub enum Output {
     Descriptor(i32),
     Path(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RecordTarget {
+    File(PathBuf),
+    Directory(PathBuf),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -34,9 +41,9 @@ pub struct Settings {
     /// Empty when nobody in JavaScript would hear them.
     pub alerts: Vec<Rule>,
     pub map_sources: bool,
-    pub labels: BTreeMap<String, String>,
-    pub pid: u32,
-    pub thread_id: u32,
+    pub record: Option<RecordTarget>,
+    pub record_interval_ms: f64,
+    pub origin: Origin,
 }
 
 impl Settings {

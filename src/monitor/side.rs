@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::hang_line;
 use super::notices::{Notice, Noticeboard};
 use super::settings::Settings;
+use super::tape::Tape;
 use super::writer::Writer;
 use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
@@ -45,12 +46,17 @@ pub struct State {
     logging: Schedule,
     alerts: Alerts,
     hang_writer: Writer,
+    recording: Schedule,
+    /// The tape that the side thread last saw, to be finished if another has taken its place.
+    tape: Option<Arc<Tape>>,
+    record_writer: Writer,
 }
 
 pub struct Side {
     /// The side thread's own. The loop thread takes it only while that thread is not running, or with `try_lock`.
     pub state: Mutex<State>,
     pub settings: ArcSwap<Settings>,
+    pub tape: ArcSwapOption<Tape>,
     pub history: ArcSwap<History>,
     pub notices: Noticeboard,
     pub remote: Arc<Remote>,
@@ -68,8 +74,12 @@ impl Side {
                 logging: Schedule::default(),
                 alerts: Alerts::default(),
                 hang_writer,
+                recording: Schedule::default(),
+                tape: None,
+                record_writer: Writer::new("record", notices.clone()),
             }),
             settings: ArcSwap::new(settings),
+            tape: ArcSwapOption::empty(),
             history: ArcSwap::default(),
             notices,
             remote,
@@ -110,10 +120,13 @@ impl Side {
         let stalled = state.aggregator.catch_up(&*self.remote);
         let wake_at = state.aggregator.watch(&*self.remote);
         let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
-        if stalled || log_is_due || now >= state.published_at + PUBLISH_EVERY {
+        let record_is_due =
+            state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)));
+        if stalled || log_is_due || record_is_due || now >= state.published_at + PUBLISH_EVERY {
             self.publish(state);
         }
         self.dispatch(state, &settings);
+        self.record(state, record_is_due.then_some(Duration::ZERO));
         for alert in state.alerts.evaluate(&settings.alerts, state.aggregator.history()) {
             self.notices.post(Notice::Alert(Box::new(alert)));
         }
@@ -121,6 +134,18 @@ impl Side {
             self.notices.post(Notice::LogInterval);
         }
         wake_at
+    }
+
+    /// Finishes a tape that was replaced. Given `patience`, also writes an interval and waits that long for it.
+    pub fn record(&self, state: &mut State, patience: Option<Duration>) {
+        let current = self.tape.load_full();
+        let replaced = std::mem::replace(&mut state.tape, current.clone())
+            .filter(|old| !current.as_ref().is_some_and(|current| Arc::ptr_eq(old, current)));
+        for tape in replaced.into_iter().chain(current.filter(|_| patience.is_some())) {
+            let (snapshot, origin) =
+                (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            state.record_writer.submit(move || tape.write_up_to(snapshot, origin), patience.unwrap_or_default());
+        }
     }
 
     fn publish(&self, state: &mut State) {
@@ -138,7 +163,7 @@ impl Side {
                 Event::Stack(stack) if settings.map_sources => self.notices.post(Notice::Stack(stack)),
                 Event::Hang(hang) => {
                     let Some(output) = settings.hang_output.clone() else { continue };
-                    let line = hang_line::format(&hang, settings, self.remote.epoch_ms());
+                    let line = hang_line::format(&hang, &settings.origin, self.remote.epoch_ms());
                     state.hang_writer.submit(move || hang_line::write(&output, &line), Duration::ZERO);
                 }
                 Event::Stall(_) | Event::Stack(_) => {}

@@ -1,0 +1,53 @@
+//! Which blockers a change brought.
+
+use crate::model::incident::Blocker;
+use crate::model::ranking::{Charge, fold_operations, rank};
+use crate::model::snapshot::Span;
+use crate::model::stack::{ANONYMOUS, Frame};
+
+/// Below this share of elapsed time, a function is as likely to have been caught by a hiccup of the machine.
+const LEAST_SHARE: f64 = 0.002;
+/// A function that was seen before is new if its share has grown by this factor.
+const GROWTH: f64 = 10.0;
+const ANONYMOUS_MOVES_AT_MOST: u32 = 30;
+
+/// What stays of a path when the application is deployed to another directory.
+fn portable(file: &str) -> &str {
+    if let Some((_, in_package)) = file.rsplit_once("/node_modules/") {
+        return in_package;
+    }
+    file.rsplit('/').next().unwrap_or(file)
+}
+
+fn is_same(a: &Frame, b: &Frame) -> bool {
+    a.function == b.function
+        && portable(&a.file) == portable(&b.file)
+        && (a.function != ANONYMOUS || a.line.abs_diff(b.line) <= ANONYMOUS_MOVES_AT_MOST)
+}
+
+/// Chance decides whether an operation is charged to a function or to the caller that its samples share.
+fn is_same_operation(a: &Charge, b: &Charge) -> bool {
+    let covers = |outer: &Charge, inner: &Charge| {
+        let function = outer.function();
+        outer.mixed > 0
+            && inner.stack.frames().iter().any(|frame| function.is_some_and(|function| is_same(frame, function)))
+    };
+    a.function().zip(b.function()).is_some_and(|(a, b)| is_same(a, b)) || covers(a, b) || covers(b, a)
+}
+
+pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
+    if !before.newer.features.stacks {
+        return Vec::new();
+    }
+    let share = |charge: &Charge, span: Span| charge.total as f64 / span.elapsed().max(1) as f64;
+    let (known, mut charges) = (before.charges(), after.charges());
+    fold_operations(&mut charges);
+    charges.retain(|charge| {
+        let earlier: f64 =
+            known.iter().filter(|old| is_same_operation(old, charge)).map(|old| share(old, before)).sum();
+        let stalled = after.recent_stalls().any(|stall| stall.duration_ms * 1e6 <= charge.max as f64 * 1.25);
+        share(charge, after) >= earlier * GROWTH
+            && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
+    });
+    rank(charges, Clone::clone)
+}

@@ -1,0 +1,154 @@
+//! One line of a recording, format version 1. A released field never changes its name or meaning.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::hdr;
+use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
+use crate::model::ranking::Charge;
+use crate::model::series::{Features, Phase, Series};
+use crate::model::snapshot::{Counters, Span};
+use crate::model::stack::Stack;
+
+pub const FORMAT: &str = "loopscope";
+pub const VERSION: u64 = 1;
+/// How every line begins, up to the version's digits.
+pub const LINE_START: &str = r#"{"format":"loopscope","version":"#;
+
+/// The thread that is recorded.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    pub pid: u32,
+    pub thread_id: u32,
+    pub node: String,
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RecordedSeries<'a> {
+    pub count: u64,
+    pub total: u64,
+    pub max: u64,
+    #[serde(borrow)]
+    pub hdr: Cow<'a, str>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedStalls {
+    pub count: u64,
+    pub total_ns: u64,
+    pub by_cause: BTreeMap<Cause, u64>,
+    pub recent: Vec<Arc<Stall>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedBlocker {
+    count: u64,
+    mixed: u64,
+    total_ns: u64,
+    max_ns: u64,
+    phase: Phase,
+    stack: Arc<Stack>,
+}
+
+impl RecordedBlocker {
+    pub fn charge(&self) -> Charge {
+        let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
+        Charge { stack: Arc::clone(&self.stack), phase, count, mixed, total, max }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record<'a> {
+    pub format: Cow<'a, str>,
+    pub version: u64,
+    /// Random for each thread's recording; with `seq` it identifies the interval.
+    pub run: String,
+    pub seq: u32,
+    pub origin: Origin,
+    pub features: Features,
+    pub from: f64,
+    pub to: f64,
+    pub startup_ns: u64,
+    pub wait_ns: u64,
+    pub requests: u64,
+    pub dropped: u64,
+    pub large_drains: u64,
+    pub tasks_by_phase: BTreeMap<Phase, u64>,
+    pub stalls: RecordedStalls,
+    pub blockers: Vec<RecordedBlocker>,
+    #[serde(borrow)]
+    pub series: BTreeMap<Series, RecordedSeries<'a>>,
+}
+
+fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: [u64; 6]) -> BTreeMap<K, u64> {
+    keys.into_iter().zip(counts).filter(|&(_, count)| count > 0).collect()
+}
+
+impl Record<'_> {
+    pub fn of(span: Span, run: &str, seq: u32, origin: Origin) -> Self {
+        let (counters, mut charges) = (span.counters(), span.charges());
+        charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
+        let blocker = |Charge { stack, phase, count, mixed, total, max }| RecordedBlocker {
+            count,
+            mixed,
+            total_ns: total,
+            max_ns: max,
+            phase,
+            stack,
+        };
+        let series = |series| {
+            let (count, total, max) = (span.count(series), span.total(series), span.max(series));
+            (count > 0)
+                .then(|| (series, RecordedSeries { count, total, max, hdr: hdr::encode(&span.added(series)).into() }))
+        };
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            run: run.to_owned(),
+            seq,
+            origin,
+            features: span.newer.features,
+            from: span.from(),
+            to: span.newer.at,
+            startup_ns: span.newer.startup,
+            wait_ns: counters.wait,
+            requests: counters.requests,
+            dropped: counters.dropped,
+            large_drains: counters.large_drains,
+            tasks_by_phase: without_zeros(Phase::ALL, counters.tasks_by_phase),
+            stalls: RecordedStalls {
+                count: counters.stalls,
+                total_ns: counters.stalled,
+                by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
+                recent: span.recent_stalls().cloned().collect(),
+            },
+            blockers: charges.into_iter().take(WORST_BLOCKERS).map(blocker).collect(),
+            series: Series::ALL.into_iter().filter_map(series).collect(),
+        }
+    }
+
+    pub fn to_line(&self) -> String {
+        serde_json::to_string(self).expect("a record has only string keys") + "\n"
+    }
+
+    pub fn counters(&self) -> Counters {
+        Counters {
+            wait: self.wait_ns,
+            requests: self.requests,
+            dropped: self.dropped,
+            tasks_by_phase: Phase::ALL.map(|phase| self.tasks_by_phase.get(&phase).copied().unwrap_or(0)),
+            large_drains: self.large_drains,
+            stalls: self.stalls.count,
+            stalled: self.stalls.total_ns,
+            stalls_by_cause: Cause::ALL.map(|cause| self.stalls.by_cause.get(&cause).copied().unwrap_or(0)),
+        }
+    }
+}

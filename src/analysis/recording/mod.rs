@@ -1,0 +1,10 @@
+//! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
+
+pub mod format;
+mod hdr;
+pub mod merge;
+pub mod read;
+pub mod slices;
+
+#[cfg(test)]
+mod tests;

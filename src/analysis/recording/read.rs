@@ -1,0 +1,207 @@
+//! Streams recordings, as they come back from log pipelines and editors, into one merge.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+
+use super::format::{FORMAT, LINE_START, Record, VERSION};
+use super::merge::{Merge, Outcome};
+
+pub const LONGEST_LINE: usize = 4 << 20;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const LINES_PER_PROGRESS: u64 = 512;
+
+/// What was read but not merged.
+#[derive(Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Skipped {
+    pub foreign_lines: u64,
+    pub damaged_lines: u64,
+    /// File and line.
+    pub first_damaged: Option<String>,
+    pub duplicates: u64,
+    /// Found in a directory, and holding no record.
+    pub other_files: u64,
+}
+
+impl Skipped {
+    fn note_damage(&mut self, name: &str, line: u64) {
+        self.damaged_lines += 1;
+        self.first_damaged.get_or_insert_with(|| format!("{name}:{line}"));
+    }
+
+    pub fn describe(&self) -> Option<String> {
+        let first = self.first_damaged.as_deref().unwrap_or_default();
+        let kinds = [
+            (self.damaged_lines, "damaged or cut line", format!(" (first at {first})")),
+            (self.foreign_lines, "foreign line", String::new()),
+            (self.duplicates, "repeated interval", String::new()),
+            (self.other_files, "file", " with no records".to_owned()),
+        ];
+        let said = kinds.iter().filter(|(count, ..)| *count > 0);
+        let parts: Vec<_> = said
+            .map(|(count, kind, more)| format!("{count} {kind}{}{more}", if *count == 1 { "" } else { "s" }))
+            .collect();
+        (!parts.is_empty()).then(|| format!("Skipped {}.", parts.join(", ")))
+    }
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+/// The records in a line. There may be a log prefix before one, or a cut record with another glued on.
+fn pieces(line: &[u8]) -> Vec<&[u8]> {
+    let has_version = |&start: &usize| line.get(start + LINE_START.len()).is_some_and(u8::is_ascii_digit);
+    let mut starts: Vec<usize> = memmem::find_iter(line, LINE_START).filter(has_version).collect();
+    if starts.is_empty() {
+        return vec![line];
+    }
+    starts.push(line.len());
+    starts.windows(2).map(|bounds| &line[bounds[0]..bounds[1]]).collect()
+}
+
+/// Parses the start of `text`, so that whatever was appended to a whole record does no harm.
+fn parse_start<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<T> {
+    T::deserialize(&mut serde_json::Deserializer::from_slice(text)).ok()
+}
+
+#[derive(Default)]
+pub struct Reader {
+    pub merge: Merge,
+    pub skipped: Skipped,
+}
+
+impl Reader {
+    /// Returns the number of whole records, repeated ones included.
+    pub fn read(&mut self, name: &str, source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
+        let mut source = BufReader::new(source);
+        let is_gzip = source.fill_buf().map_err(|error| format!("{name}: {error}"))?.starts_with(&GZIP_MAGIC);
+        let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut text = BufReader::with_capacity(1 << 16, text);
+
+        let (mut line, mut records) = (Vec::new(), 0);
+        for number in 1.. {
+            line.clear();
+            match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
+                Ok(0) => break,
+                Ok(length) if length > LONGEST_LINE => {
+                    return Err(format!(
+                        "{name}:{number}: the line is longer than the limit of {} MiB",
+                        LONGEST_LINE >> 20
+                    ));
+                }
+                Ok(_) => records += self.read_line(name, number, line.trim_ascii())?,
+                // A cut or damaged archive: what came before the damage still counts.
+                Err(error) if is_gzip && error.raw_os_error().is_none() => {
+                    self.skipped.note_damage(name, number);
+                    break;
+                }
+                Err(error) => return Err(format!("{name}:{number}: {error}")),
+            }
+            if number % LINES_PER_PROGRESS == 0 {
+                progress();
+            }
+        }
+        Ok(records)
+    }
+
+    fn read_line(&mut self, name: &str, number: u64, line: &[u8]) -> Result<u64, String> {
+        let mut records = 0;
+        for piece in pieces(line).into_iter().filter(|piece| !piece.is_empty()) {
+            let record =
+                parse_start::<Record>(piece).filter(|record| record.format == FORMAT && record.version == VERSION);
+            match record.map(|record| self.merge.add(&record)) {
+                Some(Outcome::Merged) => records += 1,
+                Some(Outcome::Duplicate) => {
+                    records += 1;
+                    self.skipped.duplicates += 1;
+                }
+                Some(Outcome::Damaged) => self.skipped.note_damage(name, number),
+                None => match parse_start::<Header>(piece).filter(|header| header.format == FORMAT) {
+                    Some(Header { version, .. }) if version > VERSION => {
+                        return Err(format!(
+                            "{name}:{number}: format version {version} is newer than version {VERSION}, which this \
+                             loopscope reads; upgrade loopscope"
+                        ));
+                    }
+                    Some(_) => self.skipped.note_damage(name, number),
+                    None if piece.starts_with(LINE_START.as_bytes()) || LINE_START.as_bytes().starts_with(piece) => {
+                        self.skipped.note_damage(name, number);
+                    }
+                    None => self.skipped.foreign_lines += 1,
+                },
+            }
+        }
+        Ok(records)
+    }
+}
+
+/// The files under a directory in name order, without hidden ones and without following links to directories.
+fn files_under(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    let mut entries = std::fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        if entry.file_type()?.is_dir() {
+            files_under(&entry.path(), files)?;
+        } else if entry.path().is_file() {
+            files.push(entry.path());
+        }
+    }
+    Ok(())
+}
+
+struct Counted<'a>(File, &'a Cell<u64>);
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&length| self.1.set(self.1.get() + length as u64))
+    }
+}
+
+/// Merges recordings and directories of them. `progress` is told the share of the bytes that has been read.
+pub fn read_paths(paths: &[PathBuf], progress: &mut dyn FnMut(f64)) -> Result<Reader, String> {
+    let failed = |path: &Path, error: io::Error| format!("{}: {error}", path.display());
+    let (mut listed, mut size) = (Vec::new(), 0);
+    for path in paths {
+        let mut files = Vec::new();
+        match path.metadata().map_err(|error| failed(path, error))?.is_dir() {
+            true => files_under(path, &mut files).map_err(|error| failed(path, error))?,
+            false => files.push(path.clone()),
+        }
+        size += files.iter().map(|file| file.metadata().map_or(0, |metadata| metadata.len())).sum::<u64>();
+        listed.push((path, files));
+    }
+
+    let (mut reader, bytes_read) = (Reader::default(), Cell::new(0));
+    let mut report = || progress((bytes_read.get() as f64 / size.max(1) as f64).min(1.0));
+    for (path, files) in listed {
+        let mut records = 0;
+        for file in &files {
+            let source = Counted(File::open(file).map_err(|error| failed(file, error))?, &bytes_read);
+            let foreign_before = reader.skipped.foreign_lines;
+            let found = reader.read(&file.display().to_string(), source, &mut report)?;
+            if found == 0 {
+                reader.skipped.other_files += 1;
+                reader.skipped.foreign_lines = foreign_before;
+            }
+            records += found;
+            report();
+        }
+        if records == 0 {
+            let damage = reader.skipped.first_damaged.as_ref().filter(|at| at.starts_with(&path.display().to_string()));
+            let hint = damage.map_or(String::new(), |at| format!("; the one at {at} is damaged or cut"));
+            return Err(format!("{}: no loopscope records were found{hint}", path.display()));
+        }
+    }
+    Ok(reader)
+}

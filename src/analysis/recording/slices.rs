@@ -1,0 +1,114 @@
+//! Coarse summaries of parts of a recording: the points of a chart, and the units of a comparison.
+
+use std::collections::BTreeMap;
+
+use super::format::Record;
+use crate::model::counts::{BUCKET_COUNT, middle_of};
+use crate::model::lag::Lag;
+use crate::model::series::Series;
+
+/// Eight of the histogram's buckets make one here, which keeps lag within 3%.
+const BUCKETS_PER_CELL: usize = 8;
+const MOST_POINTS: usize = 480;
+const FINEST_STEP_MS: f64 = 31.25;
+
+#[derive(Clone, Debug, Default)]
+pub struct Slice {
+    pub intervals: u64,
+    pub wait: f64,
+    pub requests: f64,
+    pub large_drains: f64,
+    pub stalled: f64,
+    totals: [f64; Series::COUNT],
+    maxima: [f64; Series::COUNT],
+    /// The number of busy stretches of each length, and their sum.
+    busy: Vec<(f64, f64)>,
+}
+
+impl Slice {
+    pub fn of(record: &Record, busy: &[(usize, u64)]) -> Self {
+        let mut slice = Self {
+            intervals: 1,
+            wait: record.wait_ns as f64,
+            requests: record.requests as f64,
+            large_drains: record.large_drains as f64,
+            stalled: record.stalls.total_ns as f64,
+            busy: vec![(0.0, 0.0); BUCKET_COUNT / BUCKETS_PER_CELL],
+            ..Self::default()
+        };
+        for (&series, recorded) in &record.series {
+            (slice.totals[series as usize], slice.maxima[series as usize]) =
+                (recorded.total as f64, recorded.max as f64);
+        }
+        for &(index, count) in busy {
+            let cell = &mut slice.busy[index / BUCKETS_PER_CELL];
+            *cell = (cell.0 + count as f64, cell.1 + count as f64 * middle_of(index) as f64);
+        }
+        slice
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.intervals += other.intervals;
+        self.wait += other.wait;
+        self.requests += other.requests;
+        self.large_drains += other.large_drains;
+        self.stalled += other.stalled;
+        for series in 0..Series::COUNT {
+            self.totals[series] += other.totals[series];
+            self.maxima[series] = self.maxima[series].max(other.maxima[series]);
+        }
+        self.busy.resize(self.busy.len().max(other.busy.len()), (0.0, 0.0));
+        self.busy.iter_mut().zip(&other.busy).for_each(|(own, more)| *own = (own.0 + more.0, own.1 + more.1));
+    }
+
+    pub fn total(&self, series: Series) -> f64 {
+        self.totals[series as usize]
+    }
+
+    pub fn max(&self, series: Series) -> f64 {
+        self.maxima[series as usize]
+    }
+
+    /// At least a nanosecond, so that it can be divided by.
+    pub fn elapsed(&self) -> f64 {
+        (self.wait + self.total(Series::Busy)).max(1.0)
+    }
+
+    pub fn utilization(&self) -> f64 {
+        self.total(Series::Busy) / self.elapsed()
+    }
+
+    pub fn lag(&self) -> Lag {
+        let stretches =
+            self.busy.iter().rev().filter(|(count, _)| *count > 0.0).map(|&(count, sum)| (sum / count, count));
+        Lag::of_stretches(stretches.collect(), self.elapsed())
+    }
+}
+
+/// Slices over wall-clock time, in steps that double whenever there would be too many.
+#[derive(Debug, Default)]
+pub struct Timeline {
+    doublings: i32,
+    slices: BTreeMap<u64, Slice>,
+}
+
+impl Timeline {
+    pub fn step_ms(&self) -> f64 {
+        FINEST_STEP_MS * 2f64.powi(self.doublings)
+    }
+
+    pub fn add(&mut self, from: f64, to: f64, slice: &Slice) {
+        self.slices.entry(((from + to) / 2.0 / self.step_ms()) as u64).or_default().absorb(slice);
+        while self.slices.len() > MOST_POINTS {
+            self.doublings += 1;
+            for (step, slice) in std::mem::take(&mut self.slices) {
+                self.slices.entry(step / 2).or_default().absorb(&slice);
+            }
+        }
+    }
+
+    /// In order, each with the epoch milliseconds of its middle.
+    pub fn slices(&self) -> impl Iterator<Item = (f64, &Slice)> {
+        self.slices.iter().map(|(&step, slice)| ((step as f64 + 0.5) * self.step_ms(), slice))
+    }
+}
