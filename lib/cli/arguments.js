@@ -1,0 +1,116 @@
+'use strict'
+
+const { parseArgs } = require('node:util')
+
+/**
+ * @typedef {{ json?: boolean, html?: string }} Formats
+ * @typedef {{ name: 'run', record?: string, program: string[] }} Run
+ * @typedef {{ name: 'report', paths: string[] } & Formats} Report
+ * @typedef {{ name: 'compare', before: string[], after: string[] } & Formats} Compare
+ * @typedef {Run | Report | Compare | { name: 'help' } | { name: 'version' }} Command
+ */
+
+const HELP = `Usage:
+  loopscope run [--record PATH] -- COMMAND...
+      Watch a Node program with no change to its code, and report on stderr when it ends.
+  loopscope report PATH... [--json] [--html FILE]
+      Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
+  loopscope compare --before PATH... --after PATH... [--json] [--html FILE]
+      Say whether a change made the event loop worse, and where.
+
+A PATH is a recording or a directory of them.
+
+Options:
+  --record PATH   Keep the recording: in a file, or in a directory if PATH is one or ends in "/"
+  --json          Print JSON instead of text
+  --html FILE     Also write a page with charts, which works offline
+  -h, --help      Print this
+  -v, --version   Print the version
+
+Exit codes:
+  run       the program's own
+  compare   0 improved or unchanged, 1 regressed, 2 inconclusive
+  all       2 for bad usage, unusable input or any other failure`.split('\n')
+
+class UsageError extends Error {}
+
+const TEXT = /** @type {const} */ ({ type: 'string' })
+const FORMATS = /** @type {const} */ ({ json: { type: 'boolean' }, html: TEXT })
+
+/**
+ * @template {NonNullable<import('node:util').ParseArgsConfig['options']>} Options
+ * @param {string[]} args
+ * @param {Options} options
+ */
+function parse (args, options) {
+  try {
+    const parsed = parseArgs({ args, options, allowPositionals: true, tokens: true })
+    // An unset shell variable must not pass for a missing option.
+    if (args.includes('') || Object.values(parsed.values).includes('')) throw new Error('an argument is empty')
+    return parsed
+  } catch (cause) {
+    throw new UsageError(/** @type {Error} */ (cause).message.split(/\.\s/)[0], { cause })
+  }
+}
+
+/** @type {(args: string[]) => [string[], string[]]} */
+function splitAtDashes (args) {
+  const at = args.indexOf('--')
+  return at < 0 ? [args, []] : [args.slice(0, at), args.slice(at + 1)]
+}
+
+/** @type {(args: string[]) => Run} */
+function parseRun (args) {
+  const [own, program] = splitAtDashes(args)
+  const misplaced = new UsageError('run needs a command after --, as in: loopscope run -- node app.js')
+  if (!program[0]) throw misplaced
+  const { values, positionals } = parse(own, { record: TEXT })
+  if (positionals.length > 0) throw misplaced
+  return { name: 'run', ...values, program }
+}
+
+/** @type {(args: string[]) => Report} */
+function parseReport (args) {
+  const { values, positionals } = parse(args, FORMATS)
+  if (positionals.length === 0) throw new UsageError('report needs the path of a recording, or of a directory of them')
+  return { name: 'report', ...values, paths: positionals }
+}
+
+/**
+ * A path belongs to the nearest --before or --after on its left, so that a shell glob can follow either.
+ * @type {(args: string[]) => Compare}
+ */
+function parseCompare (args) {
+  const { values, tokens } = parse(args, { ...FORMATS, before: TEXT, after: TEXT })
+  /** @type {Pick<Compare, 'before' | 'after'>} */
+  const sides = { before: [], after: [] }
+  /** @type {string[] | undefined} */
+  let side
+  for (const token of tokens) {
+    if (token.kind === 'option' && (token.name === 'before' || token.name === 'after')) {
+      side = sides[token.name]
+      side.push(String(token.value))
+    } else if (token.kind === 'positional') {
+      if (!side) throw new UsageError(`${token.value} follows neither --before nor --after`)
+      side.push(token.value)
+    }
+  }
+  for (const [name, paths] of Object.entries(sides)) {
+    if (paths.length === 0) throw new UsageError(`compare needs --${name} with the path of a recording`)
+  }
+  return { name: 'compare', ...values, ...sides }
+}
+
+/** @type {(args: string[]) => Command} */
+function parseCommand (args) {
+  const [name, ...rest] = args
+  const [own] = splitAtDashes(args)
+  if (name === 'help' || own.includes('--help') || own.includes('-h')) return { name: 'help' }
+  if (name === '--version' || name === '-v') return { name: 'version' }
+  if (name === 'run') return parseRun(rest)
+  if (name === 'report') return parseReport(rest)
+  if (name === 'compare') return parseCompare(rest)
+  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report or compare`)
+}
+
+module.exports = { HELP, UsageError, parseCommand }

@@ -1,0 +1,33 @@
+'use strict'
+
+const fs = require('node:fs')
+const path = require('node:path')
+const { say } = require('./output')
+const { isRecording } = require('./recordings')
+
+/**
+ * Goes by content, since in `--html recordings/*` the file at risk is not among the inputs.
+ * @param {string} file
+ */
+function refuseRecording (file) {
+  if (fs.statSync(file, { throwIfNoEntry: false })?.isFile() && isRecording(file)) {
+    throw new Error(`--html would overwrite ${file}, which looks like a recording; give the page another name`)
+  }
+}
+
+/**
+ * @param {string} file
+ * @param {(pages: typeof import('../page')) => string} render
+ */
+async function writePage (file, render) {
+  const page = render(require('../page'))
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true })
+    fs.writeFileSync(file, page)
+  } catch (cause) {
+    throw new Error(`--html ${file} cannot be written: ${/** @type {Error} */ (cause).message}`, { cause })
+  }
+  await say([`HTML report: ${path.resolve(file)}`])
+}
+
+module.exports = { refuseRecording, writePage }

@@ -1,0 +1,37 @@
+'use strict'
+
+const { version } = require('../../package.json')
+const { HELP, UsageError, parseCommand } = require('./arguments')
+const { compare } = require('./compare')
+const { print, say } = require('./output')
+const { report } = require('./report')
+const { run } = require('./run')
+
+const FAILED = 2
+
+/** @param {import('./arguments').Command} command */
+async function execute (command) {
+  switch (command.name) {
+    case 'run': return run(command)
+    case 'report': return report(command)
+    case 'compare': return compare(command)
+    case 'help': return print(HELP).then(() => 0)
+    case 'version': return print([version]).then(() => 0)
+  }
+}
+
+/**
+ * @param {string[]} args
+ * @returns {Promise<number>} the exit code
+ */
+async function main (args) {
+  try {
+    return await execute(parseCommand(args))
+  } catch (error) {
+    const hint = error instanceof UsageError ? ['`loopscope --help` shows the commands and their options.'] : []
+    await say([`loopscope: ${/** @type {Error} */ (error).message}`, ...hint])
+    return FAILED
+  }
+}
+
+module.exports = { main }

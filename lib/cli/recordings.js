@@ -1,0 +1,42 @@
+'use strict'
+
+// The binary's reader, with progress shown.
+
+const { loadBinding } = require('../binding')
+const { startProgress } = require('./progress')
+
+/** @param {(onProgress: (share: number) => void) => string} read */
+function withProgress (read) {
+  const progress = startProgress('Reading recordings')
+  try {
+    return JSON.parse(read(progress.update))
+  } finally {
+    progress.end()
+  }
+}
+
+/** @type {(paths: string[]) => import('../analysis').Report} */
+function readReport (paths) {
+  return withProgress((onProgress) => loadBinding().report(paths, onProgress))
+}
+
+/** @type {(before: string[], after: string[]) => import('../analysis').Compared} */
+function readComparison (before, after) {
+  return withProgress((onProgress) => loadBinding().compare(before, after, onProgress))
+}
+
+/**
+ * A recording that is damaged, or of a newer version, is still a recording.
+ * @param {string} file
+ */
+function isRecording (file) {
+  const native = loadBinding()
+  try {
+    native.report([file], () => {})
+    return true
+  } catch (error) {
+    return !(/** @type {Error} */ (error)).message.endsWith('no loopscope records were found')
+  }
+}
+
+module.exports = { readReport, readComparison, isRecording }

@@ -1,0 +1,28 @@
+'use strict'
+
+const { refuseRecording, writePage } = require('./html')
+const { print, printJson, say } = require('./output')
+const { readReport } = require('./recordings')
+const { MERGED_PHASES, reportText } = require('./text/report')
+
+/** @type {(report: import('../analysis').Report) => import('../../index').Metrics} */
+function toMetrics ({ features, figures }) {
+  if (features.sixPhases) return { status: 'stopped', reason: null, ...figures }
+  return { status: 'degraded', reason: MERGED_PHASES, ...figures }
+}
+
+/** @param {import('./arguments').Report} command */
+async function report ({ paths, json, html }) {
+  if (html) refuseRecording(html)
+  const merged = readReport(paths)
+  if (json) {
+    await printJson(toMetrics(merged))
+    await say(merged.notes)
+  } else {
+    await print(reportText(merged))
+  }
+  if (html) await writePage(html, (pages) => pages.reportPage(merged))
+  return 0
+}
+
+module.exports = { report }
