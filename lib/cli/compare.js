@@ -1,7 +1,7 @@
 'use strict'
 
 const { refuseRecording, writePage } = require('./html')
-const { print, printJson } = require('./output')
+const { print, printJson, say } = require('./output')
 const { readComparison } = require('./recordings')
 const { comparisonText } = require('./text/comparison')
 
@@ -13,7 +13,7 @@ async function compare ({ before, after, json, html }) {
   const compared = readComparison(before, after)
   const { comparison } = compared
   await (json ? printJson(comparison) : print(comparisonText(comparison)))
-  if (html) await writePage(html, (pages) => pages.comparisonPage(compared))
+  if (html) await say(writePage(html, (pages) => pages.comparisonPage(compared)))
   return EXIT_CODES[comparison.verdict]
 }
 

@@ -2,7 +2,6 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const { say } = require('./output')
 const { isRecording } = require('./recordings')
 
 /**
@@ -18,8 +17,9 @@ function refuseRecording (file) {
 /**
  * @param {string} file
  * @param {(pages: typeof import('../page')) => string} render
+ * @returns {string[]} a line that says where it is
  */
-async function writePage (file, render) {
+function writePage (file, render) {
   const page = render(require('../page'))
   try {
     fs.mkdirSync(path.dirname(file), { recursive: true })
@@ -27,7 +27,7 @@ async function writePage (file, render) {
   } catch (cause) {
     throw new Error(`--html ${file} cannot be written: ${/** @type {Error} */ (cause).message}`, { cause })
   }
-  await say([`HTML report: ${path.resolve(file)}`])
+  return [`HTML report: ${path.resolve(file)}`]
 }
 
 module.exports = { refuseRecording, writePage }

@@ -1,6 +1,6 @@
 'use strict'
 
-const { version } = require('../../package.json')
+const fs = require('node:fs')
 const { HELP, UsageError, parseCommand } = require('./arguments')
 const { compare } = require('./compare')
 const { print, say } = require('./output')
@@ -9,6 +9,8 @@ const { run } = require('./run')
 
 const FAILED = 2
 
+const version = () => JSON.parse(fs.readFileSync(require.resolve('../../package.json'), 'utf8')).version
+
 /** @param {import('./arguments').Command} command */
 async function execute (command) {
   switch (command.name) {
@@ -16,7 +18,7 @@ async function execute (command) {
     case 'report': return report(command)
     case 'compare': return compare(command)
     case 'help': return print(HELP).then(() => 0)
-    case 'version': return print([version]).then(() => 0)
+    case 'version': return print([version()]).then(() => 0)
   }
 }
 

@@ -21,7 +21,7 @@ async function report ({ paths, json, html }) {
   } else {
     await print(reportText(merged))
   }
-  if (html) await writePage(html, (pages) => pages.reportPage(merged))
+  if (html) await say(writePage(html, (pages) => pages.reportPage(merged)))
   return 0
 }
 

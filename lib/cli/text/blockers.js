@@ -3,7 +3,7 @@
 const { isApplication } = require('../../stacks')
 const { counted, duration, indented } = require('./format')
 
-const MOST_BLOCKERS = 10
+const MOST_BLOCKERS = 5
 const MOST_CALLERS = 3
 
 /** @param {import('../../../index').Frame} frame */
@@ -29,7 +29,7 @@ function blockerText (blocker) {
  */
 function blockersText (title, blockers) {
   if (blockers.length === 0) return [`${title}: none`]
-  const rest = blockers.length > MOST_BLOCKERS ? [`and ${blockers.length - MOST_BLOCKERS} more`] : []
+  const rest = blockers.length > MOST_BLOCKERS ? [`and ${blockers.length - MOST_BLOCKERS} more, which --json and --html list`] : []
   return [`${title}:`, ...indented([...blockers.slice(0, MOST_BLOCKERS).flatMap(blockerText), ...rest])]
 }
 

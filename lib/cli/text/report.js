@@ -109,4 +109,4 @@ function reportText (report) {
   return sections(...parts, blockers, caveats(report))
 }
 
-module.exports = { MERGED_PHASES, reportText }
+module.exports = { MERGED_PHASES, lagText, timeText, microtasksText, reportText }
