@@ -3,12 +3,16 @@
 const js = require('@eslint/js')
 const globals = require('globals')
 
+const BROWSER = 'lib/page/browser/**'
+
 module.exports = [
   { ignores: ['target/', '.cache/', 'dist/'] },
   js.configs.recommended,
   {
-    languageOptions: { ecmaVersion: 2022, globals: globals.node },
+    languageOptions: { ecmaVersion: 2022 },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
+  { ignores: [BROWSER], languageOptions: { globals: globals.node } },
+  { files: [BROWSER], languageOptions: { globals: globals.browser } },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
 ]

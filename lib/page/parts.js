@@ -1,0 +1,96 @@
+'use strict'
+
+// The pieces that sections are built from.
+
+const { NOT_MEASURED } = require('./format')
+const { html } = require('./html')
+
+/** @typedef {import('./html').Content} Content */
+
+const notMeasured = html`<span class="muted">${NOT_MEASURED}</span>`
+
+/**
+ * @template T
+ * @param {T | null | undefined} value
+ * @param {(value: T) => Content} show
+ */
+function measured (value, show) {
+  return value === null || value === undefined ? notMeasured : show(value)
+}
+
+/**
+ * @param {string} title
+ * @param {string} meaning
+ * @param {Content[]} content
+ */
+function section (title, meaning, ...content) {
+  return html`
+<section id="${title.toLowerCase().replaceAll(' ', '-')}">
+<header><h2>${title}</h2><p>${meaning}</p></header>
+${content}
+</section>`
+}
+
+/** @param {Content[]} content */
+function columns (...content) {
+  return html`<div class="columns">${content}</div>`
+}
+
+/**
+ * Stands where there is nothing to draw or list.
+ * @param {string} reason
+ */
+function nothing (reason) {
+  return html`<p class="nothing">${reason}</p>`
+}
+
+/** @param {string} what */
+function unmeasured (what) {
+  return nothing(`${what} were ${NOT_MEASURED}. That needs detail: 'full' and a supported Node.`)
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} sentences
+ */
+function notice (title, sentences) {
+  const items = sentences.map((sentence) => html`<li>${sentence}</li>`)
+  return items.length > 0 && html`<aside class="notice"><h2>${title}</h2><ul>${items}</ul></aside>`
+}
+
+/**
+ * The first cell of each row is its heading. On a narrow screen it scrolls, so it can take the focus.
+ * @param {string} label
+ * @param {Content[]} headings
+ * @param {Content[][]} rows
+ */
+function table (label, headings, rows) {
+  const row = (/** @type {Content[]} */ [name, ...cells]) => {
+    return html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>\n`
+  }
+  return html`<div class="card scrolls" role="region" aria-label="${label}" tabindex="0"><table>
+<thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+<tbody>${rows.map(row)}</tbody>
+</table></div>`
+}
+
+/** @param {[name: string, value: Content, remark: Content][]} figures */
+function tiles (figures) {
+  const tile = (/** @type {typeof figures[0]} */ [name, value, remark]) => {
+    return html`<div class="card"><dt>${name}</dt><dd class="figure">${value}</dd><dd>${remark}</dd></div>`
+  }
+  return html`<dl class="tiles">${figures.map(tile)}</dl>`
+}
+
+/**
+ * The browser's script finds the chart in `data-chart`, and draws it.
+ * @param {string} title
+ * @param {import('./chart').Chart} chart
+ */
+function figure (title, chart) {
+  const json = JSON.stringify(chart, (_, value) => typeof value === 'number' ? Number(value.toFixed(6)) : value)
+  return html`<figure class="card" data-chart="${json}"><figcaption>${title}</figcaption>
+<noscript>Charts need JavaScript.</noscript></figure>`
+}
+
+module.exports = { notMeasured, measured, section, columns, nothing, unmeasured, notice, table, tiles, figure }
