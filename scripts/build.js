@@ -9,26 +9,46 @@ const { platformName, unsupportedRuntime } = require('../lib/platform')
 
 const root = path.join(__dirname, '..')
 
-function build () {
-  const cargo = spawnSync('cargo', ['build', '--release', '--locked', '--message-format=json-render-diagnostics'], {
-    cwd: root, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: Infinity,
+/**
+ * Runs cargo, and gives the path of the library that it built.
+ * @param {string[]} [args]
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {string}
+ */
+function compile (args = [], env = process.env) {
+  const flags = ['--release', '--locked', '--message-format=json-render-diagnostics', ...args]
+  const cargo = spawnSync('cargo', ['build', ...flags], {
+    cwd: root, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: Infinity,
   })
   if (cargo.error) throw new Error(`cargo could not be run (${cargo.error.message}). Install Rust 1.88 or later.`)
   if (cargo.status !== 0) throw new Error('cargo failed; its messages are above.')
 
-  const artifacts = cargo.stdout.trim().split('\n').map((line) => JSON.parse(line))
-  const library = artifacts.flatMap((artifact) => artifact.filenames ?? []).find((file) => /libloopscope\.(so|dylib)$/.test(file))
+  const files = cargo.stdout.trim().split('\n').flatMap((line) => JSON.parse(line).filenames ?? [])
+  return files.find((file) => /libloopscope\.(so|dylib)$/.test(file))
+}
+
+function build () {
+  const reason = unsupportedRuntime()
+  if (reason) return console.error(`loopscope: nothing to build: ${reason}.`)
   const addon = path.join(root, `loopscope.${platformName()}.node`)
   // Renamed into place, since overwriting a library crashes every process that has it loaded.
-  fs.copyFileSync(library, `${addon}.${process.pid}`)
+  fs.copyFileSync(compile(), `${addon}.${process.pid}`)
   fs.renameSync(`${addon}.${process.pid}`, addon)
 }
 
-try {
-  const reason = unsupportedRuntime()
-  if (reason) console.error(`loopscope: nothing to build: ${reason}.`)
-  else build()
-} catch (error) {
-  console.error(`loopscope: ${/** @type {Error} */ (error).message}`)
-  process.exitCode = 1
+/**
+ * Runs a script's work, and reports a failure without a stack trace.
+ * @param {() => void} work
+ */
+function runScript (work) {
+  try {
+    work()
+  } catch (error) {
+    console.error(`loopscope: ${/** @type {Error} */ (error).message}`)
+    process.exitCode = 1
+  }
 }
+
+if (require.main === module) runScript(build)
+
+module.exports = { root, compile, runScript }
