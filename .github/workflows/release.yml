@@ -1,0 +1,103 @@
+name: Release
+
+on:
+  push:
+    tags: ['v[0-9]+.[0-9]+.[0-9]+']
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        platform: [linux-x64-gnu, linux-arm64-gnu, linux-x64-musl, linux-arm64-musl, darwin-x64, darwin-arm64]
+    runs-on: ${{ startsWith(matrix.platform, 'darwin') && 'macos-15' || 'ubuntu-24.04' }}
+    timeout-minutes: 30
+    env:
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - name: Check that the tag is the package's version
+        run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
+      - name: Install Rust
+        # Pinned, since zig must understand every flag that rustc gives its linker.
+        run: |
+          rustup default 1.95.0
+          rustup target add "$(node -p 'require("./scripts/release/platforms").PLATFORMS[process.env.PLATFORM].rust')"
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - if: runner.os == 'Linux'
+        run: .ci/install-release-tools
+      - run: node scripts/release/build.js "$PLATFORM"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: dist/*.node
+          if-no-files-found: error
+
+  test:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [18, 26]
+        platform: [linux-x64-gnu, linux-arm64-gnu, linux-x64-musl, linux-arm64-musl, darwin-x64, darwin-arm64]
+        include:
+          - { platform: linux-x64-gnu, runner: ubuntu-24.04 }
+          - { platform: linux-arm64-gnu, runner: ubuntu-24.04-arm }
+          - { platform: linux-x64-musl, runner: ubuntu-24.04 }
+          - { platform: linux-arm64-musl, runner: ubuntu-24.04-arm }
+          - { platform: darwin-x64, runner: macos-15-intel }
+          - { platform: darwin-arm64, runner: macos-15 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    env:
+      TESTS: npm ci --ignore-scripts && node scripts/test.js test
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with:
+          name: ${{ matrix.platform }}
+      - uses: actions/setup-node@v5
+        with:
+          node-version: ${{ matrix.node }}
+      - name: Test
+        if: ${{ !endsWith(matrix.platform, 'musl') }}
+        run: sh -c "$TESTS"
+      - name: Test in Alpine
+        if: endsWith(matrix.platform, 'musl')
+        run: >
+          docker run --rm --init --env CI --volume "$PWD:/loopscope" --workdir /loopscope
+          node:${{ matrix.node }}-alpine sh -c "apk add binutils && $TESTS"
+
+  publish:
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: npm
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
+      - run: node scripts/release/stage.js
+      - name: Publish the binaries, then the package that needs them
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          registry=$(npm config get registry)
+          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
+          for dir in dist/loopscope-* dist/loopscope; do
+            # Skipping what is already there lets a release that failed halfway be run again.
+            npm view "${dir#dist/}@${GITHUB_REF_NAME#v}" version | grep . || npm publish "./$dir"
+          done
