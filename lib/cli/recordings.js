@@ -26,7 +26,7 @@ function readComparison (before, after) {
 }
 
 /**
- * A recording that is damaged, or of a newer version, is still a recording.
+ * A recording that the reader refuses, such as one of a newer version, is still a recording.
  * @param {string} file
  */
 function isRecording (file) {
@@ -35,7 +35,7 @@ function isRecording (file) {
     native.report([file], () => {})
     return true
   } catch (error) {
-    return !(/** @type {Error} */ (error)).message.endsWith('no loopscope records were found')
+    return !(/** @type {Error} */ (error)).message.includes(': no loopscope records were found')
   }
 }
 

@@ -1,0 +1,22 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { ROOT, startNode } = require('../support/child')
+
+test('the demo tells the story of the refactor', async () => {
+  const app = startNode([path.join(ROOT, 'examples', 'sso', 'demo.js')], { cwd: ROOT, timeoutMs: 300_000 })
+  await app.result()
+  assert.match(app.stderr, /under load: 50%/)
+
+  const [, baseline, refactor, outcome] = app.stdout.split(/^\d\. .*\n=+$/m)
+  for (const side of [baseline, refactor]) assert.match(side, /^Lag .*^Phases .*^ {2}poll .*^ {2}microtask drains /ms)
+  const largestDrain = (side) => Number(side.match(/per drain .* max ([\d,]+)/)[1].replace(',', ''))
+  assert.ok(largestDrain(baseline) < 1000 && largestDrain(refactor) > 2000, app.stdout)
+  assert.match(outcome, /New blocker: .*expandGroups/)
+  // On a busy machine, noise can hide the change. benches/ measures how often the verdict is right.
+  assert.match(outcome, /^Verdict: (regressed|inconclusive)$/m)
+  assert.match(fs.readFileSync(outcome.match(/^HTML report: (.*)$/m)[1], 'utf8'), /expandGroups/)
+})
