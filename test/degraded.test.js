@@ -48,7 +48,7 @@ test('at detail phases, what needs V8 is null and nothing is wrong', async () =>
 })
 
 const features = {
-  tasks: { lost: TASKS, reason: /task/i },
+  tasks: { lost: [...TASKS, 'stall.stack'], reason: /task/i },
   'microtask-count': { lost: COUNTS, reason: /microtask/i },
   gc: { lost: GC, reason: /gc|garbage/i },
   stacks: { lost: ['stall.stack'], reason: /stack/i },
@@ -83,7 +83,8 @@ test("without libuv's private fields, poll stays apart and the rest is charged t
     covers(metrics.phases[charged].totalMs, blockMs, `${charged}.totalMs`)
     between(metrics.phases[other].totalMs, 0, NOISE_MS, `${other}.totalMs`)
     covers(metrics.lag.maxMs, blockMs, 'lag.maxMs')
-    assert.equal(onlyStall(metrics).phase, charged)
+    // A stall does not claim to know which of the merged phases it was in.
+    assert.equal(onlyStall(metrics).phase, phase === 'poll' ? 'poll' : null)
     addsUp(metrics)
   }
 })

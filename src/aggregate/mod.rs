@@ -174,8 +174,9 @@ impl Aggregator {
             let phase = self.sighting.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
             self.events.push(Event::Hang(Hang { blocked, phase, stack }));
         }
-        let sample_at = task_since.map(|since| self.sampler.next_request_at(since));
-        self.pace.plan(now, self.limits, sample_at)
+        let awaited_since = self.live.stack_requested_at.instant();
+        let sample_in = task_since.and_then(|since| self.sampler.next_look_in(now, since, awaited_since));
+        self.pace.plan(now, self.limits, sample_in)
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {
@@ -231,7 +232,7 @@ impl Aggregator {
 
     fn receive_captures(&mut self) {
         while let Ok(capture) = self.inbox.captures.try_recv() {
-            self.sampler.receive(&capture);
+            self.sampler.receive(&capture, self.limits.stall);
         }
     }
 

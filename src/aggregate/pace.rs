@@ -50,15 +50,15 @@ impl Pace {
         hung.then_some(blocked)
     }
 
-    /// `sample_at` is `Some` while a task runs, and holds the instant of its next sample if it has had one.
-    pub fn plan(&mut self, now: u64, limits: Limits, sample_at: Option<Option<u64>>) -> u64 {
+    /// `sample_in` is when the sampler wants its next look, while a task runs that it has begun to sample.
+    pub fn plan(&mut self, now: u64, limits: Limits, sample_in: Option<u64>) -> u64 {
         let usual = if self.seen_busy { BUSY_INTERVAL } else { IDLE_INTERVAL }.min(limits.stall * 19 / 20);
-        let interval = match sample_at {
-            Some(Some(sample_at)) => sample_at.saturating_sub(now).min(usual),
-            _ if now < self.alert_until => FINEST_INTERVAL,
-            _ => usual,
+        let usual = usual.max(FINEST_INTERVAL);
+        self.interval = match sample_in {
+            Some(sample_in) => sample_in.min(usual),
+            None if now < self.alert_until => FINEST_INTERVAL,
+            None => usual,
         };
-        self.interval = interval.max(FINEST_INTERVAL);
         self.planned_at = now + self.interval;
         self.planned_at
     }

@@ -4,8 +4,13 @@ use super::blame::{LATE, Sample};
 use crate::model::message::{Capture, LongTask};
 use crate::model::{MICROSECOND, MILLISECOND};
 
-/// The closest that two samples, or two looks at the loop, follow each other.
+/// The closest that two samples follow each other.
 pub const FINEST_INTERVAL: u64 = 2 * MILLISECOND;
+/// In an optimised `await` storm as few as one capture in fifty has a frame, so a sample is asked for again.
+const RETRY_INTERVAL: u64 = 150 * MICROSECOND;
+const MOST_RETRIES: u32 = 64;
+/// Retrying stops once the later half of the task so far has this many samples with a frame.
+const ENOUGH_SAMPLES: usize = 2;
 /// Sampling may take one part in this many of the loop thread's time, except inside a stall.
 const BUDGET_DIVISOR: u64 = 200;
 const MOST_SAVED_UP: i64 = 10 * MILLISECOND as i64;
@@ -24,6 +29,8 @@ pub struct Sampler {
     /// The start of the task that was last asked for a stack.
     task_since: u64,
     next_request_at: u64,
+    /// How often in a row the sample under way has been asked for again.
+    retries: u32,
     /// The sampler's overdraft: zero is a full budget.
     spent: i64,
     refilled_at: u64,
@@ -42,19 +49,32 @@ impl Sampler {
             age >= FINEST_INTERVAL * 3 / 4 && (self.spent < MOST_SAVED_UP || age >= stall_threshold / 2)
         };
         if due {
-            self.task_since = task_since;
+            if std::mem::replace(&mut self.task_since, task_since) != task_since {
+                self.retries = 0;
+            }
             // A little early, so that a look at the same interval does not just miss it.
             self.next_request_at = now + interval_at(age) * 3 / 4;
         }
         due
     }
 
-    /// When the next sample of the task under way is wanted, if it has been sampled already.
-    pub fn next_request_at(&self, task_since: u64) -> Option<u64> {
-        (task_since == self.task_since).then_some(self.next_request_at)
+    /// How soon to look at the task under way again, if it has been sampled already.
+    pub fn next_look_in(&self, now: u64, task_since: u64, awaited_since: Option<u64>) -> Option<u64> {
+        let awaits_retry = self.retries > 0 && awaited_since.is_none_or(|since| now < since + LATE);
+        let next_sample_in = self.next_request_at.saturating_sub(now).max(FINEST_INTERVAL);
+        (task_since == self.task_since).then_some(if awaits_retry { RETRY_INTERVAL } else { next_sample_in })
     }
 
-    pub fn receive(&mut self, capture: &Capture) {
+    fn wants_retry(&self, at: u64, stall_threshold: u64) -> bool {
+        let age = at.saturating_sub(self.task_since);
+        let recent = self.samples_since(self.task_since + age / 2);
+        let telling = recent.iter().filter(|sample| !sample.fell_between_jobs()).count();
+        // A stall is worth its first name whatever the budget says.
+        let affordable = self.spent < MOST_SAVED_UP || (age >= stall_threshold / 2 && telling == 0);
+        affordable && telling < ENOUGH_SAMPLES && self.retries < MOST_RETRIES
+    }
+
+    pub fn receive(&mut self, capture: &Capture, stall_threshold: u64) {
         self.spent += (capture.cost + INTERRUPT_COST) as i64;
         let mut sample = Sample {
             requested_at: capture.requested_at,
@@ -65,8 +85,14 @@ impl Sampler {
         };
         let earlier = self.samples.partition_point(|earlier| earlier.requested_at < self.task_since);
         sample.discount_unproven_leaf(&self.samples[earlier..]);
-        if sample.fell_between_jobs() && self.spent < MOST_SAVED_UP {
-            self.next_request_at = 0;
+        let repeats_a_miss = sample.fell_between_jobs() && self.retries > 0;
+        if sample.fell_between_jobs() && self.wants_retry(sample.requested_at, stall_threshold) {
+            (self.retries, self.next_request_at) = (self.retries + 1, 0);
+        } else {
+            self.retries = 0;
+        }
+        if repeats_a_miss {
+            return;
         }
         if self.samples.len() == MOST_SAMPLES {
             let least_telling =

@@ -138,6 +138,7 @@ impl Monitor {
     pub fn history(&self) -> Arc<History> {
         let (history, live) = (self.side.history.load_full(), self.live());
         let is_stale = live.iteration_start.get() > history.newest.through + STALE_AFTER
+            || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
             || live.stalls.get() > history.newest.counters.stalls
             || live.features() != history.newest.features;
         if is_stale && self.refresh() { self.side.history.load_full() } else { history }

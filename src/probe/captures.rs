@@ -9,8 +9,7 @@ impl<C: Clocks> Probe<C> {
     pub fn begin_capture(&mut self) -> Option<(Capture, bool)> {
         let requested_at = self.live().stack_requested_at.instant()?;
         let mut capture = Capture::new(requested_at, self.clocks.now());
-        let in_gc = self.gc.last_end.saturating_sub(self.gc.last_start.max(requested_at));
-        capture.delay = capture.delay.saturating_sub(in_gc);
+        capture.delay = capture.delay.saturating_sub(std::mem::take(&mut self.gc.since_request));
         capture.in_drain = self.in_drain();
         let same_task = self.live().task_since.instant().is_some_and(|since| since <= requested_at);
         Some((capture, same_task))

@@ -35,7 +35,8 @@ struct Collections {
     /// Pauses can nest; these three are of the outermost ones.
     total: u64,
     last_start: u64,
-    last_end: u64,
+    /// The part of `total` that has kept the pending request for a stack waiting.
+    since_request: u64,
 }
 
 pub struct Probe<C> {
@@ -109,7 +110,9 @@ impl<C: Clocks> Probe<C> {
         }
         let now = self.clocks.now();
         if self.gc.started == [0; 4] {
-            self.gc.last_end = now;
+            if let Some(requested_at) = self.live().stack_requested_at.instant() {
+                self.gc.since_request += now.saturating_sub(self.gc.last_start.max(requested_at));
+            }
             self.gc.total += now - self.gc.last_start;
             self.work.in_gc += now - self.gc.last_start;
         }
