@@ -8,7 +8,7 @@ const { loadBinding } = require('./binding')
 const { fields, invalid, windowMs } = require('./checks')
 const { explainMissing } = require('./features')
 const { emptyFigures, nativeFigures } = require('./figures')
-const { warn } = require('./guard')
+const { callGuarded, warn } = require('./guard')
 const { createListeners } = require('./listeners')
 const { createLog } = require('./log')
 const { applyOptions, initialConfig } = require('./options')
@@ -45,7 +45,8 @@ function createMonitor () {
   function attach () {
     try {
       const binding = loadBinding()
-      binding.attach(deliverNotices, nativeSettings({ ...config, record: null }, listeners, []))
+      const onNotices = () => callGuarded(deliverNotices, 'delivery of notices', deliverNotices)
+      binding.attach(onNotices, nativeSettings({ ...config, record: null }, listeners, []))
       return binding
     } catch (error) {
       giveUp(error)

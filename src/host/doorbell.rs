@@ -53,9 +53,14 @@ impl Doorbell {
             }
             if sys::napi_get_reference_value(env, this.callback.get(), &mut callback) == sys::Status::napi_ok {
                 sys::napi_make_callback(env, null_mut(), callback, callback, 0, std::ptr::null(), null_mut());
-                // The callback catches its own errors; this clears a termination, or a stack overflow.
-                let mut exception = null_mut();
-                sys::napi_get_and_clear_last_exception(env, &mut exception);
+                // The callback catches its own errors, but the application's ticks run inside this call too.
+                // What they throw is uncaught, as it would be after any other callback.
+                let (mut is_pending, mut exception) = (false, null_mut());
+                sys::napi_is_exception_pending(env, &mut is_pending);
+                if is_pending {
+                    sys::napi_get_and_clear_last_exception(env, &mut exception);
+                    sys::napi_fatal_exception(env, exception);
+                }
             }
             sys::napi_close_handle_scope(env, scope);
         }

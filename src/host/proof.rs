@@ -1,6 +1,9 @@
 //! Proves on a scratch loop that the host's libuv has the layout and the order that the markers rely on.
 
 use std::cell::{Cell, RefCell};
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::sync::OnceLock;
 
 use libuv_sys_lite::*;
 
@@ -91,7 +94,23 @@ unsafe fn order_holds(scratch: *mut uv_loop_t, witnesses: &Witnesses, markers: &
         && seen.iter().all(|&(planted, marked)| marked == Some(planted))
 }
 
+/// Fills any closed standard stream, since libuv aborts on closing a descriptor below 3.
+fn occupy_standard_descriptors() -> Vec<File> {
+    std::iter::from_fn(|| File::open("/dev/null").ok()).take_while(|file| file.as_raw_fd() <= 2).collect()
+}
+
+/// A process has one libuv, so one proof serves every restart and every worker.
 pub fn prove() -> Result<(), &'static str> {
+    static PROVEN: OnceLock<()> = OnceLock::new();
+    if PROVEN.get().is_none() {
+        prove_on_scratch_loop()?;
+    }
+    PROVEN.get_or_init(|| ());
+    Ok(())
+}
+
+fn prove_on_scratch_loop() -> Result<(), &'static str> {
+    let _placeholders = occupy_standard_descriptors();
     // SAFETY: the scratch loop gets at least the memory that both the host and the bindings ask for.
     // It, the witnesses and the markers stay in place until every handle is closed and the loop with them.
     unsafe {
