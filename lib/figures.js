@@ -3,6 +3,7 @@
 // Reads figures from the binary, or gives empty ones where there is no binary.
 
 const { setImmediate, setTimeout } = require('node:timers')
+const { createUnpacker } = require('./unpack')
 
 /** @typedef {import('./native').Figures} Figures */
 /** @typedef {{ read(windowMs?: number): Figures, follow(): () => Figures, settle(fresh: boolean): Promise<void> }} Source */
@@ -19,20 +20,20 @@ const nextImmediate = () => new Promise((resolve) => setImmediate(resolve))
  * @returns {Source}
  */
 function nativeFigures (native, stacks) {
-  /** @type {(json: string) => Figures} */
-  function parse (json) {
-    const figures = JSON.parse(json)
-    figures.stalls.recent.forEach(stacks.stall)
-    figures.blockers.forEach(stacks.blocker)
-    return figures
-  }
+  const { row, unpack } = createUnpacker(stacks.frames)
 
   return {
-    read: (windowMs) => parse(native.metrics(windowMs)),
+    read (windowMs) {
+      native.metrics(row, windowMs)
+      return unpack()
+    },
 
     follow () {
       const cursor = native.cursor()
-      return () => parse(native.advance(cursor))
+      return () => {
+        native.advance(row, cursor)
+        return unpack()
+      }
     },
 
     // Waits until the iteration under way has ended and is published.

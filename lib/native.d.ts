@@ -1,6 +1,6 @@
 // The binary's functions (src/api). Strings that carry data are JSON.
 
-import type { Alert, Blocker, Metrics, Phase, Stall } from '../index'
+import type { Alert, Metrics, Phase, Stall } from '../index'
 
 export interface Features {
   sixPhases: boolean
@@ -18,7 +18,6 @@ export interface Health {
 
 /** In answers from the binary a stack is an id, to be fetched with `generatedStack` before the next call. */
 export type RawStall = Omit<Stall, 'stack'> & { stack: number | null }
-export type RawBlocker = Omit<Blocker, 'stack'> & { stack: number }
 export type Figures = Omit<Metrics, 'status' | 'reason'>
 
 export type Notice =
@@ -67,12 +66,13 @@ export interface Native {
   takeNotices(): string
   provokePanic(): void
 
-  metrics(windowMs?: number): string
+  /** This and `advance` fill the row that lib/unpack.js reads. */
+  metrics(row: Float64Array, windowMs?: number): void
   /** From `Bounds` to `Export`. */
   cumulative(bounds: string): string
   numericPaths(): string[]
   cursor(): Cursor
-  advance(cursor: Cursor): string
+  advance(row: Float64Array, cursor: Cursor): void
   /** Publishes everything up to now; false if the side thread was at work. */
   refresh(): boolean
   busyForMs(): number | null

@@ -26,6 +26,9 @@ function toOriginal (frame) {
   }
 }
 
+/** @type {(frame: Frame) => Frame} */
+const copy = (frame) => ({ function: frame.function, file: frame.file, line: frame.line, column: frame.column })
+
 /** @param {import('./native').Native} native */
 function createStacks (native) {
   /** @type {Map<number, Frame[]>} */
@@ -50,19 +53,13 @@ function createStacks (native) {
    * @returns {Frame[]}
    */
   function frames (id) {
-    return (cache.get(id) ?? load(id)).map((frame) => ({ ...frame }))
+    return (cache.get(id) ?? load(id)).map(copy)
   }
 
   /** @type {(stall: import('./native').RawStall) => import('../index').Stall} */
   const stall = (raw) => Object.assign(raw, { stack: raw.stack === null ? null : frames(raw.stack) })
 
-  /** @type {(blocker: import('./native').RawBlocker) => import('../index').Blocker} */
-  const blocker = (raw) => {
-    const stack = frames(raw.stack)
-    return Object.assign(raw, stack.find(isApplication), { stack })
-  }
-
-  return { frames, stall, blocker }
+  return { frames, stall }
 }
 
 /** @param {Frame} frame */

@@ -6,6 +6,7 @@ use napi::Result;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
+use super::packed::Pack;
 use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monitor};
 use crate::analysis::export::export;
 use crate::analysis::paths;
@@ -13,14 +14,21 @@ use crate::model::snapshot::{Snapshot, Span};
 use crate::model::stack::Stack;
 use crate::model::{from_ms, to_ms};
 
-fn metrics_of(span: Span) -> Result<String> {
-    to_json(&naming_stacks(|name| span.metrics_with_stacks_as(name)))
+/// A `Float64Array`. `#[napi]` would take the type for a class if it were spelled out.
+type Row<'a> = &'a mut [f64];
+
+fn write_metrics(span: Span, row: Row) {
+    let mut numbers = Vec::with_capacity(row.len());
+    naming_stacks(|name| span.metrics_with_stacks_as(name)).pack(&mut numbers);
+    row[..numbers.len()].copy_from_slice(&numbers);
 }
 
 #[napi(catch_unwind)]
-pub fn metrics(window_ms: Option<f64>) -> Result<String> {
+pub fn metrics(row: Row, window_ms: Option<f64>) -> Result<()> {
     let history = with_monitor(|monitor| monitor.history())?;
-    metrics_of(window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms))))
+    let span = window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms)));
+    write_metrics(span, row);
+    Ok(())
 }
 
 #[napi(catch_unwind)]
@@ -40,10 +48,11 @@ pub fn cursor() -> Result<External<Arc<Snapshot>>> {
 }
 
 #[napi(catch_unwind)]
-pub fn advance(cursor: &mut External<Arc<Snapshot>>) -> Result<String> {
+pub fn advance(row: Row, cursor: &mut External<Arc<Snapshot>>) -> Result<()> {
     let history = with_monitor(|monitor| monitor.history())?;
     let older = std::mem::replace(&mut **cursor, Arc::clone(&history.newest));
-    metrics_of(history.newest.since(&older))
+    write_metrics(history.newest.since(&older), row);
+    Ok(())
 }
 
 #[napi(catch_unwind)]

@@ -1,11 +1,12 @@
-//! The Node-API surface, which lib/ alone calls. Results cross as JSON text, which V8 parses faster
-//! than Node-API can build objects. lib/native.d.ts describes each function.
+//! The Node-API surface, which lib/ alone calls. Results cross as JSON text or as a row of numbers,
+//! both faster than building objects through Node-API. lib/native.d.ts describes each function.
 
 // Test builds register no exports.
 #![cfg_attr(test, allow(dead_code))]
 
 mod control;
 mod figures;
+mod packed;
 mod recordings;
 
 use std::cell::RefCell;

@@ -35,14 +35,15 @@ fn bucket_middle(octave: usize, bucket: usize) -> u64 {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Cells {
-    Narrow(Box<[u16; BUCKETS]>),
-    Medium(Box<[u32; BUCKETS]>),
-    Wide(Box<[u64; BUCKETS]>),
+    Narrow(Arc<[u16; BUCKETS]>),
+    Medium(Arc<[u32; BUCKETS]>),
+    Wide(Arc<[u64; BUCKETS]>),
 }
 
-#[derive(Debug)]
+/// The total lies beside the pointer, so that finding a percentile's octave follows none.
+#[derive(Clone, Debug)]
 struct Octave {
     total: u64,
     cells: Cells,
@@ -51,9 +52,9 @@ struct Octave {
 impl Octave {
     fn new(counts: [u64; BUCKETS]) -> Self {
         let cells = match counts.iter().fold(0, |bits, count| bits | count) {
-            ..=0xffff => Cells::Narrow(Box::new(counts.map(|count| count as u16))),
-            0x1_0000..=0xffff_ffff => Cells::Medium(Box::new(counts.map(|count| count as u32))),
-            _ => Cells::Wide(Box::new(counts)),
+            ..=0xffff => Cells::Narrow(Arc::new(counts.map(|count| count as u16))),
+            0x1_0000..=0xffff_ffff => Cells::Medium(Arc::new(counts.map(|count| count as u32))),
+            _ => Cells::Wide(Arc::new(counts)),
         };
         Self { total: counts.iter().sum(), cells }
     }
@@ -68,7 +69,7 @@ impl Octave {
 }
 
 #[derive(Clone, Debug)]
-pub struct Counts(Arc<[Option<Arc<Octave>>; OCTAVES]>);
+pub struct Counts(Arc<[Option<Octave>; OCTAVES]>);
 
 impl Default for Counts {
     fn default() -> Self {
@@ -80,7 +81,7 @@ impl Counts {
     /// From a count for each index of the HDR layout.
     pub fn from_buckets(counts: &[u64]) -> Self {
         let octaves = counts.as_chunks().0;
-        Self(Arc::new(std::array::from_fn(|octave| octaves.get(octave).map(|&counts| Arc::new(Octave::new(counts))))))
+        Self(Arc::new(std::array::from_fn(|octave| octaves.get(octave).map(|&counts| Octave::new(counts)))))
     }
 
     /// Copies again the octaves whose bits are set in `changed`.
@@ -91,7 +92,7 @@ impl Counts {
         for (octave, slot) in Arc::make_mut(&mut self.0).iter_mut().enumerate() {
             if changed >> octave & 1 == 1 {
                 let copy = Octave::new(std::array::from_fn(|bucket| histogram.count_at(bucket_middle(octave, bucket))));
-                *slot = (copy.total > 0).then(|| Arc::new(copy));
+                *slot = (copy.total > 0).then_some(copy);
             }
         }
     }
@@ -116,7 +117,7 @@ impl Added<'_> {
     }
 
     fn octave(&self, octave: usize) -> [u64; BUCKETS] {
-        let open = |counts: &Counts| counts.0[octave].as_deref().map_or([0; BUCKETS], Octave::counts);
+        let open = |counts: &Counts| counts.0[octave].as_ref().map_or([0; BUCKETS], Octave::counts);
         let (newer, older) = (open(self.newer), open(self.older));
         std::array::from_fn(|bucket| newer[bucket] - older[bucket])
     }
