@@ -9,7 +9,7 @@ class Markup {
   }
 }
 
-/** @typedef {Markup | string | number | false | null | Content[]} Content */
+/** @typedef {Markup | string | number | false | null | { [index: number]: Content, length: number }} Content */
 
 /** These would hide or reorder the text around them, so they are spelled out. */
 const INVISIBLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu

@@ -4,7 +4,7 @@
 
 const { wholePage } = require('./document')
 const { capitalized } = require('./format')
-const { notice } = require('./parts')
+const { folded, notice, section } = require('./parts')
 const { comparedDrains, drains } = require('./sections/drains')
 const { blockers, newBlockers, stalls } = require('./sections/incidents')
 const { comparedLag, comparedTraffic, lag } = require('./sections/lag')
@@ -31,6 +31,12 @@ function reportPage (report) {
   ])
 }
 
+/** @param {import('./charts').Side} side */
+function inDetail ({ label, report }) {
+  const content = [blockers(report, `${label}: blockers`), stalls(report, `${label}: stalls`)]
+  return folded(`${label}: blockers, stalls and durations`, content, durations(report, `${label}: durations`))
+}
+
 /**
  * @param {import('../analysis').Compared} compared
  * @returns {string}
@@ -52,12 +58,7 @@ function comparisonPage (compared) {
     comparedPhases(sides),
     comparedDrains(sides),
     comparedTraffic(sides),
-    blockers(before, 'Blockers before'),
-    blockers(after, 'Blockers after'),
-    stalls(before, 'Stalls before'),
-    stalls(after, 'Stalls after'),
-    durations(before, 'Durations before'),
-    durations(after, 'Durations after'),
+    section('In detail', 'Each side by itself.', sides.map(inDetail)),
     recordings(sides),
   ])
 }

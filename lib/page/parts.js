@@ -25,7 +25,7 @@ function measured (value, show) {
  */
 function section (title, meaning, ...content) {
   return html`
-<section id="${title.toLowerCase().replaceAll(' ', '-')}">
+<section id="${title.toLowerCase().replace(/\W+/g, '-')}">
 <header><h2>${title}</h2><p>${meaning}</p></header>
 ${content}
 </section>`
@@ -34,6 +34,14 @@ ${content}
 /** @param {Content[]} content */
 function columns (...content) {
   return html`<div class="columns">${content}</div>`
+}
+
+/**
+ * @param {string} title
+ * @param {Content[]} content
+ */
+function folded (title, ...content) {
+  return html`<details class="folded"><summary class="card"><b>${title}</b></summary>${content}</details>`
 }
 
 /**
@@ -93,4 +101,4 @@ function figure (title, chart) {
 <noscript>Charts need JavaScript.</noscript></figure>`
 }
 
-module.exports = { notMeasured, measured, section, columns, nothing, unmeasured, notice, table, tiles, figure }
+module.exports = { notMeasured, measured, section, columns, folded, nothing, unmeasured, notice, table, tiles, figure }

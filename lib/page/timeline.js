@@ -73,7 +73,7 @@ function trackOverTime (report, axis, readings) {
   return {
     x: placed.map(([ms]) => ms / 1000),
     places: placed.map(([, point]) => point ? instant(point.at) : ''),
-    lines: readings.map(({ value, ...look }) => ({ ...look, values: placed.map(([, point]) => point && value(point)) })),
+    lines: readings.map(({ value, ...look }) => ({ ...look, values: placed.map(([, at]) => at && value(at)) })),
   }
 }
 

@@ -141,7 +141,8 @@ function readings (chart, x) {
     const rows = track.lines.flatMap((line) => {
       const value = line.values[index]
       if (value === null) return []
-      return element('div', 'row', swatch(chart, line), `${line.label} `, element('b', '', digits.format(value) + chart.unit))
+      const shown = element('b', '', digits.format(value) + chart.unit)
+      return element('div', 'row', swatch(chart, line), `${line.label} `, shown)
     })
     return rows.length > 0 ? [element('div', 'muted', track.places[index]), ...rows] : []
   })

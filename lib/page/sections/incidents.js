@@ -11,8 +11,8 @@ const { phaseName } = require('./phases')
 
 /**
  * @typedef {import('../../analysis').Report} Report
- * @typedef {import('../../index').Frame} Frame
- * @typedef {import('../../index').Stall} Stall
+ * @typedef {import('loopscope').Frame} Frame
+ * @typedef {import('loopscope').Stall} Stall
  * @typedef {import('../html').Content} Content
  * @typedef {[name: string, value: Content][]} Facts
  */
@@ -61,7 +61,7 @@ function entry (title, facts, inside, open) {
 
 /**
  * @param {Report} report
- * @param {import('../../index').Blocker[]} list
+ * @param {import('loopscope').Blocker[]} list
  */
 function blockerList (report, list) {
   const directory = commonDirectory(report)

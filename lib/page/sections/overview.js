@@ -9,7 +9,7 @@ const { commonDirectory } = require('../paths')
 
 /**
  * @typedef {import('../../analysis').Report} Report
- * @typedef {import('../../index').Summary} Summary
+ * @typedef {import('loopscope').Summary} Summary
  * @typedef {import('../html').Content} Content
  */
 

@@ -9,12 +9,12 @@ const { columns, measured, section, table } = require('../parts')
 
 /**
  * @typedef {import('../../analysis').Report} Report
- * @typedef {import('../../index').Phase} Phase
+ * @typedef {import('loopscope').Phase} Phase
  */
 
 /** @type {Phase[]} */
 const PHASES = ['timers', 'pending', 'idlePrepare', 'poll', 'check', 'close']
-const MEANING = 'The share of time that the loop was busy in each phase. For the rest it was asleep, waiting for events.'
+const MEANING = 'The share of time that the loop was busy in each phase. For the rest it was waiting for events.'
 
 /**
  * Without the six markers, all but poll is booked under check.
@@ -64,7 +64,7 @@ function phases (report) {
 function comparedPhases (sides) {
   const points = sides.flatMap(({ report }) => report.timeline)
   const yMax = 100 * Math.max(...points.map(({ phaseShares }) => Object.values(phaseShares).reduce((a, b) => a + b)))
-  const charts = sides.map(({ label, report }) => stackedPhases(`${label}: busy time by phase`, report, yMax, 'recorded'))
+  const charts = sides.map(({ label, report }) => stackedPhases(label, report, yMax, 'recorded'))
   return section('Phases', MEANING, columns(charts))
 }
 

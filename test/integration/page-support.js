@@ -1,0 +1,49 @@
+'use strict'
+
+// A headless Chromium and real input for it, for the page's tests and for scripts/picture.js.
+
+const fs = require('node:fs')
+const path = require('node:path')
+const { chromium } = require('playwright-core')
+const { runLoad, startService } = require('../../examples/sso/harness')
+const { loadBinding } = require('../../lib/binding')
+
+const FLAGS = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+]
+const NO_CHROMIUM = 'chromium is not on PATH (Debian: apt install chromium)'
+
+const directories = (process.env.PATH ?? '').split(path.delimiter)
+const executablePath = directories.map((directory) => path.join(directory, 'chromium')).find(fs.existsSync)
+
+/** Test options that skip without Chromium, except in CI, where the test then fails. */
+const needsChromium = { skip: !executablePath && process.env.CI !== 'true' && NO_CHROMIUM }
+
+function launchChromium () {
+  if (!executablePath) throw new Error(NO_CHROMIUM)
+  return chromium.launch({ executablePath, args: FLAGS })
+}
+
+/**
+ * Records the example service before and after its refactor, and compares the two.
+ * @param {string} directory for the recordings
+ * @param {number} seconds of load on each side
+ * @returns {Promise<import('../../lib/analysis').Compared>}
+ */
+async function compareExample (directory, seconds) {
+  const recordings = []
+  for (const style of /** @type {const} */ (['callbacks', 'await'])) {
+    const record = path.join(directory, `${style}.ndjson`)
+    const service = await startService({ style, loopscope: { record, recordIntervalMs: 500 } })
+    await runLoad({ port: service.port, seconds }).finally(() => service.stop())
+    recordings.push([record])
+  }
+  return JSON.parse(loadBinding().compare(recordings[0], recordings[1], () => {}))
+}
+
+module.exports = { needsChromium, launchChromium, compareExample }

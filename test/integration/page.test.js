@@ -1,0 +1,298 @@
+'use strict'
+
+// The HTML page in a real browser, made from recordings of real processes.
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { after, before, describe, test } = require('node:test')
+const { pathToFileURL } = require('node:url')
+const { loadBinding } = require('../../lib/binding')
+const { comparisonPage, reportPage } = require('../../lib/page')
+const { ROOT, run, tempDir } = require('../support/child')
+const { compareExample, launchChromium, needsChromium } = require('./page-support')
+
+const HOSTILE = '</script><!--<img src=x onerror=alert(1)>"\'$&$`&lt;\u202egnp.js'
+const HOSTILE_SHOWN = HOSTILE.replace('\u202e', '\\u202e')
+
+let browser
+
+const reportOf = (...paths) => JSON.parse(loadBinding().report(paths, () => {}))
+const compareOf = (earlier, later) => JSON.parse(loadBinding().compare([earlier], [later], () => {}))
+
+/** Records a process that blocks `blocks` times in a function called `name`, and then rests. */
+async function record({ blocks = 0, restMs = 0, name = 'culprit', env, ...options }) {
+  const file = path.join(tempDir(), 'recording.ndjson')
+  await run(async ({ sleep }, { blocks, restMs, name }) => {
+    const filename = `/app/${name.replaceAll('/', '')}.js`
+    const source = `({ ${JSON.stringify(name)}() { for (const end = Date.now() + 90; Date.now() < end;); } })`
+    const block = require('node:vm').runInThisContext(source, { filename })[name]
+    for (let count = 0; count < blocks; count++) {
+      setImmediate(block)
+      await sleep(200)
+    }
+    await sleep(restMs)
+    return true
+  }, { env, input: { blocks, restMs, name }, options: { record: file, recordIntervalMs: 200, ...options } })
+  return file
+}
+
+/** Opens the page from a file, and holds every page to the same standard before the test's own `check`. */
+async function inBrowser(html, check, contextOptions) {
+  const file = path.join(tempDir(), 'report.html')
+  fs.writeFileSync(file, html)
+  const page = await browser.newPage(contextOptions)
+  const [complaints, requests] = [[], []]
+  page.on('console', (message) => complaints.push(message.text()))
+  page.on('pageerror', (error) => complaints.push(error.stack))
+  page.on('dialog', (dialog) => complaints.push(dialog.message()) && dialog.dismiss())
+  page.on('request', (request) => requests.push(request.url()))
+  try {
+    await page.goto(pathToFileURL(file).href)
+    assert.equal(await page.locator('canvas').count(), await page.locator('figure').count())
+    assert.doesNotMatch(await page.locator('main').textContent(), /NaN|undefined|Infinity|null|false|\[object/)
+    await check(page, complaints)
+    assert.deepEqual(complaints, [])
+    assert.deepEqual(requests, [pathToFileURL(file).href])
+  } finally {
+    await page.close()
+  }
+}
+
+const chart = (page, title) => page.locator('figure').filter({ has: page.getByText(title, { exact: true }) })
+const tile = (page, name) => page.locator('.tiles > div', { hasText: name }).first().locator('.figure')
+
+/** For each column of a chart's plotting area that has the colour, how high it reaches, from 0 to 1; else null. */
+function heights(figure, color) {
+  return figure.evaluate((element, color) => {
+    const canvas = element.querySelector('canvas')
+    const { offsetLeft, offsetTop, offsetWidth: width, offsetHeight: height } = element.querySelector('.u-over')
+    // Chromium warns in the console when a canvas is read twice, so this reads a copy.
+    const copy = new globalThis.OffscreenCanvas(canvas.width, canvas.height).getContext('2d')
+    copy.drawImage(canvas, 0, 0)
+    const { data } = copy.getImageData(offsetLeft, offsetTop, width, height + 1)
+    const hex = globalThis.getComputedStyle(element).getPropertyValue(`--${color}`)
+    const wanted = hex.match(/\w\w/g).map((pair) => parseInt(pair, 16))
+    const matches = (at) => data[at + 3] > 64 && wanted.every((value, index) => Math.abs(data[at + index] - value) < 8)
+    return Array.from({ length: width }, (_, x) => {
+      for (let y = 0; y <= height; y++) if (matches(4 * (y * width + x))) return 1 - y / height
+      return null
+    })
+  }, color)
+}
+
+const shareDrawn = (columns) => columns.filter((height) => height !== null).length / columns.length
+
+async function assertDrawn(figure, color, least = 0.8) {
+  const share = shareDrawn(await heights(figure, color))
+  assert.ok(share > least, `${color} covers ${share} of the width of ${await figure.innerText()}`)
+}
+
+/** Whether a figure on the page is `value`, to the three digits that are shown. */
+function assertShows(text, value) {
+  const shown = Number(text.replaceAll(',', '').match(/[\d.]+/)[0])
+  assert.ok(Math.abs(shown - value) <= value * 0.006 + 1e-6, `${text} for ${value}`)
+}
+
+describe('the HTML page', needsChromium, () => {
+  let example, blocking
+
+  before(async () => {
+    example = await compareExample(tempDir(), 5)
+    blocking = await record({ blocks: 4 })
+    browser = await launchChromium()
+  })
+  after(() => browser?.close())
+
+  test('a report shows its figures, and draws each chart', () => inBrowser(reportPage(example.after), async (page) => {
+    const { figures } = example.after
+    assertShows(await tile(page, 'Lag p99').innerText(), figures.lag.p99Ms)
+    assertShows(await tile(page, 'Utilization').innerText(), figures.utilization * 100)
+    assertShows(await tile(page, 'Large drains').innerText(), figures.microtasks.largeDrains)
+    const titles = ['Lag over time', 'HTTP requests', 'Longest drain over time', 'Drains by percentile', 'Large drains']
+    for (const title of titles) await assertDrawn(chart(page, title), 'first', 0.6)
+    await assertDrawn(chart(page, 'By percentile'), 'first', 0.4)
+    await assertDrawn(chart(page, 'Busy time by phase'), 'poll', 0.5)
+    assert.equal(await page.locator('#blockers details').count(), figures.blockers.length)
+    assert.match(await page.locator('#blockers').textContent(), /expandGroups \S*styles\/await\.js:\d+:\d+/)
+    assert.ok(!(await page.locator('#blockers').textContent()).includes(ROOT), 'paths are shortened')
+  }))
+
+  test('a comparison has the verdict on top, each change, and both sides in one chart', () => {
+    const { verdict, summary, changes, newBlockers } = example.comparison
+    return inBrowser(comparisonPage(example), async (page) => {
+      assert.match(await page.locator('section').first().locator('h1').innerText(), new RegExp(verdict, 'i'))
+      assert.deepEqual(await page.locator('#verdict li').allInnerTexts(), summary)
+      assert.equal(await page.locator('#changes tbody tr').count(), changes.length)
+      const cells = await page.locator('#changes tbody tr').first().locator('td').allInnerTexts()
+      assertShows(cells[1], changes[0].before)
+      assertShows(cells[2], changes[0].after)
+      assertShows(cells[4].split(' to ')[0], Math.abs(changes[0].low))
+      assertShows(cells[4].split(' to ')[1], Math.abs(changes[0].high))
+      const named = await page.locator('#new-blockers summary .function').allInnerTexts()
+      assert.deepEqual(named, newBlockers.map((blocker) => blocker.function))
+      for (const title of ['Lag p99 over time', 'Lag by percentile', 'Longest drain over time']) {
+        await assertDrawn(chart(page, title), 'first', 0.2)
+        await assertDrawn(chart(page, title), 'second', 0.4)
+      }
+    })
+  })
+
+  test('phases are stacked on each other', () => {
+    const report = reportOf(blocking)
+    for (const point of report.timeline) {
+      point.phaseShares = { timers: 0.25, pending: 0, idlePrepare: 0, poll: 0.5, check: 0.25, close: 0 }
+    }
+    return inBrowser(reportPage(report), async (page) => {
+      for (const [phase, top] of [['timers', 0.25], ['poll', 0.75], ['check', 1]]) {
+        const height = (await heights(chart(page, 'Busy time by phase'), phase))[100]
+        assert.ok(Math.abs(height - top) < 0.02, `${phase} reaches ${height}`)
+      }
+    })
+  })
+
+  test('the keyboard reads out values, hides a line and opens a stack', () => {
+    const report = reportOf(blocking)
+    return inBrowser(reportPage(report), async (page) => {
+      const lag = chart(page, 'Lag over time')
+      for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key)
+      assert.equal(await lag.getByRole('button', { pressed: false }).innerText(), 'p99')
+      assert.equal(shareDrawn(await heights(lag, 'first')), 0)
+      for (const key of ['Space', 'Tab', 'Tab', 'Home', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key)
+      assertShows(await lag.locator('.row', { hasText: 'p99' }).locator('b').innerText(), report.timeline[1].lagP99Ms)
+      await page.keyboard.press('End')
+      assertShows(await lag.locator('.row b').first().innerText(), report.timeline.at(-1).lagMaxMs)
+
+      assert.equal(await page.locator('#stalls details').count(), report.figures.stalls.count)
+      const stall = page.locator('#stalls details', { hasText: 'culprit' }).first()
+      assert.equal(await stall.locator('.stack').isVisible(), false)
+      await stall.locator('summary').press('Enter')
+      assert.match(await stall.locator('.stack').innerText(), /culprit/)
+      assert.equal(await lag.getByRole('status').innerText(), '')
+    })
+  })
+
+  test('names, paths, labels and notes stay text', async () => {
+    const hostile = await record({ blocks: 4, name: HOSTILE, labels: { version: HOSTILE } })
+    const compared = compareOf(blocking, hostile)
+    compared.after.labels[HOSTILE] = ['value']
+    for (const texts of [compared.comparison.summary, compared.comparison.warnings, compared.after.notes]) {
+      texts.push(HOSTILE)
+    }
+    const pages = [[reportPage(compared.after), '.notice'], [comparisonPage(compared), '#verdict']]
+    for (const [html, sentences] of pages) {
+      await inBrowser(html, async (page) => {
+        for (const selector of [sentences, '.notice', '.label > bdi', '.label b', '.stack .function']) {
+          const texts = await page.locator(selector).allTextContents()
+          assert.ok(texts.some((text) => text.includes(HOSTILE_SHOWN)), `${selector}: ${texts}`)
+        }
+        assert.ok((await page.locator('.place').allTextContents()).join().includes(HOSTILE_SHOWN.replaceAll('/', '')))
+        assert.equal(await page.locator('img').count(), 0)
+        assert.equal(await page.locator('script').count(), 2)
+        assert.ok(!html.includes('\u202e'))
+      })
+    }
+  })
+
+  test('its policy refuses connections and scripts that are not its own', () => {
+    return inBrowser(reportPage(reportOf(blocking)), async (page, complaints) => {
+      const refused = await page.evaluate(async () => {
+        const { document } = globalThis
+        const violation = () => new Promise((resolve) => {
+          document.addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective))
+        })
+        fetch('data:,').catch(() => {})
+        const connection = await violation()
+        document.body.append(Object.assign(document.createElement('script'), { text: 'document.title = "ran"' }))
+        return [connection, await violation()]
+      })
+      assert.deepEqual(refused, ['connect-src', 'script-src-elem'])
+      assert.notEqual(await page.title(), 'ran')
+      assert.match(complaints.splice(0).join(), /Content Security Policy/)
+    })
+  })
+
+  test("it carries uPlot's licence", () => {
+    assert.ok(reportPage(example.before).includes(fs.readFileSync(require.resolve('uplot/LICENSE'), 'utf8')))
+  })
+
+  test("what detail 'phases' leaves out is not measured, and is not drawn as zero", async () => {
+    const phasesOnly = await record({ blocks: 2, detail: 'phases' })
+    await inBrowser(reportPage(reportOf(phasesOnly)), async (page) => {
+      assert.equal(await tile(page, 'Large drains').innerText(), 'not measured')
+      for (const selector of ['#blockers', '#microtask-drains', '#phases tbody tr', '#stalls summary']) {
+        assert.match(await page.locator(selector).first().innerText(), /not measured/)
+      }
+      assert.match(await page.getByRole('row', { name: 'GC, major' }).innerText(), /^GC, major\s+not measured\s*$/)
+      assert.equal(await page.locator('#microtask-drains figure').count(), 0)
+      assert.doesNotMatch(await chart(page, 'By percentile').innerText(), /task/)
+    })
+    await inBrowser(comparisonPage(compareOf(phasesOnly, blocking)), async (page) => {
+      assert.match(await page.locator('.notice').innerText(), /differs/)
+      assert.match(await page.locator('#new-blockers').innerText(), /not measured/)
+      assert.match(await page.locator('#microtask-drains').innerText(), /Before: drains were not measured/)
+      assert.equal(shareDrawn(await heights(chart(page, 'Longest drain over time'), 'first')), 0)
+    })
+  })
+
+  test('phases that could not be told apart are not listed', async () => {
+    const merged = await record({ blocks: 1, env: { LOOPSCOPE_DISABLE: 'private-fields' } })
+    await inBrowser(reportPage(reportOf(merged)), async (page) => {
+      assert.deepEqual(await page.locator('#phases tbody th').allInnerTexts(), ['poll', 'all but poll'])
+    })
+  })
+
+  test('one interval of an idle loop is a line across the chart', async () => {
+    const report = reportOf(await record({ restMs: 500, recordIntervalMs: 60_000 }))
+    assert.equal(report.timeline.length, 1)
+    await inBrowser(reportPage(report), async (page) => {
+      await assertDrawn(chart(page, 'Lag over time'), 'second', 0.95)
+      assert.equal(await chart(page, 'HTTP requests').count(), 0)
+    })
+  })
+
+  test('a day between two runs is a narrow break in the line', () => {
+    const report = reportOf(blocking)
+    const at = (index) => report.figures.from + index * 200 + (index < 5 ? 0 : 86_400_000)
+    const point = { ...report.timeline[0], elapsedMs: 200 }
+    report.timeline = Array.from({ length: 10 }, (_, index) => ({ ...point, at: at(index) }))
+    return inBrowser(reportPage(report), async (page) => {
+      const columns = await heights(chart(page, 'Lag over time'), 'second')
+      assert.equal(columns[Math.round(columns.length / 2)], null)
+      assert.ok(shareDrawn(columns) > 0.95)
+    })
+  })
+
+  test('skipped lines are noted', async () => {
+    const mixed = path.join(tempDir(), 'mixed.log')
+    fs.writeFileSync(mixed, `listening on 8080\n${fs.readFileSync(blocking)}`)
+    const report = reportOf(mixed)
+    assert.equal(report.notes.length, 1)
+    await inBrowser(reportPage(report), async (page) => {
+      assert.deepEqual(await page.locator('.notice li').allInnerTexts(), report.notes)
+    })
+  })
+
+  test('too little data is inconclusive, with no table', () => {
+    return inBrowser(comparisonPage(compareOf(blocking, blocking)), async (page) => {
+      assert.match(await page.locator('#verdict').innerText(), /Inconclusive[^]*Too little data/)
+      assert.equal(await page.locator('#changes').count(), 0)
+      await assertDrawn(chart(page, 'Lag p99 over time'), 'second')
+    })
+  })
+
+  test('charts follow the colour scheme and the width, and nothing overflows a phone', async () => {
+    for (const html of [reportPage(example.after), comparisonPage(example)]) {
+      await inBrowser(html, async (page) => {
+        const background = () => page.locator('body').evaluate((body) => globalThis.getComputedStyle(body).background)
+        const light = await background()
+        await page.emulateMedia({ colorScheme: 'dark' })
+        await page.setViewportSize({ width: 340, height: 700 })
+        await page.waitForFunction(() => globalThis.document.querySelector('canvas').width < 340)
+        assert.notEqual(await background(), light)
+        await assertDrawn(chart(page, 'Longest drain over time'), 'first', 0.2)
+        assert.equal(await page.locator('html').evaluate((root) => root.scrollWidth), 340)
+      })
+    }
+  })
+})
