@@ -6,8 +6,8 @@ export interface Chart {
   yLabel: string
   /** Follows each value in the read-out. */
   unit: string
-  /** Charts that stand side by side share this, so that heights can be compared. */
-  yMax?: number
+  /** The axis goes at least this high: an idle loop then looks idle, and two charts can share a scale. */
+  yReaches: number
   stacked?: boolean
   tracks: Track[]
 }

@@ -13,9 +13,9 @@ const { bestAxis, trackOverTime } = require('./timeline')
  */
 
 /** @type {Scale} */
-const MILLISECONDS = { yLabel: 'Milliseconds', unit: ' ms' }
+const MILLISECONDS = { yLabel: 'Milliseconds', unit: ' ms', yReaches: 1 }
 /** @type {Scale} */
-const PER_SECOND = { yLabel: 'Per second and thread', unit: '/s' }
+const PER_SECOND = { yLabel: 'Per second and thread', unit: '/s', yReaches: 1 }
 
 /**
  * @param {string} title

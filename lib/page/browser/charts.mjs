@@ -3,7 +3,6 @@
 /**
  * @typedef {import('../chart.js').Chart} Chart
  * @typedef {import('../chart.js').Line} Line
- * @typedef {import('../chart.js').Track} Track
  * @typedef {import('uplot')} Plot
  */
 
@@ -75,9 +74,10 @@ function timeAxis (tick) {
 /** @type {Record<Chart['x'], import('uplot').Axis>} */
 const X_AXES = {
   clock: { ...timeAxis(clockTick), label: 'Time (UTC)', space: 90 },
-  recorded: { ...timeAxis(recordedTick), label: 'Recorded time', space: 56 },
+  recorded: { ...timeAxis(recordedTick), label: 'Recorded time, without pauses', space: 64 },
   nines: {
     label: 'Percentile',
+    // A hair to the left, so that rounding cannot push the last one off the scale.
     splits: () => PERCENTILES.map((percentile) => -Math.log10(1 - percentile / 100) - 1e-9),
     values: () => PERCENTILES.map((percentile) => `p${percentile}`),
   },
@@ -164,8 +164,8 @@ function plot (chart, frame, readout) {
   }
   /** @type {import('uplot').Range.Function} */
   function fromZero (_plot, _least, most) {
-    const top = (chart.yMax ?? most) || 1
-    return [0, chart.stacked ? Math.min(top * 1.08, 100) : top * 1.08]
+    const top = Math.max(chart.yReaches, most) * 1.08
+    return [0, chart.stacked ? Math.min(top, 100) : top]
   }
   return new uPlot({
     width: frame.clientWidth,

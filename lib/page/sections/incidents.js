@@ -3,7 +3,7 @@
 // Blockers and stalls: lists whose entries open to show a stack.
 
 const { isApplication } = require('../../stacks')
-const { counted, duration, instant, number } = require('../format')
+const { counted, duration, instant, number, percent } = require('../format')
 const { html } = require('../html')
 const { measured, nothing, section, tiles, unmeasured } = require('../parts')
 const { commonDirectory, shortened } = require('../paths')
@@ -125,11 +125,15 @@ function stalls (report, title = 'Stalls') {
   if (count === 0) return section(title, meaning, nothing('There were no stalls.'))
   const causes = /** @type {(keyof typeof CAUSES)[]} */ (Object.keys(CAUSES))
   const seen = causes.filter((cause) => report.stallsByCause[cause] > 0)
+  const causeTiles = tiles(seen.map((cause) => {
+    const found = report.stallsByCause[cause]
+    return [CAUSES[cause], number(found), `${percent(found / count)} of the stalls`]
+  }))
   const listed = recent.length < count ? `The last ${recent.length} are listed, longest` : 'Longest'
   return section(
     title,
     `${meaning} ${counted(count, 'stall')} took ${duration(totalMs)}. ${listed} first.`,
-    seen.length > 0 && tiles(seen.map((cause) => [CAUSES[cause], number(report.stallsByCause[cause]), cause])),
+    seen.length > 0 && causeTiles,
     stallList(report),
   )
 }

@@ -34,7 +34,8 @@ function masthead (report) {
 /** @param {import('../charts').Side[]} sides */
 function comparedMasthead (sides) {
   const described = sides.map(({ label, color, report }) => {
-    return html`<p><b><span class="swatch ${color}"></span>${label}</b> ${labels(report)} ${extent(report)}</p>`
+    return html`<p><b><span class="swatch ${color}"></span>${label}</b> ${labels(report)}
+<span class="extent">${extent(report)}</span></p>`
   })
   return html`<header class="masthead compared"><p class="brand">loopscope</p>${described}</header>`
 }

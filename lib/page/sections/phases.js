@@ -36,15 +36,16 @@ function phaseName (report, phase) {
 /**
  * @param {string} title
  * @param {Report} report
- * @param {number} [yMax]
+ * @param {number} [busiest] a share of time that the axis must reach
  * @param {'recorded'} [axis]
  */
-function stackedPhases (title, report, yMax, axis) {
+function stackedPhases (title, report, busiest = 0, axis) {
   /** @type {import('../timeline').Reading[]} */
   const readings = measuredPhases(report).map((phase) => {
     return { label: phaseName(report, phase), color: phase, value: (point) => point.phaseShares[phase] * 100 }
   })
-  return overTime(title, { yLabel: '% of time', unit: '%', stacked: true, yMax }, report, readings, axis)
+  const scale = { yLabel: '% of time', unit: '%', yReaches: Math.max(10, busiest * 100), stacked: true }
+  return overTime(title, scale, report, readings, axis)
 }
 
 /** @param {Report} report */
@@ -63,8 +64,8 @@ function phases (report) {
 /** @param {import('../charts').Side[]} sides */
 function comparedPhases (sides) {
   const points = sides.flatMap(({ report }) => report.timeline)
-  const yMax = 100 * Math.max(...points.map(({ phaseShares }) => Object.values(phaseShares).reduce((a, b) => a + b)))
-  const charts = sides.map(({ label, report }) => stackedPhases(label, report, yMax, 'recorded'))
+  const busiest = Math.max(...points.map(({ phaseShares }) => Object.values(phaseShares).reduce((a, b) => a + b)))
+  const charts = sides.map(({ label, report }) => stackedPhases(label, report, busiest, 'recorded'))
   return section('Phases', MEANING, columns(charts))
 }
 
