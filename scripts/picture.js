@@ -17,7 +17,7 @@ const MARGIN = 8
 async function photograph (html) {
   const browser = await launchChromium()
   try {
-    const page = await browser.newPage({ viewport: { width: WIDTH, height: 800 }, deviceScaleFactor: 1.25 })
+    const page = await browser.newPage({ viewport: { width: WIDTH, height: 800 } })
     await page.setContent(html)
     const lastShown = page.locator('#changes .card').first()
     const height = MARGIN + await lastShown.evaluate((card) => card.getBoundingClientRect().bottom)
