@@ -153,7 +153,7 @@ export interface Frame {
   column: number
 }
 
-/** A function of the application or its dependencies that holds the loop. `count` and `totalMs` are estimates. */
+/** A function of the application or its dependencies that holds the loop. Its figures are estimated from samples. */
 export interface Blocker extends Frame {
   count: number
   totalMs: number

@@ -12,13 +12,20 @@ const discovery = diagnosticsChannel.channel('loopscope:monitor')
 
 /** @returns {Monitor} */
 function findOrCreate () {
-  /** @type {{ monitor?: Monitor }} */
-  const query = {}
+  /** @type {{ realm: object, monitor?: Monitor }} */
+  const query = { realm: globalThis }
   discovery.publish(query)
   if (query.monitor) return query.monitor
 
   const monitor = createMonitor()
-  diagnosticsChannel.subscribe(discovery.name, (later) => { /** @type {typeof query} */ (later).monitor = monitor })
+  const realms = new WeakSet([query.realm])
+  diagnosticsChannel.subscribe(discovery.name, (message) => {
+    const later = /** @type {typeof query} */ (message)
+    later.monitor = monitor
+    // A new realm is a new test file, for which loading starts the monitor even if the last file stopped it.
+    if (!realms.has(later.realm)) monitor.start()
+    realms.add(later.realm)
+  })
   return monitor
 }
 

@@ -6,6 +6,7 @@ const diagnosticsChannel = require('node:diagnostics_channel')
 const { resolveRules } = require('./alert-rules')
 const { loadBinding } = require('./binding')
 const { fields, invalid, windowMs } = require('./checks')
+const { createEchoFilter } = require('./echoes')
 const { explainMissing } = require('./features')
 const { emptyFigures, nativeFigures } = require('./figures')
 const { callGuarded, warn } = require('./guard')
@@ -27,6 +28,7 @@ function createMonitor () {
   let rules = null
   const listeners = createListeners()
   const log = createLog(() => config)
+  const echoes = createEchoFilter(() => config.stallThresholdMs)
   /** @type {Status} */
   let status = { status: 'stopped', reason: null }
   /** @type {string | null} */
@@ -102,9 +104,10 @@ function createMonitor () {
       switch (notice.type) {
         case 'stall': {
           const stall = stacks.stall(notice.stall)
+          const isEcho = echoes.isEcho(stall)
           return () => {
             log.stall(stall)
-            listeners.emit('stall', stall)
+            if (!isEcho) listeners.emit('stall', stall)
           }
         }
         case 'alert':
@@ -120,7 +123,7 @@ function createMonitor () {
       }
       return null
     })
-    for (const deliver of deliveries) deliver?.()
+    echoes.time(() => deliveries.forEach((deliver) => deliver?.()))
     // Intervals that passed during one block make one record.
     if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval())
     updateStatus()

@@ -4,6 +4,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { DEFAULT_RULES, checkRules } = require('./alert-rules')
 const { invalid, numberIn, text, object, fields } = require('./checks')
+const { warn } = require('./guard')
 
 /** @typedef {import('../index').Options} Options */
 /**
@@ -102,7 +103,14 @@ function applyOptions (config, options) {
 /** The configuration that `require('loopscope')` starts with. */
 function initialConfig () {
   const { LOOPSCOPE, LOOPSCOPE_RECORD } = process.env
-  return applyOptions(DEFAULTS, { detail: LOOPSCOPE === 'phases' ? 'phases' : undefined, record: LOOPSCOPE_RECORD || null })
+  const config = applyOptions(DEFAULTS, { detail: LOOPSCOPE === 'phases' ? 'phases' : undefined })
+  try {
+    return applyOptions(config, { record: LOOPSCOPE_RECORD || null })
+  } catch (error) {
+    // Node's permission model throws here, and loading must never stop the application.
+    warn(`LOOPSCOPE_RECORD is ignored: ${/** @type {Error} */ (error).message}`)
+    return config
+  }
 }
 
 module.exports = { applyOptions, initialConfig }
