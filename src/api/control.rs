@@ -1,6 +1,6 @@
 //! Starting, configuring and stopping this thread's monitor, and hearing from it.
 
-use napi::bindgen_prelude::Function;
+use napi::bindgen_prelude::{Function, retain_current_module_for_unload_safety};
 use napi::{Env, Result};
 use napi_derive::napi;
 use serde_json::json;
@@ -18,6 +18,8 @@ fn detach() {
 
 #[napi(catch_unwind)]
 pub fn attach(env: Env, on_notices: Function<(), ()>, settings: String) -> Result<()> {
+    // A writer thread can outlive the worker that loaded the library.
+    retain_current_module_for_unload_safety();
     let monitor = Monitor::new(env, on_notices, from_json(&settings)?, detach).map_err(failed)?;
     MONITOR.set(Some(monitor));
     Ok(())

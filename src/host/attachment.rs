@@ -49,6 +49,7 @@ impl GuardedProbe {
             probe.live().task_since.set(0);
         }
         (self.on_failure)(panic);
+        Attached::with_current(|attached| attached.remote.ring());
     }
 }
 

@@ -5,7 +5,14 @@
 
 use std::mem::offset_of;
 
-use libuv_sys_lite::{uv__queue, uv_check_t, uv_handle_t, uv_loop_t, uv_prepare_t, uv_timer_t};
+use libuv_sys_lite::{uv__queue, uv_check_t, uv_handle_t, uv_loop_t, uv_mutex_t, uv_prepare_t, uv_timer_t};
+
+/// The loop, for the fields that follow its mutex. On arm64 the bindings have glibc's mutex, and musl's is shorter.
+#[inline]
+fn late_fields(event_loop: *const uv_loop_t) -> *mut uv_loop_t {
+    const SHIFT: usize = size_of::<uv_mutex_t>().saturating_sub(size_of::<libc::pthread_mutex_t>());
+    event_loop.wrapping_byte_sub(SHIFT).cast_mut()
+}
 
 unsafe fn is_empty(queue: *const uv__queue) -> bool {
     // SAFETY: the caller passes a queue head inside a live loop.
@@ -28,13 +35,13 @@ unsafe fn move_to_tail(node: *mut uv__queue, head: *mut uv__queue) {
 /// The handle must be active, and libuv must not be running check handles.
 pub unsafe fn run_check_last(event_loop: *mut uv_loop_t, check: *mut uv_check_t) {
     // SAFETY: an active check handle is in the loop's list whenever that list is not being run.
-    unsafe { move_to_tail(&raw mut (*check).queue, &raw mut (*event_loop).check_handles) }
+    unsafe { move_to_tail(&raw mut (*check).queue, &raw mut (*late_fields(event_loop)).check_handles) }
 }
 
 /// The handle must be active, and libuv must not be running prepare handles.
 pub unsafe fn run_prepare_last(event_loop: *mut uv_loop_t, prepare: *mut uv_prepare_t) {
     // SAFETY: as for check handles.
-    unsafe { move_to_tail(&raw mut (*prepare).queue, &raw mut (*event_loop).prepare_handles) }
+    unsafe { move_to_tail(&raw mut (*prepare).queue, &raw mut (*late_fields(event_loop)).prepare_handles) }
 }
 
 /// The timer must be the next in the queue of due timers that libuv 1.48 and later keep.
@@ -51,9 +58,9 @@ pub unsafe fn run_due_timer_last(timer: *mut uv_timer_t) {
 pub unsafe fn at_time_zero(event_loop: *mut uv_loop_t, start: impl FnOnce()) {
     // SAFETY: only the loop's thread reads the time, and it is restored before anything else runs there.
     unsafe {
-        let time = (&raw mut (*event_loop).time).replace(0);
+        let time = (&raw mut (*late_fields(event_loop)).time).replace(0);
         start();
-        (*event_loop).time = time;
+        (*late_fields(event_loop)).time = time;
     }
 }
 
@@ -62,7 +69,7 @@ pub unsafe fn at_time_zero(event_loop: *mut uv_loop_t, start: impl FnOnce()) {
 pub unsafe fn next_deadline(event_loop: *const uv_loop_t) -> u64 {
     // SAFETY: the heap's root is null, or the node inside an active timer.
     unsafe {
-        match (*event_loop).timer_heap.min {
+        match (*late_fields(event_loop)).timer_heap.min {
             root if root.is_null() => u64::MAX,
             root => (*root.byte_sub(offset_of!(uv_timer_t, node)).cast::<uv_timer_t>()).timeout,
         }
@@ -72,7 +79,7 @@ pub unsafe fn next_deadline(event_loop: *const uv_loop_t) -> u64 {
 #[inline]
 pub unsafe fn newest_closing_handle(event_loop: *const uv_loop_t) -> *const uv_handle_t {
     // SAFETY: reads a pointer without following it.
-    unsafe { (*event_loop).closing_handles }
+    unsafe { (*late_fields(event_loop)).closing_handles }
 }
 
 #[inline]
@@ -85,7 +92,7 @@ pub unsafe fn has_pending_callbacks(event_loop: *const uv_loop_t) -> bool {
 #[inline]
 pub unsafe fn has_idle_handles(event_loop: *const uv_loop_t) -> bool {
     // SAFETY: reads a pointer without following it.
-    unsafe { !is_empty(&raw const (*event_loop).idle_handles) }
+    unsafe { !is_empty(&raw const (*late_fields(event_loop)).idle_handles) }
 }
 
 /// Checks, without following any pointer, that the fields above lie where the bindings say. Each
@@ -102,10 +109,10 @@ pub unsafe fn layout_matches(
         let is_only = |head: *const uv__queue, node: *const uv__queue| {
             std::ptr::eq((*head).next, node) && std::ptr::eq((*node).next, head) && std::ptr::eq((*node).prev, head)
         };
-        (*event_loop).time == time
-            && is_only(&raw const (*event_loop).prepare_handles, &raw const (*prepare).queue)
-            && is_only(&raw const (*event_loop).check_handles, &raw const (*check).queue)
-            && std::ptr::addr_eq((*event_loop).timer_heap.min, &raw const (*timer).node)
+        (*late_fields(event_loop)).time == time
+            && is_only(&raw const (*late_fields(event_loop)).prepare_handles, &raw const (*prepare).queue)
+            && is_only(&raw const (*late_fields(event_loop)).check_handles, &raw const (*check).queue)
+            && std::ptr::addr_eq((*late_fields(event_loop)).timer_heap.min, &raw const (*timer).node)
             && (*timer).timeout == deadline
     }
 }
