@@ -3,7 +3,7 @@
 use crate::model::incident::Blocker;
 use crate::model::ranking::{Charge, fold_operations, rank};
 use crate::model::snapshot::Span;
-use crate::model::stack::{ANONYMOUS, Frame};
+use crate::model::stack::{ANONYMOUS, Frame, culprit};
 
 /// Below this share of elapsed time, a function is as likely to have been caught by a hiccup of the machine.
 const LEAST_SHARE: f64 = 0.002;
@@ -45,7 +45,8 @@ pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
     charges.retain(|charge| {
         let earlier: f64 =
             known.iter().filter(|old| is_same_operation(old, charge)).map(|old| share(old, before)).sum();
-        let stalled = after.recent_stalls().any(|stall| stall.duration_ms * 1e6 <= charge.max as f64 * 1.25);
+        let mut stalled_in = after.recent_stalls().filter_map(|stall| culprit(stall.stack.as_ref()?.generated()));
+        let stalled = stalled_in.any(|frame| charge.function().is_some_and(|function| is_same(frame, function)));
         share(charge, after) >= earlier * GROWTH
             && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
     });

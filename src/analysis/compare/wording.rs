@@ -11,6 +11,9 @@ use crate::model::snapshot::Span;
 use crate::model::{MILLISECOND, SECOND, to_ms};
 
 pub const SIDES: [&str; 2] = ["before", "after"];
+/// Drains are the cause when they make this much of the growth. A drain also delays the work behind it,
+/// which lengthens iterations that hold no drain.
+const SHARE_OF_A_CAUSE: f64 = 0.25;
 const TRAFFIC_MAY_DIFFER_BY: f64 = 1.25;
 
 /// Three significant digits.
@@ -25,7 +28,9 @@ fn moved(change: &Change) -> String {
     let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, number(value));
     let direction = if after > before { "rose" } else { "fell" };
     let (before, after, low, high) = (number(*before), number(*after), signed(*low), signed(*high));
-    format!("{label} {direction} from {before} to {after}{unit} (99% confidence: {low} to {high}{unit})")
+    let movement =
+        if before == after { format!("stayed at {after}") } else { format!("{direction} from {before} to {after}") };
+    format!("{label} {movement}{unit} (99% confidence: {low} to {high}{unit})")
 }
 
 fn sentence(text: &str) -> String {
@@ -60,19 +65,34 @@ fn undecided(change: &Change, unit: Unit) -> String {
     format!("{} That is within the noise; {remedy} would narrow it.", sentence(&moved(change)))
 }
 
-/// The phase whose long iterations grew most, or failing that the one whose share of time did.
-fn phase_behind([before, after]: [Span; 2], by_tail: bool) -> Option<Phase> {
-    let weight = |span: Span, phase: Phase| {
-        let squares =
-            || span.added(phase.series()).buckets().map(|(value, count)| (value as f64).powi(2) * count as f64).sum();
-        (if by_tail { squares() } else { span.total(phase.series()) as f64 }) / span.elapsed().max(1) as f64
+/// How much a series grew: by its long values for a rise in lag, and otherwise by its share of time.
+fn growth([before, after]: [Span; 2], series: Series, by_tail: bool) -> f64 {
+    let weight = |span: Span| {
+        let squares = || span.added(series).buckets().map(|(value, count)| (value as f64).powi(2) * count as f64).sum();
+        (if by_tail { squares() } else { span.total(series) as f64 }) / span.elapsed().max(1) as f64
     };
-    let growth = |&phase: &Phase| weight(after, phase) - weight(before, phase);
-    let measured = before.newer.features.six_phases && after.newer.features.six_phases;
-    Phase::ALL
-        .into_iter()
-        .max_by(|a, b| growth(a).total_cmp(&growth(b)))
-        .filter(|phase| measured && growth(phase) > 0.0)
+    weight(after) - weight(before)
+}
+
+fn which_phase(spans: [Span; 2], by_tail: bool) -> Option<String> {
+    let grew = |phase: &Phase| growth(spans, phase.series(), by_tail);
+    let measured = spans.iter().all(|span| span.newer.features.six_phases);
+    let phase = Phase::ALL.into_iter().max_by(|a, b| grew(a).total_cmp(&grew(b)))?;
+    (measured && grew(&phase) > 0.0).then(|| format!("The growth is mostly in the {} phase.", phase.name()))
+}
+
+fn whether_microtasks(spans: [Span; 2], by_tail: bool, changes: &[Change]) -> Option<String> {
+    let mut of_drains = changes.iter().filter(|change| change.metric.starts_with("microtasks")).peekable();
+    of_drains.peek()?;
+    let grew = |series| growth(spans, series, by_tail);
+    if grew(Series::Drains) <= SHARE_OF_A_CAUSE * grew(Series::Busy).max(0.0) {
+        return Some("It is not microtasks: drains account for little of the growth.".to_owned());
+    }
+    let evidence = of_drains.filter(|change| change.verdict == Verdict::Regressed);
+    Some(match evidence.min_by_key(|change| change.metric.contains("largeDrains") != by_tail) {
+        Some(change) => format!("It is microtasks: {}.", moved(change)),
+        None => "It is microtasks: drains grew longer.".to_owned(),
+    })
 }
 
 fn name(blocker: &Blocker) -> String {
@@ -82,10 +102,11 @@ fn name(blocker: &Blocker) -> String {
     let caller = callers.next().map_or(String::new(), |caller| format!(", called from {},", caller.function));
     let (mean, file) =
         (number(blocker.total_ms / blocker.count.max(1) as f64), frame.file.rsplit('/').next().unwrap_or_default());
-    format!(
-        "{} ({file}:{}){caller} held the loop {} times for {mean} ms each",
-        frame.function, frame.line, blocker.count
-    )
+    let held = match blocker.count {
+        1 => format!("once for {mean} ms"),
+        count => format!("{count} times for {mean} ms each"),
+    };
+    format!("{} ({file}:{}){caller} held the loop {held}", frame.function, frame.line)
 }
 
 pub fn summary(
@@ -105,18 +126,11 @@ pub fn summary(
     };
     if verdict == Verdict::Regressed {
         let by_tail = reasons.iter().any(|change| !change.metric.starts_with("busy"));
-        sentences.extend(
-            phase_behind(spans, by_tail).map(|phase| format!("The growth is mostly in the {} phase.", phase.name())),
-        );
-        let deciding_drains = if by_tail { "microtasks.largeDrains" } else { "microtasks.ms" };
-        sentences.extend(changes.iter().find(|change| change.metric.starts_with(deciding_drains)).map(|change| {
-            match change.verdict {
-                Verdict::Regressed => format!("It is microtasks: {}.", moved(change)),
-                _ => format!("It does not seem to be microtasks: {} did not clearly rise.", change.label),
-            }
-        }));
+        sentences.extend(which_phase(spans, by_tail));
+        sentences.extend(whether_microtasks(spans, by_tail, changes));
     }
-    sentences.extend(new_blockers.iter().take(3).map(|blocker| format!("New blocker: {}.", name(blocker))));
+    let notable = new_blockers.iter().take(3).filter(|blocker| blocker.total_ms * 5.0 >= new_blockers[0].total_ms);
+    sentences.extend(notable.map(|blocker| format!("New blocker: {}.", name(blocker))));
     sentences
 }
 
