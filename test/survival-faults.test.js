@@ -5,8 +5,8 @@ const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { tempDir, launch } = require('./support/child')
-const { between } = require('./support/expect')
+const { tempDir, launch, run } = require('./support/child')
+const { QUIET, between } = require('./support/expect')
 const { WITH_HOST_KIT } = require('./support/host-kit')
 
 const REQUESTS = 10
@@ -95,3 +95,14 @@ for (const [fault, { says, leastCalls = 0, status = 'running', skip }] of Object
     if (status === 'running') assert.equal(metrics.requests, REQUESTS)
   })
 }
+
+test('a slow stall listener is not called again and again for the stalls that it makes itself', async () => {
+  const calls = await run(async ({ loopscope, inPhase, spin, sleep }) => {
+    let calls = 0
+    loopscope.on('stall', () => spin(130) && calls++)
+    await inPhase('timers', () => spin(200))
+    await sleep(1500)
+    return calls
+  }, { options: QUIET })
+  between(calls, 1, 2, 'calls of the listener after one block')
+})

@@ -1,0 +1,55 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { tempDir } = require('../support/child')
+const { between } = require('../support/expect')
+const { needs, runProgram } = require('../support/other-programs')
+
+const LIFE_CYCLE = require.resolve('../fixtures/survival/life-cycle')
+const FLAGS = [
+  '--leak-check=full', '--show-leak-kinds=all', '--error-limit=no', '--num-callers=16', '--xml=yes',
+  // Otherwise a spinning thread keeps the others from ever running.
+  '--fair-sched=yes',
+]
+/** Blocks that something still points at, or into, when the process ends. */
+const HELD = ['Leak_StillReachable', 'Leak_PossiblyLost']
+
+/** Runs Node under memcheck. `ours` are its reports with a frame in the binary, which has no symbols to go by. */
+function memcheck(args) {
+  const cwd = tempDir()
+  const file = path.join(cwd, 'memcheck.xml')
+  const options = { cwd, timeoutMs: 600_000 }
+  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, process.execPath, ...args], options)
+  const xml = fs.readFileSync(file, 'utf8')
+  assert.match(xml, /<state>FINISHED<\/state>/)
+  const ours = (xml.match(/<error>.*?<\/error>/gs) ?? [])
+    .filter((text) => /<obj>[^<]*\/loopscope\.[\w-]+\.node<\/obj>/.test(text))
+    .map((text) => ({
+      kind: text.match(/<kind>(\w+)/)[1],
+      bytes: Number(text.match(/<leakedbytes>(\d+)/)?.[1] ?? 0),
+      functions: Array.from(text.matchAll(/<fn>(.*?)<\/fn>/g), ([, name]) => name),
+      text,
+    }))
+  return { stdout, ours, heldBytes: ours.reduce((sum, { kind, bytes }) => sum + (HELD.includes(kind) ? bytes : 0), 0) }
+}
+
+/** Node wraps each external value in 40 bytes of its own, which only a collection frees. */
+function isNodesWrapper({ kind, functions }) {
+  return kind === 'Leak_DefinitelyLost' && functions[0].startsWith('operator new') && functions[1] === 'napi_create_external'
+}
+
+test('memcheck finds nothing of ours in start, stop and worker teardown', needs('valgrind'), () => {
+  // An exit that skips teardown leaves one monitor's memory behind, which shows that our frames are seen.
+  const script = `require(${JSON.stringify(require.resolve('loopscope'))}); setTimeout(() => process.reallyExit(0), 500)`
+  const abandoned = memcheck(['--eval', script])
+  between(abandoned.heldBytes, 100_000, Infinity, 'the bytes held by a monitor that was never torn down')
+
+  const { stdout, ours, heldBytes } = memcheck([LIFE_CYCLE])
+  assert.deepEqual(JSON.parse(stdout), { status: 'running', tookStacks: true, endings: ['running 1'], code: 0 })
+  const faults = ours.filter((report) => !HELD.includes(report.kind) && !isNodesWrapper(report))
+  assert.equal(faults.length, 0, faults.map(({ text }) => text).join('\n'))
+  between(heldBytes, 0, abandoned.heldBytes / 4, 'the bytes still held after nine monitors were torn down')
+})
