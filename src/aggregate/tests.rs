@@ -1,1 +1,16 @@
+mod blame;
+mod figures;
+mod spans;
+mod stalls;
 
+use crate::model::stack::Frame;
+
+/// Innermost first.
+fn functions(frames: &[Frame]) -> Vec<&str> {
+    frames.iter().map(|frame| frame.function.as_str()).collect()
+}
+
+#[track_caller]
+fn assert_near(actual: f64, expected: f64, share: f64) {
+    assert!((actual - expected).abs() <= expected * share, "{actual} is not within {share} of {expected}");
+}

@@ -1,1 +1,219 @@
+//! An event loop in fake time, with a real probe and a real aggregator. The side thread's steps are
+//! taken on the test's thread, at exactly the instants that the aggregator asks for.
 
+mod clock;
+mod turns;
+
+use std::sync::Arc;
+
+use super::outbox::channel;
+use super::{Probe, Thresholds};
+use crate::aggregate::{Aggregator, Event, Limits, Watched};
+use crate::model::live::Live;
+use crate::model::metrics::Metrics;
+use crate::model::series::{Features, GcKind, Phase};
+use crate::model::snapshot::Snapshot;
+use crate::model::{MILLISECOND, SECOND};
+pub use clock::EPOCH_MS;
+use clock::{Activity, FakeClock};
+pub use turns::{Turn, duration, seeded};
+
+pub const THRESHOLDS: Thresholds =
+    Thresholds { stall: 50 * MILLISECOND, large_drain_microtasks: 1000, large_drain_duration: 10 * MILLISECOND };
+pub const PHASES_ONLY: Features =
+    Features { six_phases: true, tasks: false, microtask_count: false, gc: false, stacks: false };
+const LIMITS: Limits = Limits { stall: THRESHOLDS.stall, hang: 5 * SECOND };
+const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
+
+pub const fn ms(milliseconds: u64) -> u64 {
+    milliseconds * MILLISECOND
+}
+
+pub struct FakeLoop {
+    pub probe: Probe<FakeClock>,
+    pub aggregator: Aggregator,
+    /// Set this to have the side thread fall behind.
+    pub side_is_stuck: bool,
+    clock: FakeClock,
+    phase: Option<Phase>,
+    side_wakes_at: u64,
+    published_at: u64,
+}
+
+impl FakeLoop {
+    /// Measures everything, and is about to poll.
+    pub fn new() -> Self {
+        Self::with(Features::ALL)
+    }
+
+    pub fn with(features: Features) -> Self {
+        let mut fake = Self::starting(features, true);
+        fake.poll();
+        fake
+    }
+
+    /// Before the loop's first iteration, or else somewhere inside one.
+    pub fn starting(features: Features, in_startup: bool) -> Self {
+        let (clock, live) = (FakeClock::default(), Arc::new(Live::default()));
+        let (outbox, inbox) = channel(Arc::clone(&live));
+        let mut aggregator = Aggregator::new(live, inbox, LIMITS);
+        aggregator.resume(&clock, in_startup);
+        let mut probe = Probe::new(clock.clone(), outbox, THRESHOLDS, in_startup);
+        probe.set_features(features);
+        Self { probe, aggregator, side_is_stuck: false, clock, phase: None, side_wakes_at: 0, published_at: 0 }
+    }
+
+    pub fn passed(&self) -> u64 {
+        self.clock.passed()
+    }
+
+    /// Ends one iteration and begins the next.
+    pub fn poll(&mut self) -> &mut Self {
+        self.begin_poll(true)
+    }
+
+    pub fn begin_poll(&mut self, may_sleep: bool) -> &mut Self {
+        // libuv always follows poll with check.
+        if self.phase == Some(Phase::Poll) {
+            self.phase(Phase::Check);
+        }
+        self.phase = Some(Phase::Poll);
+        self.probe.poll_begins(may_sleep);
+        self
+    }
+
+    pub fn phase(&mut self, phase: Phase) -> &mut Self {
+        self.phase = Some(phase);
+        self.probe.phase_begins(|_| phase);
+        self
+    }
+
+    /// Native code calls into JavaScript.
+    pub fn call(&mut self) -> &mut Self {
+        self.if_hooked(Probe::call_entered)
+    }
+
+    pub fn ret(&mut self) -> &mut Self {
+        self.if_hooked(Probe::call_completed)
+    }
+
+    pub fn drain(&mut self, stack: &str, microtasks: u64, duration: u64) -> &mut Self {
+        self.begin_drain().run(stack, duration).end_drain(microtasks)
+    }
+
+    pub fn empty_drain(&mut self) -> &mut Self {
+        self.begin_drain().end_drain(0)
+    }
+
+    pub fn begin_drain(&mut self) -> &mut Self {
+        self.if_hooked(Probe::drain_started)
+    }
+
+    pub fn end_drain(&mut self, microtasks: u64) -> &mut Self {
+        self.if_hooked(|probe| probe.drain_ended(probe.features().microtask_count.then_some(microtasks)))
+    }
+
+    /// A whole task that queues nothing.
+    pub fn callback(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.call().run(stack, duration).ret().empty_drain()
+    }
+
+    /// JavaScript runs. `stack` is outermost first: `"handler > node:pbkdf2Sync"`, or `"handler@7"` to give a line.
+    pub fn run(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.pass(Activity::JavaScript, stack, duration)
+    }
+
+    /// A request for a stack goes unanswered until JavaScript next runs.
+    pub fn native(&mut self, duration: u64) -> &mut Self {
+        self.pass(Activity::Native, "", duration)
+    }
+
+    /// As [`Self::native`], but waiting for something outside the process.
+    pub fn blocked(&mut self, duration: u64) -> &mut Self {
+        self.pass(Activity::Blocked, "", duration)
+    }
+
+    pub fn collect(&mut self, kind: GcKind, duration: u64) -> &mut Self {
+        if !self.probe.features().gc {
+            return self.native(duration);
+        }
+        self.probe.gc_started(kind);
+        self.native(duration).probe.gc_ended(kind);
+        self
+    }
+
+    pub fn sleep(&mut self, duration: u64) -> &mut Self {
+        self.pass(Activity::Asleep, "", duration)
+    }
+
+    pub fn sleep_until_signal(&mut self, duration: u64) -> &mut Self {
+        self.sleep(duration).clock.forget_idle_time(duration);
+        self
+    }
+
+    /// Both threads stand still.
+    pub fn freeze(&mut self, duration: u64) -> &mut Self {
+        self.clock.begin(Activity::Blocked);
+        self.clock.advance(duration);
+        self
+    }
+
+    /// All that has been measured up to now.
+    pub fn snapshot(&mut self) -> Arc<Snapshot> {
+        self.probe.flush();
+        self.aggregator.catch_up(&self.clock);
+        self.aggregator.publish(&self.clock);
+        Arc::clone(&self.aggregator.history().newest)
+    }
+
+    pub fn metrics(&mut self) -> Metrics {
+        self.snapshot().whole().metrics()
+    }
+
+    pub fn events(&mut self) -> Vec<Event> {
+        self.aggregator.take_events()
+    }
+
+    fn if_hooked(&mut self, mark: impl FnOnce(&mut Probe<FakeClock>)) -> &mut Self {
+        if self.probe.features().tasks {
+            mark(&mut self.probe);
+        }
+        self
+    }
+
+    fn pass(&mut self, activity: Activity, stack: &str, duration: u64) -> &mut Self {
+        let end = self.clock.now() + duration;
+        self.clock.begin(activity);
+        while self.clock.now() < end {
+            if !self.side_is_stuck && self.clock.now() >= self.side_wakes_at {
+                self.step_side();
+            }
+            if self.clock.take_interrupt() {
+                self.answer_interrupt(stack);
+            }
+            let until = if self.side_is_stuck { end } else { end.min(self.side_wakes_at) };
+            self.clock.advance(until - self.clock.now());
+        }
+        self.clock.begin(Activity::Native);
+        self
+    }
+
+    fn step_side(&mut self) {
+        let stalled = self.aggregator.catch_up(&self.clock);
+        self.side_wakes_at = self.aggregator.watch(&self.clock);
+        if stalled || self.clock.now() >= self.published_at + PUBLISH_EVERY {
+            self.aggregator.publish(&self.clock);
+            self.published_at = self.clock.now();
+        }
+    }
+
+    pub fn answer_interrupt(&mut self, stack: &str) {
+        let Some((mut capture, same_task)) = self.probe.begin_capture() else { return };
+        for frame in stack.rsplit(" > ").filter(|frame| same_task && !frame.is_empty()) {
+            let (name, line) = frame.split_once('@').map_or((frame, 1), |(name, line)| (name, line.parse().unwrap()));
+            let (function, file) = name.strip_prefix("node:").map_or((name, "app.js"), |name| (name, "node:internal"));
+            capture.push(function.as_bytes(), file.as_bytes(), line, 1);
+        }
+        self.probe.end_capture(capture);
+    }
+}

@@ -1,1 +1,3 @@
-
+mod iterations;
+mod safety;
+mod tasks;
