@@ -84,7 +84,10 @@ impl<'a> Report<'a> {
         let curve =
             |series, values: [u64; CURVE_POINTS]| values.map(|value| to_ms(value.min(span.max(series)))).to_vec();
         let sampled = |series| features.tasks.then(|| curve(series, span.added(series).quantiles(quantiles)));
-        let lag = span.lag();
+        let (lag, mut timeline) = (span.lag(), merge.timeline.clone());
+        if merge.runs() > 1 {
+            timeline.widen_to_whole_intervals();
+        }
         Self {
             figures: span.metrics(),
             features,
@@ -95,7 +98,7 @@ impl<'a> Report<'a> {
             labels: &merge.labels,
             skipped: &reader.skipped,
             notes: notes(reader),
-            timeline: merge.timeline.slices().map(|(at, slice)| Point::new(at, slice, features)).collect(),
+            timeline: timeline.slices().map(|(at, slice)| Point::new(at, slice, features)).collect(),
             curves: Curves {
                 quantiles: quantiles.to_vec(),
                 lag_ms: curve(Series::Busy, quantiles.map(|quantile| lag.quantile(quantile) as u64)),

@@ -17,6 +17,8 @@ const MOST_CHARGES: usize = 1024;
 /// Beyond this many, runs share a slice.
 const MOST_RUN_SLICES: usize = 256;
 const MOST_DISTINCT: usize = 32;
+/// Every run's id is kept, to tell repeated intervals.
+const LONGEST_RUN_ID: usize = 64;
 /// The year 10000, in epoch milliseconds.
 const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
 
@@ -100,7 +102,8 @@ impl Merge {
     fn decode(&mut self, record: &Record) -> bool {
         self.decoded.iter_mut().for_each(Vec::clear);
         let instants = 0.0..LATEST_INSTANT;
-        instants.contains(&record.from)
+        record.run.len() <= LONGEST_RUN_ID
+            && instants.contains(&record.from)
             && instants.contains(&record.to)
             && record.series.iter().all(|(&series, recorded)| {
                 let samples = self.decoder.decode(&recorded.hdr, &mut self.decoded[series as usize]);

@@ -28,6 +28,9 @@ pub struct Skipped {
     pub duplicates: u64,
     /// Found in a directory, and holding no record.
     pub other_files: u64,
+    /// Each is among the damaged lines too, but there is no telling how many more it held.
+    #[serde(skip)]
+    pub abandoned_archives: u64,
 }
 
 impl Skipped {
@@ -40,6 +43,7 @@ impl Skipped {
         let first = self.first_damaged.as_deref().unwrap_or_default();
         let kinds = [
             (self.damaged_lines, "damaged or cut line", format!(" (first at {first})")),
+            (self.abandoned_archives, "archive", " from the damage onwards".to_owned()),
             (self.foreign_lines, "foreign line", String::new()),
             (self.duplicates, "repeated interval", String::new()),
             (self.other_files, "file", " with no records".to_owned()),
@@ -69,8 +73,15 @@ fn pieces(line: &[u8]) -> Vec<&[u8]> {
     starts.windows(2).map(|bounds| &line[bounds[0]..bounds[1]]).collect()
 }
 
-/// Parses the start of `text`, so that whatever was appended to a whole record does no harm.
+/// A lone brace is more likely to be the start of someone's pretty-printed JSON.
+fn begins_like_a_record(piece: &[u8]) -> bool {
+    piece.starts_with(LINE_START.as_bytes()) || (piece.len() > 1 && LINE_START.as_bytes().starts_with(piece))
+}
+
+/// Parses the object at the start of `text`, so that whatever was appended to a whole record does no harm.
 fn parse_start<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<T> {
+    // serde would also take an array for a struct.
+    text.starts_with(b"{").then_some(())?;
     T::deserialize(&mut serde_json::Deserializer::from_slice(text)).ok()
 }
 
@@ -82,9 +93,14 @@ pub struct Reader {
 
 impl Reader {
     /// Returns the number of whole records, repeated ones included.
-    pub fn read(&mut self, name: &str, source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
-        let mut source = BufReader::new(source);
-        let is_gzip = source.fill_buf().map_err(|error| format!("{name}: {error}"))?.starts_with(&GZIP_MAGIC);
+    pub fn read(&mut self, name: &str, mut source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
+        let mut magic = Vec::new();
+        source
+            .by_ref()
+            .take(GZIP_MAGIC.len() as u64)
+            .read_to_end(&mut magic)
+            .map_err(|error| format!("{name}: {error}"))?;
+        let (is_gzip, source) = (magic == GZIP_MAGIC, BufReader::new(magic.as_slice().chain(source)));
         let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut text = BufReader::with_capacity(1 << 16, text);
@@ -94,7 +110,7 @@ impl Reader {
             line.clear();
             match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
                 Ok(0) => break,
-                Ok(length) if length > LONGEST_LINE => {
+                Ok(length) if length > LONGEST_LINE && !line.ends_with(b"\n") => {
                     return Err(format!(
                         "{name}:{number}: the line is longer than the limit of {} MiB",
                         LONGEST_LINE >> 20
@@ -104,6 +120,7 @@ impl Reader {
                 // A cut or damaged archive: what came before the damage still counts.
                 Err(error) if is_gzip && error.raw_os_error().is_none() => {
                     self.skipped.note_damage(name, number);
+                    self.skipped.abandoned_archives += u64::from(error.kind() != io::ErrorKind::UnexpectedEof);
                     break;
                 }
                 Err(error) => return Err(format!("{name}:{number}: {error}")),
@@ -135,9 +152,7 @@ impl Reader {
                         ));
                     }
                     Some(_) => self.skipped.note_damage(name, number),
-                    None if piece.starts_with(LINE_START.as_bytes()) || LINE_START.as_bytes().starts_with(piece) => {
-                        self.skipped.note_damage(name, number);
-                    }
+                    None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
                     None => self.skipped.foreign_lines += 1,
                 },
             }
@@ -185,7 +200,7 @@ pub fn read_paths(paths: &[PathBuf], progress: &mut dyn FnMut(f64)) -> Result<Re
     let (mut reader, bytes_read) = (Reader::default(), Cell::new(0));
     let mut report = || progress((bytes_read.get() as f64 / size.max(1) as f64).min(1.0));
     for (path, files) in listed {
-        let mut records = 0;
+        let (mut records, damaged_earlier) = (0, reader.skipped.first_damaged.take());
         for file in &files {
             let source = Counted(File::open(file).map_err(|error| failed(file, error))?, &bytes_read);
             let foreign_before = reader.skipped.foreign_lines;
@@ -198,10 +213,11 @@ pub fn read_paths(paths: &[PathBuf], progress: &mut dyn FnMut(f64)) -> Result<Re
             report();
         }
         if records == 0 {
-            let damage = reader.skipped.first_damaged.as_ref().filter(|at| at.starts_with(&path.display().to_string()));
+            let damage = reader.skipped.first_damaged.as_ref();
             let hint = damage.map_or(String::new(), |at| format!("; the one at {at} is damaged or cut"));
             return Err(format!("{}: no loopscope records were found{hint}", path.display()));
         }
+        reader.skipped.first_damaged = damaged_earlier.or(reader.skipped.first_damaged.take());
     }
     Ok(reader)
 }

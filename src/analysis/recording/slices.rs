@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::format::Record;
+use crate::model::MILLISECOND;
 use crate::model::counts::{BUCKET_COUNT, middle_of};
 use crate::model::lag::Lag;
 use crate::model::series::Series;
@@ -86,7 +87,7 @@ impl Slice {
 }
 
 /// Slices over wall-clock time, in steps that double whenever there would be too many.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Timeline {
     doublings: i32,
     slices: BTreeMap<u64, Slice>,
@@ -100,10 +101,23 @@ impl Timeline {
     pub fn add(&mut self, from: f64, to: f64, slice: &Slice) {
         self.slices.entry(((from + to) / 2.0 / self.step_ms()) as u64).or_default().absorb(slice);
         while self.slices.len() > MOST_POINTS {
-            self.doublings += 1;
-            for (step, slice) in std::mem::take(&mut self.slices) {
-                self.slices.entry(step / 2).or_default().absorb(&slice);
-            }
+            self.double_step();
+        }
+    }
+
+    /// In steps shorter than an interval, processes that ran side by side would take turns to fill them.
+    pub fn widen_to_whole_intervals(&mut self) {
+        let elapsed_ms = self.slices.values().map(Slice::elapsed).sum::<f64>() / MILLISECOND as f64;
+        let intervals: u64 = self.slices.values().map(|slice| slice.intervals).sum();
+        while self.step_ms() < elapsed_ms / intervals.max(1) as f64 {
+            self.double_step();
+        }
+    }
+
+    fn double_step(&mut self) {
+        self.doublings += 1;
+        for (step, slice) in std::mem::take(&mut self.slices) {
+            self.slices.entry(step / 2).or_default().absorb(&slice);
         }
     }
 
