@@ -1,0 +1,16 @@
+'use strict'
+
+// Runs in a fresh process, whose age and peak memory are then those of one report.
+
+const { loadBinding } = require('../../lib/binding')
+
+/** @param {string} directory */
+function readAll(directory) {
+  /** @type {import('../../lib/analysis').Report} */
+  const { intervals, notes } = JSON.parse(loadBinding().report([directory], () => {}))
+  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage()
+  const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6
+  return { intervals, notes, seconds: process.uptime(), cpuSeconds, peakBytes: maxRSS * 1024 }
+}
+
+module.exports = { readAll }
