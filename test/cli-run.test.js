@@ -37,7 +37,7 @@ test('watches an ES module, its worker and its child from an awkward path, and l
   const { code, stdout, stderr } = await startNode(args, { cwd, env }).ended
   assert.deepEqual([code, stdout], [0, '[["--help","","--","a b"],"kept"]\n'], stderr)
   assert.match(stderr, /^Recorded .* of \d threads/m)
-  for (const blocker of ['inMain (', 'inWorker (worker.js:', 'inChild (child.js:']) assert.ok(stderr.includes(blocker), stderr)
+  for (const blocker of [/inMain \(/, /inWorker \(worker\.js:/, /inChild \(child\.js:/]) assert.match(stderr, blocker)
   assert.deepEqual(fs.readdirSync(env.TMPDIR), [])
 })
 
@@ -51,7 +51,8 @@ test('passes on stdin, stdout and the exit code', () => {
 for (const record of ['made/kept.ndjson', 'made/kept/']) {
   test(`--record ${record} keeps every run, and each report covers only its own`, async () => {
     const cwd = tempDir()
-    const first = await runScript(`process.chdir('/'); ${blocking('first')}; setTimeout(() => {}, 1300)`, ['--record', record], { cwd })
+    const longer = `process.chdir('/'); ${blocking('first')}; setTimeout(() => {}, 1300)`
+    const first = await runScript(longer, ['--record', record], { cwd })
     const second = await runScript(blocking('second'), ['--record', record], { cwd })
     assert.match(first.stderr, /of 1 thread in [2-9] intervals.*first \(/s)
     assert.match(second.stderr, /of 1 thread .*second \(/s)

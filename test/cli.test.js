@@ -16,7 +16,7 @@ const NODE = process.execPath
 
 describe('usage', () => {
   test('--help and --version', async () => {
-    const [help, nested, shown] = await Promise.all([['--help'], ['compare', '-h'], ['--version']].map((args) => cli(args)))
+    const [help, nested, shown] = await Promise.all([cli(['--help']), cli(['compare', '-h']), cli(['--version'])])
     assert.deepEqual([help.code, nested.code, shown.code], [0, 0, 0])
     assert.match(help.stdout, /loopscope run .*loopscope report .*loopscope compare /s)
     assert.equal(nested.stdout, help.stdout)
@@ -121,7 +121,8 @@ describe('compare', () => {
 
   test('takes several paths a side, as a glob gives them', async () => {
     const [before, after] = [CALM, SLOW].map((file) => linesOf(file).map((line) => saved(line)))
-    const split = await cli(['compare', '--after', ...after, '--json', '--before', ...before.slice(1), `--before=${before[0]}`])
+    const last = `--before=${before.pop()}`
+    const split = await cli(['compare', '--after', ...after, '--json', '--before', ...before, last])
     const whole = await cli(['compare', '--before', CALM, '--after', SLOW, '--json'])
     assert.equal(split.stdout, whole.stdout)
     const { verdict, changes, newBlockers } = JSON.parse(split.stdout)
@@ -138,7 +139,8 @@ describe('output', () => {
 
   test('control characters in names, paths and labels are escaped', async () => {
     const hostile = '\x1b[2J\x07\r\nforged\x9b\x7f\u202e'
-    const text = fs.readFileSync(SLOW, 'utf8').replace(/renderInvoice|shop|20\.20/g, `$&${JSON.stringify(hostile).slice(1, -1)}`)
+    const inJson = JSON.stringify(hostile).slice(1, -1)
+    const text = fs.readFileSync(SLOW, 'utf8').replace(/renderInvoice|shop|20\.20(?=\.2")/g, `$&${inJson}`)
     const file = saved(`${text}{"format"`, `name${hostile}`)
     const commands = [['report', file], [...COMPARE, file], ['report', `${file}-absent`], ['report', file, '--json']]
     const outputs = await Promise.all(commands.map((args) => cli(args)))
@@ -168,7 +170,8 @@ describe('output', () => {
   test('--html writes a page, and replaces an earlier one', async () => {
     const page = path.join(tempDir(), 'made', 'page.html')
     const report = await cli(['report', CALM, '--json', '--html', page])
-    assert.deepEqual([report.code, JSON.parse(report.stdout).requests, report.stderr], [0, 40, `HTML report: ${page}\n`])
+    assert.deepEqual([report.code, report.stderr], [0, `HTML report: ${page}\n`])
+    assert.equal(JSON.parse(report.stdout).requests, 40)
     assert.match(fs.readFileSync(page, 'utf8'), /^<!doctype html>/i)
     assert.equal((await cli([...COMPARE, SLOW, '--html', page])).code, 1)
     assert.match(fs.readFileSync(page, 'utf8'), /renderInvoice/)

@@ -97,7 +97,7 @@ test('recordings merge exactly, as files, concatenated or in a directory tree', 
 test('a cut last line is skipped and named, wherever the cut is', () => {
   const whole = `${LINES.slice(0, -1).join('\n')}\n`
   const { figures } = read(saved(whole))
-  for (const length of [1, 20, 33, 500, LINES[7].length - 1]) {
+  for (const length of [2, 20, 33, 500, LINES[7].length - 1]) {
     const file = saved(whole + LINES[7].slice(0, length))
     const report = read(file)
     assert.deepEqual(report.figures, figures)

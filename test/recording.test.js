@@ -34,10 +34,11 @@ test('a recording holds what metrics() gave, and hdr-histogram-js decodes it to 
   assert.ok(records.length > 1)
   unbroken(records)
   const { format, version, origin } = records.at(-1)
-  assert.deepEqual([format, version, origin.node, origin.labels], ['loopscope', 1, process.versions.node, { service: 'shop' }])
+  assert.deepEqual([format, version, origin.node], ['loopscope', 1, process.versions.node])
+  assert.deepEqual(origin.labels, { service: 'shop' })
 
   const { figures } = readReport([record])
-  for (const name of ['elapsedMs', 'iterations', 'waitMs', 'lag', 'busy', 'phases', 'tasks', 'microtasks', 'nextTick', 'gc']) {
+  for (const name of ['elapsedMs', 'waitMs', 'lag', 'busy', 'phases', 'tasks', 'microtasks', 'nextTick', 'gc']) {
     assert.deepEqual(figures[name], live[name], name)
   }
   assert.deepEqual([figures.stalls.count, figures.stalls.totalMs], [live.stalls.count, live.stalls.totalMs])

@@ -34,11 +34,17 @@ function startWitness () {
  */
 function relaySignals (send) {
   let askWitness = startWitness()
+  let decided = Promise.resolve()
+  /** Signals that come together are handled in any order, so a witness may have died of a later one. */
+  const sentToGroup = new Set()
   /** @param {NodeJS.Signals} signal */
-  async function relay (signal) {
+  function relay (signal) {
     const witnessed = askWitness()
     askWitness = startWitness()
-    if (await witnessed !== signal) send(signal)
+    decided = decided.then(async () => {
+      sentToGroup.add(await witnessed)
+      if (!sentToGroup.delete(signal)) send(signal)
+    })
   }
   for (const signal of RELAYED) process.on(signal, relay)
   return () => {

@@ -29,7 +29,8 @@ function blockerText (blocker) {
  */
 function blockersText (title, blockers) {
   if (blockers.length === 0) return [`${title}: none`]
-  const rest = blockers.length > MOST_BLOCKERS ? [`and ${blockers.length - MOST_BLOCKERS} more, which --json and --html list`] : []
+  const unlisted = blockers.length - MOST_BLOCKERS
+  const rest = unlisted > 0 ? [`and ${unlisted} more, which --json and --html list`] : []
   return [`${title}:`, ...indented([...blockers.slice(0, MOST_BLOCKERS).flatMap(blockerText), ...rest])]
 }
 

@@ -34,8 +34,8 @@ const instant = (epochMs) => new Date(epochMs).toJSON()?.replace('T', ' ').slice
 function table (rows, textColumns = [0]) {
   const cells = rows.map((row) => row.map(printable))
   const widths = cells[0].map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)))
-  /** @type {(cell: string, column: number) => string} */
-  const pad = (cell, column) => textColumns.includes(column) ? cell.padEnd(widths[column]) : cell.padStart(widths[column])
+  /** @type {(cell: string, at: number) => string} */
+  const pad = (cell, at) => textColumns.includes(at) ? cell.padEnd(widths[at]) : cell.padStart(widths[at])
   return cells.map((row) => row.map(pad).join('  ').trimEnd())
 }
 

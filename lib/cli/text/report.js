@@ -21,7 +21,7 @@ function overview ({ figures, runs, intervals, nodeVersions, labels }) {
     ['Span', `${instant(from)} to ${instant(to)} UTC`],
     ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
     ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
-    ['Start-up', `${runs > 1 ? 'up to ' : ''}${duration(startupMs)} before the loop began, which is in no other figure`],
+    ['Start-up', `${runs > 1 ? 'up to ' : ''}${duration(startupMs)} before the loop began, and in no other figure`],
   ], [0, 1])
 }
 
@@ -81,10 +81,10 @@ function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
 function stallsText ({ figures: { stalls }, stallsByCause }) {
   if (stalls.count === 0) return ['Stalls: none']
   const causes = Object.entries(stallsByCause).filter(([, count]) => count > 0).sort(([, a], [, b]) => b - a)
-  const byCause = causes.length > 0 ? ` (${causes.map(([cause, count]) => `${cause} ${number(count)}`).join(', ')})` : ''
+  const byCause = causes.map(([cause, count]) => `${cause} ${number(count)}`).join(', ')
   const header = ['latest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
   return [
-    `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause}`,
+    `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
     ...indented(table([header, ...stalls.recent.slice(-MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
   ]
 }
