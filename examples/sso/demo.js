@@ -15,6 +15,7 @@ const { lagText, microtasksText, timeText } = require('../../lib/cli/text/report
 const { runLoad, startService } = require('./harness')
 
 /** @typedef {import('./load').LoadResult} LoadResult */
+/** @typedef {{ loads: LoadResult[], figures: import('../../lib/native').Figures }} Side */
 
 const RUNS = 3
 const SECONDS_PER_RUN = 7
@@ -41,35 +42,39 @@ async function recordRun(style, record, onProgress) {
 }
 
 /**
- * Records a style, and prints its phases and lag.
- * @param {import('./styles').Style} style
+ * The styles take turns, so that whatever else the machine does weighs on both alike.
+ * @param {import('./styles').Style[]} styles
  */
-async function recordStyle(style) {
-  const directory = path.join(OUTPUT, style)
-  const progress = startProgress(`Recording ${RUNS} runs of ${SECONDS_PER_RUN} s under load`)
-  /** @type {LoadResult[]} */
-  const loads = []
+async function recordStyles(styles) {
+  const sides = styles.map((style) => {
+    return { style, directory: path.join(OUTPUT, style), loads: /** @type {LoadResult[]} */ ([]) }
+  })
+  const turns = Array.from({ length: RUNS }, () => sides).flat()
+  const progress = startProgress(`Recording each style for ${RUNS} runs of ${SECONDS_PER_RUN} s under load`)
   try {
-    for (let run = 0; run < RUNS; run++) {
-      loads.push(await recordRun(style, `${directory}/`, (share) => progress.update((run + share) / RUNS)))
+    for (const [turn, { style, directory, loads }] of turns.entries()) {
+      loads.push(await recordRun(style, `${directory}/`, (share) => progress.update((turn + share) / turns.length)))
     }
   } finally {
     progress.end()
   }
-  const report = readReport([directory])
-  const worst = report.figures.blockers.slice(0, 1)
-  await print(sections(lagText(report), timeText(report), microtasksText(report), blockersText('Worst blocker', worst)))
-  return { directory, loads, figures: report.figures }
+  return sides.map((side) => ({ ...side, report: readReport([side.directory]) }))
 }
 
-/** @param {Awaited<ReturnType<typeof recordStyle>>[]} sides */
+/** @param {import('../../lib/analysis').Report} report */
+function sideText(report) {
+  const worst = blockersText('Worst blockers', report.figures.blockers.slice(0, 2))
+  return sections(lagText(report), timeText(report), microtasksText(report), worst)
+}
+
+/** @param {Awaited<ReturnType<typeof recordStyles>>} sides */
 function sideBySide(sides) {
-  /** @type {(label: string, cell: (side: (typeof sides)[number]) => string) => string[]} */
-  const row = (label, cell) => [label, ...sides.map(cell)]
+  /** @type {(label: string, cell: (side: Side) => string) => string[]} */
+  const row = (label, cell) => [label, ...sides.map(({ loads, report }) => cell({ loads, figures: report.figures }))]
   /** @param {LoadResult[]} loads */
   const medianP99 = (loads) => loads.map((load) => load.checkLatency.p99Ms).sort((a, b) => a - b)[(RUNS - 1) / 2]
   return table([
-    ['', 'callbacks', 'await'],
+    ['', ...sides.map(({ style }) => style)],
     row("Clients' p99 for a token check", ({ loads }) => duration(medianP99(loads))),
     row('Failed requests', ({ loads }) => number(loads.reduce((sum, load) => sum + load.failures, 0))),
     row('Utilization', ({ figures }) => percent(figures.utilization)),
@@ -84,11 +89,12 @@ const heading = (title) => print(['', title, '='.repeat(title.length)])
 async function main() {
   fs.rmSync(OUTPUT, { recursive: true, force: true })
   await print(['A sign-on service is ported from callbacks to async/await. Did that hurt its event loop?'])
+  const [before, after] = await recordStyles(['callbacks', 'await'])
 
   await heading('1. The baseline: callbacks')
-  const before = await recordStyle('callbacks')
+  await print(sideText(before.report))
   await heading('2. The refactor: async/await')
-  const after = await recordStyle('await')
+  await print(sideText(after.report))
 
   await heading('3. What changed')
   const compared = readComparison([before.directory], [after.directory])

@@ -15,7 +15,7 @@ test('the demo tells the story of the refactor', async () => {
   for (const side of [baseline, refactor]) assert.match(side, /^Lag .*^Phases .*^ {2}poll .*^ {2}microtask drains /ms)
   const largestDrain = (side) => Number(side.match(/per drain .* max ([\d,]+)/)[1].replace(',', ''))
   assert.ok(largestDrain(baseline) < 1000 && largestDrain(refactor) > 2000, app.stdout)
-  assert.match(outcome, /New blocker: .*expandGroups/)
+  assert.match(refactor, /^Worst blockers:.*expandGroups \(.*await\.js/ms)
   // On a busy machine, noise can hide the change. benches/ measures how often the verdict is right.
   assert.match(outcome, /^Verdict: (regressed|inconclusive)$/m)
   assert.match(fs.readFileSync(outcome.match(/^HTML report: (.*)$/m)[1], 'utf8'), /expandGroups/)
