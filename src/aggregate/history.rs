@@ -33,7 +33,7 @@ impl History {
                 kept.push(checkpoint.clone());
             }
         }
-        kept.push((now, Arc::clone(&self.newest)));
+        kept.push((now, Arc::new(self.newest.as_start_of_span())));
         self.checkpoints = Arc::new(kept);
     }
 

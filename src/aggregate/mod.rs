@@ -137,18 +137,20 @@ impl Aggregator {
         self.draft.counters.wait = self.draft.counters.wait.max(self.sighting.wait);
 
         // Bounded, because a busy loop may send as fast as this receives.
+        let mut long_tasks = Vec::new();
         for _ in 0..self.inbox.messages.len() {
             let Ok(message) = self.inbox.messages.try_recv() else { break };
             match message {
                 Message::Samples(batch) => self.ledger.record(&batch),
                 Message::Began { at } => self.begin(at),
-                Message::LongTask(task) => self.blame(&task),
+                Message::LongTask(task) => long_tasks.push(task),
                 Message::Stall(stall) => self.unexplained.push(stall),
             }
         }
         self.receive_captures();
         let overslept = self.pace.overslept(now);
         self.read_vitals(watched, overslept);
+        long_tasks.iter().for_each(|task| self.blame(task));
 
         let stalled = !self.unexplained.is_empty();
         for stall in std::mem::take(&mut self.unexplained) {
@@ -237,10 +239,12 @@ impl Aggregator {
     }
 
     fn blame(&mut self, finished: &LongTask) {
-        self.receive_captures();
         let (task, samples) = (finished.task, self.sampler.take_samples(finished));
-        let blames = blame::apportion(&task, &samples);
-        let duration = task.duration().saturating_sub(task.in_gc);
+        // Like a collection, a freeze of the whole process is no function's doing.
+        let frozen = self.vitals.during(task.start, task.end).map_or(0, |(_, frozen)| frozen);
+        let nobodys = (task.in_gc + frozen).min(task.duration());
+        let blames = blame::apportion(&Task { in_gc: nobodys, ..task }, &samples);
+        let duration = task.duration() - nobodys;
         if duration >= SHORTEST_CHARGE {
             self.pace.note_long_task(task.end);
             let phase = finished.phase.unwrap_or(Phase::Poll);

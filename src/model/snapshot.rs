@@ -1,12 +1,13 @@
 //! Everything measured up to one instant. Any span of time is the difference of two snapshots.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::counts::{Added, Counts};
 use super::incident::{Cause, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
 use super::series::{Features, Phase, Series};
+use super::stack::Stack;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -79,12 +80,26 @@ impl Snapshot {
         self.counters.wait.saturating_add(self.tally(Series::Busy).total)
     }
 
+    /// A copy without stacks, which the older end of a span has no use for and would keep alive.
+    pub fn as_start_of_span(&self) -> Self {
+        static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Arc::new(Stack::new(Vec::new())));
+        let bare = |account: &Arc<Account>| {
+            let charge = Charge { stack: Arc::clone(&NO_STACK), ..account.charge };
+            Arc::new(Account { id: account.id, charge, peaks: Vec::new() })
+        };
+        Self {
+            recent_stalls: Arc::default(),
+            accounts: Arc::new(self.accounts.iter().map(bare).collect()),
+            ..self.clone()
+        }
+    }
+
     pub fn since<'a>(&'a self, older: &'a Self) -> Span<'a> {
         Span { older, newer: self }
     }
 
     pub fn whole(&self) -> Span<'_> {
-        static NOTHING: std::sync::LazyLock<Snapshot> = std::sync::LazyLock::new(Snapshot::default);
+        static NOTHING: LazyLock<Snapshot> = LazyLock::new(Snapshot::default);
         self.since(&NOTHING)
     }
 }

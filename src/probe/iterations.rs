@@ -41,7 +41,12 @@ impl<C: Clocks> Probe<C> {
     pub fn poll_begins(&mut self, may_sleep: bool) {
         let now = self.clocks.now();
         if self.iteration.is_some() {
-            self.end_phase(now, Phase::Timers);
+            // Only a nested run of the loop comes here straight from poll, with a wait to account for.
+            let wait = self.end_phase(now, Phase::Timers);
+            if wait > 0 {
+                self.live().set_phase(None);
+                self.live().wait.add(wait);
+            }
             self.end_iteration(now);
         } else {
             self.begin_measuring(now, None);

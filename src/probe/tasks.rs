@@ -100,7 +100,7 @@ impl<C: Clocks> Probe<C> {
     /// A phase ends, and any task with it.
     #[inline]
     pub(super) fn end_tasks(&mut self) {
-        if self.tasks.state != State::Idle {
+        if self.tasks.state != State::Idle || self.tasks.in_drain() {
             self.close_task();
             self.tasks.state = State::Idle;
             self.tasks.drain_start = None;
