@@ -8,7 +8,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 
 const root = path.join(__dirname, '..')
-const folders = process.argv.length > 2 ? process.argv.slice(2) : ['test', 'test/install']
+const folders = process.argv.length > 2 ? process.argv.slice(2) : ['test', 'test/install', 'test/integration']
 const files = folders.flatMap((folder) => {
   return fs.readdirSync(path.join(root, folder)).filter((name) => name.endsWith('.test.js')).map((name) => `${folder}/${name}`)
 })
