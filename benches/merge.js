@@ -3,7 +3,7 @@
 // node benches/merge.js [--intervals 432000]
 //
 // Merges a day of 50 processes, and a tenth of that. Exits 1 if a target is missed.
-// The recordings take a few kilobytes of the temporary directory for each interval.
+// The recordings take up to 10 GB of the temporary directory while it runs.
 
 const { parseArgs } = require('node:util')
 const { LOAD_SECONDS, PROCESSES, recordExample, writeFleet } = require('./merge/fleet')

@@ -11,7 +11,7 @@ use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::snapshot::{Counters, Span};
-use crate::model::stack::Stack;
+use crate::model::stack::{Frame, Stack};
 
 pub const FORMAT: &str = "loopscope";
 pub const VERSION: u64 = 1;
@@ -38,29 +38,88 @@ pub struct RecordedSeries<'a> {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RecordedStalls {
-    pub count: u64,
-    pub total_ns: u64,
-    pub by_cause: BTreeMap<Cause, u64>,
-    pub recent: Vec<Arc<Stall>>,
+struct RecordedFrame<'a> {
+    #[serde(borrow)]
+    function: Cow<'a, str>,
+    #[serde(borrow)]
+    file: Cow<'a, str>,
+    line: u32,
+    column: u32,
+}
+
+/// Stacks are most of a line and a merge keeps few of them, so their text stays in the line until then.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RecordedStack<'a>(#[serde(borrow)] Vec<RecordedFrame<'a>>);
+
+impl RecordedStack<'_> {
+    fn of(stack: &Arc<Stack>) -> Self {
+        let recorded = |Frame { function, file, line, column }| RecordedFrame {
+            function: function.into(),
+            file: file.into(),
+            line,
+            column,
+        };
+        Self(stack.frames().iter().cloned().map(recorded).collect())
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.0.iter().map(|frame| Frame {
+            function: frame.function.to_string(),
+            file: frame.file.to_string(),
+            line: frame.line,
+            column: frame.column,
+        })
+    }
+
+    fn to_stack(&self) -> Arc<Stack> {
+        Arc::new(Stack::new(self.frames().collect()))
+    }
+}
+
+impl Stall<RecordedStack<'_>> {
+    pub fn to_stall(&self) -> Stall {
+        let Self { started_at, duration_ms, phase, cause, cpu_ms, gc_ms, microtasks, stack_is_late, .. } = *self;
+        let stack = self.stack.as_ref().map(RecordedStack::to_stack);
+        Stall { started_at, duration_ms, phase, cause, cpu_ms, gc_ms, microtasks, stack, stack_is_late }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RecordedBlocker {
+pub struct RecordedStalls<'a> {
+    pub count: u64,
+    pub total_ns: u64,
+    pub by_cause: BTreeMap<Cause, u64>,
+    #[serde(borrow)]
+    pub recent: Vec<Stall<RecordedStack<'a>>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedBlocker<'a> {
     count: u64,
     mixed: u64,
     total_ns: u64,
     max_ns: u64,
     phase: Phase,
-    stack: Arc<Stack>,
+    #[serde(borrow)]
+    pub stack: RecordedStack<'a>,
 }
 
-impl RecordedBlocker {
-    pub fn charge(&self) -> Charge {
+impl RecordedBlocker<'_> {
+    pub fn to_charge(&self) -> Charge {
         let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
-        Charge { stack: Arc::clone(&self.stack), phase, count, mixed, total, max }
+        Charge { stack: self.stack.to_stack(), phase, count, mixed, total, max }
+    }
+
+    /// The charge keeps the stack of its worst case.
+    pub fn add_to(&self, charge: &mut Charge) {
+        if self.max_ns > charge.max {
+            (charge.stack, charge.phase, charge.max) = (self.stack.to_stack(), self.phase, self.max_ns);
+        }
+        charge.count = charge.count.saturating_add(self.count);
+        charge.mixed = charge.mixed.saturating_add(self.mixed);
+        charge.total = charge.total.saturating_add(self.total_ns);
     }
 }
 
@@ -82,8 +141,10 @@ pub struct Record<'a> {
     pub dropped: u64,
     pub large_drains: u64,
     pub tasks_by_phase: BTreeMap<Phase, u64>,
-    pub stalls: RecordedStalls,
-    pub blockers: Vec<RecordedBlocker>,
+    #[serde(borrow)]
+    pub stalls: RecordedStalls<'a>,
+    #[serde(borrow)]
+    pub blockers: Vec<RecordedBlocker<'a>>,
     #[serde(borrow)]
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
 }
@@ -102,7 +163,7 @@ impl Record<'_> {
             total_ns: total,
             max_ns: max,
             phase,
-            stack,
+            stack: RecordedStack::of(&stack),
         };
         let series = |series| {
             let (count, total, max) = (span.count(series), span.total(series), span.max(series));
@@ -128,7 +189,7 @@ impl Record<'_> {
                 count: counters.stalls,
                 total_ns: counters.stalled,
                 by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
-                recent: span.recent_stalls().cloned().collect(),
+                recent: span.recent_stalls().map(|stall| stall.with_stack_as(RecordedStack::of)).collect(),
             },
             blockers: charges.into_iter().take(WORST_BLOCKERS).map(blocker).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),

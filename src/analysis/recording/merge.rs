@@ -11,7 +11,7 @@ use crate::model::incident::{RECENT_STALLS, Stall};
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::{Account, Snapshot};
-use crate::model::stack::ANONYMOUS;
+use crate::model::stack::{ANONYMOUS, Frame};
 
 const MOST_CHARGES: usize = 1024;
 /// Beyond this many, runs share a slice.
@@ -140,22 +140,18 @@ impl Merge {
     }
 
     fn add_incidents(&mut self, record: &Record) {
-        if !record.stalls.recent.is_empty() {
-            self.stalls.extend(record.stalls.recent.iter().cloned());
-            self.stalls.sort_by(|a, b| a.started_at.total_cmp(&b.started_at));
-            self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
-        }
-        for charge in record.blockers.iter().map(|blocker| blocker.charge()) {
-            let Some(frame) = charge.function() else { continue };
-            let key =
-                (frame.function.clone(), frame.file.clone(), if frame.function == ANONYMOUS { frame.line } else { 0 });
-            let known =
-                self.charges.entry(key).or_insert(Charge { count: 0, mixed: 0, total: 0, max: 0, ..charge.clone() });
-            if charge.max > known.max {
-                (known.stack, known.phase) = (Arc::clone(&charge.stack), charge.phase);
+        for stall in &record.stalls.recent {
+            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.started_at);
+            if place > 0 || self.stalls.len() < RECENT_STALLS {
+                self.stalls.insert(place, Arc::new(stall.to_stall()));
+                self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
             }
-            known.absorb(&charge);
-            known.mixed = known.mixed.saturating_add(charge.mixed);
+        }
+        for blocker in &record.blockers {
+            let Some(frame) = blocker.stack.frames().find(Frame::is_application) else { continue };
+            let line = if frame.function == ANONYMOUS { frame.line } else { 0 };
+            let charge = self.charges.entry((frame.function, frame.file, line));
+            charge.and_modify(|charge| blocker.add_to(charge)).or_insert_with(|| blocker.to_charge());
         }
         if self.charges.len() > MOST_CHARGES {
             let mut charges: Vec<_> = std::mem::take(&mut self.charges).into_iter().collect();

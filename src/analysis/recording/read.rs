@@ -82,7 +82,9 @@ fn begins_like_a_record(piece: &[u8]) -> bool {
 fn parse_start<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<T> {
     // serde would also take an array for a struct.
     text.starts_with(b"{").then_some(())?;
-    T::deserialize(&mut serde_json::Deserializer::from_slice(text)).ok()
+    // Checking the text once is much faster than letting the parser check each string.
+    let text = str::from_utf8(text).or_else(|error| str::from_utf8(&text[..error.valid_up_to()])).ok()?;
+    T::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
 }
 
 #[derive(Default)]

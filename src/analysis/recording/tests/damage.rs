@@ -72,7 +72,9 @@ fn foreign_lines_are_counted() {
 }
 
 #[test]
-fn a_log_prefix_other_key_order_and_unknown_fields_do_no_harm() {
+fn what_a_log_pipeline_adds_or_reorders_does_no_harm() {
+    let suffixed = LINES.iter().flat_map(|line| [line.trim_end().as_bytes(), b" caf\xe9\n"].concat());
+    assert_reads_whole(suffixed.collect::<Vec<_>>(), Skipped::default());
     let prefixed = LINES.iter().map(|line| format!("2027-01-15T08:00:00Z stdout F {line}"));
     assert_reads_whole(prefixed.collect::<String>(), Skipped::default());
     let sorted = LINES.iter().map(|line| edited(line, |record| record.sort_all_objects()));

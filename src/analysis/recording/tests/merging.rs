@@ -121,6 +121,16 @@ fn a_named_blocker_is_one_entry_on_any_line_and_anonymous_ones_are_told_apart() 
 }
 
 #[test]
+fn names_that_json_must_escape_read_back_unchanged() {
+    let name = "get \"\\\n\u{1b}é😀";
+    let mut fake = FakeLoop::new();
+    let (lines, _) = record("a", fake.callback(name, ms(200)).poll(), &[vec![]]);
+    let figures = figures(&read(&lines[0]));
+    assert_eq!(figures["blockers"][0]["function"], name);
+    assert_eq!(figures["stalls"]["recent"][0]["stack"][0]["function"], name);
+}
+
+#[test]
 fn a_report_describes_each_interval_and_the_whole() {
     let report = json(Report::of(&read(LINES.concat())));
     assert_eq!((&report["runs"], &report["intervals"]), (&json!(1), &json!(4)));
