@@ -8,14 +8,16 @@ const path = require('node:path')
 const { platformName, unsupportedRuntime } = require('../lib/platform')
 
 const root = path.join(__dirname, '..')
+/** The addon shares Node's C library. Without this flag, Rust's musl targets build no shared library at all. */
+const SHARED_LIBC = '-Ctarget-feature=-crt-static'
 
 /**
  * Runs cargo, and gives the path of the library that it built.
- * @param {string[]} [args]
- * @param {NodeJS.ProcessEnv} [env]
+ * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} env
  * @returns {string}
  */
-function compile (args = [], env = process.env) {
+function compile (args, env) {
   const flags = ['--release', '--locked', '--message-format=json-render-diagnostics', ...args]
   const cargo = spawnSync('cargo', ['build', ...flags], {
     cwd: root, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: Infinity,
@@ -31,8 +33,10 @@ function build () {
   const reason = unsupportedRuntime()
   if (reason) return console.error(`loopscope: nothing to build: ${reason}.`)
   const addon = path.join(root, `loopscope.${platformName()}.node`)
+  const musl = { ...process.env, RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${SHARED_LIBC}` }
+  const library = compile([], platformName().endsWith('-musl') ? musl : process.env)
   // Renamed into place, since overwriting a library crashes every process that has it loaded.
-  fs.copyFileSync(compile(), `${addon}.${process.pid}`)
+  fs.copyFileSync(library, `${addon}.${process.pid}`)
   fs.renameSync(`${addon}.${process.pid}`, addon)
 }
 
@@ -51,4 +55,4 @@ function runScript (work) {
 
 if (require.main === module) runScript(build)
 
-module.exports = { root, compile, runScript }
+module.exports = { SHARED_LIBC, root, compile, runScript }

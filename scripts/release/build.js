@@ -4,7 +4,7 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const { root, compile, runScript } = require('../build')
+const { SHARED_LIBC, root, compile, runScript } = require('../build')
 const { checkBinary } = require('./check')
 const { PLATFORMS } = require('./platforms')
 
@@ -13,8 +13,7 @@ runScript(() => {
   if (!Object.hasOwn(PLATFORMS, name)) throw new Error(`name a platform: ${Object.keys(PLATFORMS).join(', ')}.`)
   const { rust, zig } = PLATFORMS[name]
 
-  // The addon shares Node's C library, where Rust's musl targets would link a copy.
-  const flags = ['-Ctarget-feature=-crt-static']
+  const flags = [SHARED_LIBC]
   if (zig) flags.push(`-Clinker=${path.join(__dirname, 'zig-cc')}`, `-Clink-arg=--target=${zig}`)
   // This variable outranks all other flags, so a builder's own, such as target-cpu=native, stay out of a release.
   const library = compile(['--target', rust], { ...process.env, CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f') })
