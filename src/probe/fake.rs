@@ -6,7 +6,7 @@ mod turns;
 
 use std::sync::Arc;
 
-use super::outbox::channel;
+use super::outbox::{Outbox, channel};
 use super::{Probe, Thresholds};
 use crate::aggregate::{Aggregator, Event, Limits, Watched};
 use crate::model::live::Live;
@@ -35,6 +35,7 @@ pub struct FakeLoop {
     /// Set this to have the side thread fall behind.
     pub side_is_stuck: bool,
     clock: FakeClock,
+    outbox: Outbox,
     phase: Option<Phase>,
     side_wakes_at: u64,
     published_at: u64,
@@ -42,7 +43,7 @@ pub struct FakeLoop {
 
 impl FakeLoop {
     /// Measures everything, and is about to poll.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self::with(Features::ALL)
     }
 
@@ -58,9 +59,21 @@ impl FakeLoop {
         let (outbox, inbox) = channel(Arc::clone(&live));
         let mut aggregator = Aggregator::new(live, inbox, LIMITS);
         aggregator.resume(&clock, in_startup);
-        let mut probe = Probe::new(clock.clone(), outbox, THRESHOLDS, in_startup);
+        let mut probe = Probe::new(clock.clone(), outbox.clone(), THRESHOLDS, in_startup);
         probe.set_features(features);
-        Self { probe, aggregator, side_is_stuck: false, clock, phase: None, side_wakes_at: 0, published_at: 0 }
+        Self { probe, aggregator, side_is_stuck: false, clock, outbox, phase: None, side_wakes_at: 0, published_at: 0 }
+    }
+
+    /// Monitoring stops, and starts again after `pause`.
+    pub fn restart_after(&mut self, pause: u64) -> &mut Self {
+        let features = self.probe.features();
+        self.probe.finish();
+        self.snapshot();
+        self.freeze(pause);
+        self.aggregator.resume(&self.clock, false);
+        self.probe = Probe::new(self.clock.clone(), self.outbox.clone(), THRESHOLDS, false);
+        self.probe.set_features(features);
+        self
     }
 
     pub fn passed(&self) -> u64 {

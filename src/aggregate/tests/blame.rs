@@ -1,5 +1,6 @@
 //! Which function a task's time is charged to.
 
+use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::{assert_near, functions};
@@ -127,6 +128,19 @@ fn the_ranking_is_bounded_keeps_the_worst_and_admits_a_new_offender() {
 
 proptest! {
     #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_short_operation_is_one_entry_although_its_few_samples_sometimes_agree(leaves in vec(0..3u8, 2000)) {
+        let mut fake = FakeLoop::new();
+        for operation in leaves.chunks(10) {
+            fake.sleep(ms(7)).call();
+            for leaf in operation {
+                fake.run(&format!("login > sign > step_{leaf}"), 800_000);
+            }
+            fake.ret().empty_drain().poll();
+        }
+        prop_assert_eq!(ranking(&mut fake), ["sign"]);
+    }
 
     #[test]
     fn a_function_entered_after_a_native_call_is_never_blamed(sleep in 0..ms(100), block in ms(60)..ms(900)) {

@@ -42,6 +42,15 @@ proptest! {
 }
 
 #[test]
+fn a_restart_keeps_the_figures_and_leaves_out_the_pause() {
+    let mut fake = FakeLoop::new();
+    fake.sleep(ms(990)).callback("f", ms(10)).restart_after(60 * SECOND).poll();
+    let metrics = fake.sleep(ms(980)).callback("f", ms(20)).poll().metrics();
+    assert_eq!((metrics.elapsed_ms, metrics.busy.total_ms, metrics.stalls.count), (2000.0, 30.0, 0));
+    assert_eq!((metrics.from, metrics.to), (EPOCH_MS, EPOCH_MS + 62_000.0));
+}
+
+#[test]
 fn a_window_covers_what_was_asked_for_and_little_more() {
     let mut fake = FakeLoop::new();
     for _ in 0..20 {
