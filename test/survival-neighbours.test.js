@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { once } = require('node:events')
 const { test } = require('node:test')
 const { launch, run } = require('./support/child')
-const { REACHABLE_PHASES, NOISE_MS, QUIET, between, covers, onlyStall, addsUp, inStack } = require('./support/expect')
+const { REACHABLE_PHASES, NOISE_MS, between, covers, onlyStall, addsUp, inStack } = require('./support/expect')
 const { openSession } = require('./support/inspector-session')
 
 async function blockBesideDatadog({ inPhase, spin, sleep }, { steps, phases }) {
@@ -91,7 +91,8 @@ test('under --inspect it survives pauses, steps, and being read and restarted wh
       'loopscope.start({ detail: "full" });']) {
       await untilPaused('Debugger.pause')
       await new Promise((resolve) => setTimeout(resolve, 120))
-      const { result } = await session.post('Runtime.evaluate', { expression: `${meddling} loopscope.metrics().status` })
+      const expression = `${meddling} loopscope.metrics().status`
+      const { result } = await session.post('Runtime.evaluate', { expression })
       assert.equal(result.value, 'running')
       await untilPaused('Debugger.stepOver')
       await Promise.all([once(session, 'Debugger.resumed'), session.post('Debugger.resume')])

@@ -65,7 +65,8 @@ test('process.exit() takes down workers in every state', async () => {
   const app = await launch(async ({ sleep }, doomed) => {
     const { Worker } = require('node:worker_threads')
     const { WORKER, STATES } = require(doomed)
-    await Promise.all(STATES.map((workerData) => require('node:events').once(new Worker(WORKER, { workerData }), 'message')))
+    const { once } = require('node:events')
+    await Promise.all(STATES.map((workerData) => once(new Worker(WORKER, { workerData }), 'message')))
     await sleep(30)
     process.exit(7)
   }, { input: doomed }).ended

@@ -8,7 +8,9 @@ const { project, startNode } = require('../support/child')
 const JEST = require.resolve('jest/bin/jest')
 const SUITE = fs.readFileSync(require.resolve('../fixtures/survival/jest-suite'), 'utf8')
 const FILES = ['a', 'b', 'c', 'd'].map((name) => `${name}.test.js`)
-const CONFIG = { fakeTimers: { enableGlobally: true }, transform: {}, cacheDirectory: '<rootDir>/cache', watchman: false }
+const CONFIG = {
+  fakeTimers: { enableGlobally: true }, transform: {}, cacheDirectory: '<rootDir>/cache', watchman: false,
+}
 
 const modes = {
   'in band': { flags: ['--runInBand', '--detectOpenHandles'], mostMonitors: 1 },

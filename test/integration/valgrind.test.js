@@ -37,14 +37,13 @@ function memcheck(args) {
 }
 
 /** Node wraps each external value in 40 bytes of its own, which only a collection frees. */
-function isNodesWrapper({ kind, functions }) {
-  return kind === 'Leak_DefinitelyLost' && functions[0].startsWith('operator new') && functions[1] === 'napi_create_external'
+function isNodesWrapper({ kind, functions: [allocator, caller] }) {
+  return kind === 'Leak_DefinitelyLost' && allocator.startsWith('operator new') && caller === 'napi_create_external'
 }
 
 test('memcheck finds nothing of ours in start, stop and worker teardown', needs('valgrind'), () => {
   // An exit that skips teardown leaves one monitor's memory behind, which shows that our frames are seen.
-  const script = `require(${JSON.stringify(require.resolve('loopscope'))}); setTimeout(() => process.reallyExit(0), 500)`
-  const abandoned = memcheck(['--eval', script])
+  const abandoned = memcheck(['-r', require.resolve('loopscope'), '-e', 'setTimeout(() => process.reallyExit(0), 500)'])
   between(abandoned.heldBytes, 100_000, Infinity, 'the bytes held by a monitor that was never torn down')
 
   const { stdout, ours, heldBytes } = memcheck([LIFE_CYCLE])
