@@ -19,7 +19,8 @@ const SHARED_LIBC = '-Ctarget-feature=-crt-static'
  */
 function compile (args, env) {
   const flags = ['--release', '--locked', '--message-format=json-render-diagnostics', ...args]
-  const cargo = spawnSync('cargo', ['build', ...flags], {
+  // Cargo leaves out link-time optimisation if it also builds the rlib, which only the Criterion benchmarks need.
+  const cargo = spawnSync('cargo', ['rustc', '--lib', '--crate-type=cdylib', ...flags], {
     cwd: root, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: Infinity,
   })
   if (cargo.error) throw new Error(`cargo could not be run (${cargo.error.message}). Install Rust 1.88 or later.`)
