@@ -84,6 +84,7 @@ runScript(async () => {
   fs.mkdirSync(directory, { recursive: true })
   printMachine()
   try {
+    /** @type {Parameters<typeof tally>[0]} */
     const rounds = []
     for (let round = 1; round <= count; round++) {
       progress(`Recording round ${round} of ${count}`)

@@ -52,7 +52,7 @@ export interface Change {
   after: number
   /** `after / before`, or null from zero. */
   ratio: number | null
-  /** The 99% confidence interval of `after - before`. */
+  /** The 95% confidence interval of `after - before`. */
   low: number
   high: number
   verdict: Verdict

@@ -24,7 +24,7 @@ function changeRow ({ label, unit, before, after, ratio, low, high, verdict }) {
 function changesText ({ changes, evidence }) {
   if (changes.length === 0) return []
   const rows = table([
-    ['Deciding figures', 'before', 'after', 'ratio', 'change, 99% confidence', ''],
+    ['Deciding figures', 'before', 'after', 'ratio', 'change, 95% confidence', ''],
     ...changes.filter((change) => change.decides).map(changeRow),
     ['Explaining figures'],
     ...changes.filter((change) => !change.decides).map(changeRow),

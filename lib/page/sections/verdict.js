@@ -61,7 +61,7 @@ function changeRow (change) {
 /** @param {Comparison} comparison */
 function changes ({ changes, evidence: { unit, before, after } }) {
   const group = (/** @type {string} */ title, /** @type {boolean} */ decides) => {
-    const headings = [title, 'Verdict', 'Before', 'After', 'Ratio', 'Difference, 99% confidence']
+    const headings = [title, 'Verdict', 'Before', 'After', 'Ratio', 'Difference, 95% confidence']
     return table(title, headings, changes.filter((change) => change.decides === decides).map(changeRow))
   }
   const noun = unit === 'run' ? 'run' : 'time slice'

@@ -7,7 +7,7 @@ use crate::model::stack::{ANONYMOUS, Frame, culprit};
 
 /// Below this share of elapsed time, a function is as likely to have been caught by a hiccup of the machine.
 const LEAST_SHARE: f64 = 0.002;
-/// A function that was seen before is new if its share has grown by this factor.
+/// A function that was seen before is new if the lag that it causes has grown by this factor.
 const GROWTH: f64 = 10.0;
 const ANONYMOUS_MOVES_AT_MOST: u32 = 30;
 
@@ -40,15 +40,15 @@ pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
         return Vec::new();
     }
     let share = |charge: &Charge, span: Span| charge.total as f64 / span.elapsed().max(1) as f64;
+    // Lag grows with the square of a block's length.
+    let lag = |charge: &Charge, span| share(charge, span) * charge.total as f64 / charge.count.max(1) as f64;
     let (known, mut charges) = (before.charges(), after.charges());
     fold_operations(&mut charges);
     charges.retain(|charge| {
-        let earlier: f64 =
-            known.iter().filter(|old| is_same_operation(old, charge)).map(|old| share(old, before)).sum();
+        let earlier: f64 = known.iter().filter(|old| is_same_operation(old, charge)).map(|old| lag(old, before)).sum();
         let mut stalled_in = after.recent_stalls().filter_map(|stall| culprit(stall.stack.as_ref()?.generated()));
         let stalled = stalled_in.any(|frame| charge.function().is_some_and(|function| is_same(frame, function)));
-        share(charge, after) >= earlier * GROWTH
-            && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
+        lag(charge, after) >= earlier * GROWTH && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
     });
     rank(charges, Clone::clone)
 }

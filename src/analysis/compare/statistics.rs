@@ -1,9 +1,9 @@
 //! Welch's interval for the difference of two sides, on a logarithmic scale so that one noisy unit cannot decide it.
 
-/// Student's t at 99.5%, by degrees of freedom from one.
-const T_FOR_99_PERCENT: [f64; 30] = [
-    63.657, 9.925, 5.841, 4.604, 4.032, 3.707, 3.499, 3.355, 3.250, 3.169, 3.106, 3.055, 3.012, 2.977, 2.947, 2.921,
-    2.898, 2.878, 2.861, 2.845, 2.831, 2.819, 2.807, 2.797, 2.787, 2.779, 2.771, 2.763, 2.756, 2.750,
+/// Student's t at 97.5%, by degrees of freedom from one.
+const T_FOR_95_PERCENT: [f64; 30] = [
+    12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131, 2.120,
+    2.110, 2.101, 2.093, 2.086, 2.080, 2.074, 2.069, 2.064, 2.060, 2.056, 2.052, 2.048, 2.045, 2.042,
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +11,7 @@ pub struct Estimate {
     /// Each side's typical value: a geometric mean that tolerates zeros.
     pub before: f64,
     pub after: f64,
-    /// The 99% confidence interval of `after - before`.
+    /// The 95% confidence interval of `after - before`.
     pub low: f64,
     pub high: f64,
     /// How many times as many units would let an interval of this difference exclude zero; `None` if no number would.
@@ -33,7 +33,7 @@ pub fn estimate(before: &[f64], after: &[f64], floor: f64, drift: f64) -> Estima
         (describe(before, floor), describe(after, floor));
     let variance = error_a + error_b + drift * drift;
     let freedom = variance * variance / (error_a * error_a / freedom_a + error_b * error_b / freedom_b);
-    let t = T_FOR_99_PERCENT[(freedom as usize).clamp(1, T_FOR_99_PERCENT.len()) - 1];
+    let t = T_FOR_95_PERCENT[(freedom as usize).clamp(1, T_FOR_95_PERCENT.len()) - 1];
     let (value, margin) = (|log: f64| floor * log.exp_m1(), t * variance.sqrt());
     let room = ((mean_b - mean_a) / t).powi(2) - drift * drift;
     Estimate {

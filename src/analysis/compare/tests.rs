@@ -103,7 +103,7 @@ fn assert_says(sentences: &[String], words: &str) {
 }
 
 #[test]
-fn the_interval_holds_the_true_difference_99_times_in_100() {
+fn the_interval_holds_the_true_difference_19_times_in_20() {
     let mut random = Random::seeded(1);
     for (count, ratio, deviation) in [(3, 1.0, 0.2), (5, 2.0, 0.5), (12, 0.5, 0.1), (12, 1.0, 1.0)] {
         let mut side = |scale: f64| (0..count).map(|_| scale * random.factor(deviation)).collect::<Vec<_>>();
@@ -112,7 +112,7 @@ fn the_interval_holds_the_true_difference_99_times_in_100() {
             !(found.low..=found.high).contains(&(found.before * (ratio - 1.0)))
         });
         let misses = misses.count();
-        assert!((4..=60).contains(&misses), "{misses} misses in 4000, with {count} units");
+        assert!((80..=240).contains(&misses), "{misses} misses in 4000, with {count} units");
     }
 }
 
@@ -140,7 +140,7 @@ fn a_lost_yield_is_caught_and_its_return_is_an_improvement() {
 fn a_regression_names_its_phase_its_kind_and_its_function() {
     let found = compared(HEALTHY, STARVING, 3, 0);
     assert_eq!((found.verdict, found.evidence.unit), (Verdict::Regressed, Unit::Run));
-    for words in ["Lag p99 rose", "99% confidence", "poll phase", "It is microtasks", "New blocker: expandGroups"] {
+    for words in ["Lag p99 rose", "95% confidence", "poll phase", "It is microtasks", "New blocker: expandGroups"] {
         assert_says(&found.summary, words);
     }
 }

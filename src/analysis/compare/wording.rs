@@ -30,7 +30,7 @@ fn moved(change: &Change) -> String {
     let (before, after, low, high) = (number(*before), number(*after), signed(*low), signed(*high));
     let movement =
         if before == after { format!("stayed at {after}") } else { format!("{direction} from {before} to {after}") };
-    format!("{label} {movement}{unit} (99% confidence: {low} to {high}{unit})")
+    format!("{label} {movement}{unit} (95% confidence: {low} to {high}{unit})")
 }
 
 fn sentence(text: &str) -> String {
