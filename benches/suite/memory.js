@@ -5,11 +5,12 @@
 const { callInChild } = require('../support/child')
 const { everythingSwitch } = require('../support/monitoring')
 const { megabytes, whole } = require('../support/report')
-const { iterate, variedWork } = require('../support/workloads')
+const { immediates, iterate, variedWork } = require('../support/workloads')
 
 const MOST_ADDED_BYTES = 10e6
 const FLAT_WITHIN_BYTES = 1e6
-const WARM_UP_ITERATIONS = 500_000
+// The history of windows is thinned with age, so it gains most of its size in the first half minute.
+const WARM_UP_MS = 30_000
 // V8 resizes its young generation by more than we are looking for, unless it is small.
 const NODE_FLAGS = ['--expose-gc', '--max-semi-space-size=1']
 
@@ -18,12 +19,12 @@ function settledRss() {
   return process.memoryUsage.rss()
 }
 
-/** @param {{ monitored: boolean, iterations: number, variedMs: number }} input */
-async function trackRss({ monitored, iterations, variedMs }) {
+/** @param {{ monitored: boolean, iterations: number, warmUpMs: number }} input */
+async function trackRss({ monitored, iterations, warmUpMs }) {
   const monitor = monitored ? everythingSwitch() : null
   monitor?.on()
-  await variedWork(variedMs)
-  await iterate(Math.min(iterations, WARM_UP_ITERATIONS))
+  await variedWork(warmUpMs / 10)
+  await immediates(warmUpMs)
   const before = settledRss()
   await iterate(iterations)
   const after = settledRss()
@@ -35,7 +36,7 @@ async function trackRss({ monitored, iterations, variedMs }) {
 async function run({ quick, iterations = quick ? 100_000 : 5_000_000 }) {
   /** @type {(monitored: boolean) => ReturnType<typeof trackRss>} */
   const track = (monitored) => {
-    return callInChild(__filename, 'trackRss', { monitored, iterations, variedMs: quick ? 300 : 3000 }, NODE_FLAGS)
+    return callInChild(__filename, 'trackRss', { monitored, iterations, warmUpMs: quick ? 1000 : WARM_UP_MS }, NODE_FLAGS)
   }
   const [ours, bare] = await Promise.all([track(true), track(false)])
   return [

@@ -163,6 +163,7 @@ impl Aggregator {
     /// Samples a long task and reports a hang. Returns when the side thread should look again.
     pub fn watch(&mut self, watched: &impl Watched) -> u64 {
         let now = watched.now();
+        self.sampler.refill(now);
         let task_since = self.live.task_since.instant().filter(|_| self.live.features().stacks);
         if let Some(task_since) = task_since
             && self.live.stack_requested_at.get() == 0
@@ -178,7 +179,7 @@ impl Aggregator {
         }
         let awaited_since = self.live.stack_requested_at.instant();
         let sample_in = task_since.and_then(|since| self.sampler.next_look_in(now, since, awaited_since));
-        self.pace.plan(now, self.limits, sample_in)
+        self.pace.plan(now, self.limits, sample_in, self.sampler.has_budget())
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {

@@ -51,12 +51,12 @@ impl Pace {
     }
 
     /// `sample_in` is when the sampler wants its next look, while a task runs that it has begun to sample.
-    pub fn plan(&mut self, now: u64, limits: Limits, sample_in: Option<u64>) -> u64 {
+    pub fn plan(&mut self, now: u64, limits: Limits, sample_in: Option<u64>, may_sample: bool) -> u64 {
         let usual = if self.seen_busy { BUSY_INTERVAL } else { IDLE_INTERVAL }.min(limits.stall * 19 / 20);
         let usual = usual.max(FINEST_INTERVAL);
         self.interval = match sample_in {
             Some(sample_in) => sample_in.min(usual),
-            None if now < self.alert_until => FINEST_INTERVAL,
+            None if may_sample && now < self.alert_until => FINEST_INTERVAL,
             None => usual,
         };
         self.planned_at = now + self.interval;

@@ -11,11 +11,11 @@ const RETRY_INTERVAL: u64 = 150 * MICROSECOND;
 const MOST_RETRIES: u32 = 64;
 /// Retrying stops once the later half of the task so far has this many samples with a frame.
 const ENOUGH_SAMPLES: usize = 2;
-/// Sampling may take one part in this many of the loop thread's time, except inside a stall.
+/// Sampling may take one part in this many of a core, except inside a stall.
 const BUDGET_DIVISOR: u64 = 200;
 const MOST_SAVED_UP: i64 = 10 * MILLISECOND as i64;
-/// What an interrupt costs V8 outside our own callback.
-const INTERRUPT_COST: u64 = 5 * MICROSECOND;
+/// What a capture costs outside our own callback: V8's interrupt, and a wake of the side thread.
+const INTERRUPT_COST: u64 = 50 * MICROSECOND;
 const MOST_SAMPLES: usize = 128;
 
 /// Samples grow further apart as a task ages, so even an endless one costs little.
@@ -37,16 +37,18 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// Whether to interrupt the task that has been running since `task_since`.
-    pub fn should_request(&mut self, now: u64, task_since: u64, stall_threshold: u64) -> bool {
+    pub fn refill(&mut self, now: u64) {
         let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) / BUDGET_DIVISOR;
         self.spent = (self.spent - earned as i64).max(0);
+    }
 
+    /// Whether to interrupt the task that has been running since `task_since`.
+    pub fn should_request(&mut self, now: u64, task_since: u64, stall_threshold: u64) -> bool {
         let age = now.saturating_sub(task_since);
         let due = if task_since == self.task_since {
             now >= self.next_request_at
         } else {
-            age >= FINEST_INTERVAL * 3 / 4 && (self.spent < MOST_SAVED_UP || age >= stall_threshold / 2)
+            age >= FINEST_INTERVAL * 3 / 4 && (self.has_budget() || age >= stall_threshold / 2)
         };
         if due {
             if std::mem::replace(&mut self.task_since, task_since) != task_since {
@@ -56,6 +58,10 @@ impl Sampler {
             self.next_request_at = now + interval_at(age) * 3 / 4;
         }
         due
+    }
+
+    pub fn has_budget(&self) -> bool {
+        self.spent < MOST_SAVED_UP
     }
 
     /// How soon to look at the task under way again, if it has been sampled already.
@@ -70,7 +76,7 @@ impl Sampler {
         let recent = self.samples_since(self.task_since + age / 2);
         let telling = recent.iter().filter(|sample| !sample.fell_between_jobs()).count();
         // A stall is worth its first name whatever the budget says.
-        let affordable = self.spent < MOST_SAVED_UP || (age >= stall_threshold / 2 && telling == 0);
+        let affordable = self.has_budget() || (age >= stall_threshold / 2 && telling == 0);
         affordable && telling < ENOUGH_SAMPLES && self.retries < MOST_RETRIES
     }
 

@@ -3,10 +3,13 @@
 //! The library writes them. Reading is done here, because its reader allocates whatever a damaged
 //! header asks for, and builds a whole histogram where a merge needs only the occupied buckets.
 
+use std::cell::RefCell;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use flate2::{Decompress, FlushDecompress, Status};
-use hdrhistogram::serialization::{Serializer, V2DeflateSerializer};
+use flate2::write::ZlibEncoder;
+use flate2::{Compression, Decompress, FlushDecompress, Status};
+use hdrhistogram::serialization::{Serializer, V2Serializer};
 
 use crate::model::counts::{Added, BUCKET_COUNT, new_histogram};
 
@@ -17,10 +20,18 @@ const HEADER_LEN: usize = 40;
 pub const MOST_SAMPLES: u64 = 1 << 40;
 
 pub fn encode(added: &Added) -> String {
-    let (mut histogram, mut bytes) = (new_histogram(), Vec::new());
+    thread_local! {
+        /// Kept, because making its large tables anew for each histogram leaves megabytes of holes in the heap.
+        static DEFLATER: RefCell<ZlibEncoder<Vec<u8>>> = RefCell::new(ZlibEncoder::new(Vec::new(), Compression::default()));
+    }
+    let mut histogram = new_histogram();
     added.buckets().for_each(|(middle, count)| histogram.saturating_record_n(middle, count));
-    V2DeflateSerializer::new().serialize(&histogram, &mut bytes).expect("writing to memory cannot fail");
-    STANDARD.encode(bytes)
+    let stream = DEFLATER.with_borrow_mut(|deflater| {
+        V2Serializer::new().serialize(&histogram, deflater).ok()?;
+        deflater.reset(Vec::new()).ok()
+    });
+    let stream = stream.expect("writing to memory cannot fail");
+    STANDARD.encode([&DEFLATE_COOKIE[..], &(stream.len() as u32).to_be_bytes(), &stream].concat())
 }
 
 pub struct Decoder {
