@@ -18,7 +18,7 @@ async function run({ quick }) {
   const rows = []
   for (const awaits of AWAITS_PER_DRAIN) {
     const workload = inBatches(awaits, () => nextIteration(awaits).then(awaitInTurn))
-    const [pairs] = await runPairs([everything], workload, { pairs: quick ? 4 : 50, roundMs: 100 })
+    const [pairs] = await runPairs([everything], workload, { pairs: quick ? 4 : 200, roundMs: 40 })
     const shape = `drains of ${whole(awaits)}`
     rows.push(
       slowdownRow(`Time per await, ${shape}`, pairs, 'wallNs', TARGET),

@@ -10,8 +10,8 @@ const { immediates } = require('../support/workloads')
 
 /** @typedef {import('../support/report').Row} Row */
 
-// Several of the side thread's polls, which are 20 ms apart.
-const ROUND_MS = 100
+// Two of the side thread's polls and one snapshot. Longer rounds let the machine's speed drift within a pair.
+const ROUND_MS = 40
 const DETAILS = /** @type {const} */ ([['phases', 1], ['full', 3]])
 
 /** @type {import('../run').Bench} */
@@ -22,7 +22,7 @@ async function run({ quick }) {
     { on: () => datadog.start('loop'), off: () => datadog.stop() },
     ...DETAILS.map(([detail]) => ({ on: () => startMonitoring({ detail }), off: stop })),
   ]
-  const [peerPairs, ...ourPairs] = await runPairs(switches, immediates, { pairs: quick ? 4 : 60, roundMs: ROUND_MS })
+  const [peerPairs, ...ourPairs] = await runPairs(switches, immediates, { pairs: quick ? 4 : 200, roundMs: ROUND_MS })
 
   /** @type {(measure: string, index: number, clock: 'processNs' | 'loopNs', limit?: number) => Row} */
   function row(measure, index, clock, limit) {

@@ -14,8 +14,8 @@ const { estimate, median } = require('./statistics')
  */
 
 // loopscope's cycle counter takes 50 ms to settle after start().
-const SETTLE_ON_MS = 100
-const SETTLE_OFF_MS = 20
+const SETTLE_ON_MS = 60
+const SETTLE_OFF_MS = 5
 const WARM_UP_MS = 500
 
 /**

@@ -1,8 +1,6 @@
 //! The HDR histograms and exact totals that samples are recorded into.
 
-use hdrhistogram::Histogram;
-
-use crate::model::counts::{HIGHEST, new_histogram, octave_of};
+use crate::model::counts::Recorder;
 use crate::model::live::Live;
 use crate::model::message::{Batch, Kind};
 use crate::model::series::{Phase, Series};
@@ -15,22 +13,12 @@ struct Totals {
     max: u64,
 }
 
-struct Book {
-    histogram: Histogram<u64>,
-    /// One bit for each octave that changed since the last snapshot.
-    changed: u64,
-}
-
+#[derive(Default)]
 pub struct Ledger {
-    books: [Book; Series::COUNT],
+    histograms: [Recorder; Series::COUNT],
     totals: [Totals; Kind::COUNT],
-}
-
-impl Default for Ledger {
-    fn default() -> Self {
-        let books = std::array::from_fn(|_| Book { histogram: new_histogram(), changed: 0 });
-        Self { books, totals: Default::default() }
-    }
+    /// For each phase, the iterations in which it did not run.
+    zeros: [u64; Phase::ALL.len()],
 }
 
 impl Ledger {
@@ -41,9 +29,7 @@ impl Ledger {
             totals.count += 1;
             totals.total += value;
             totals.max = totals.max.max(value);
-            let (book, value) = (&mut self.books[kind.series() as usize], value.min(HIGHEST));
-            book.histogram.saturating_record(value);
-            book.changed |= 1 << octave_of(value);
+            self.histograms[kind.series() as usize].record(value, 1);
         }
     }
 
@@ -64,20 +50,20 @@ impl Ledger {
         snapshot.counters.tasks_by_phase = Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()]);
         snapshot.counters.large_drains = counts[Kind::LARGE_DRAIN.index()];
 
-        let recorded_iterations = self.books[Series::Busy as usize].histogram.len();
+        let received = |series| self.totals[Kind::of(series).index()].count;
         for phase in Phase::ALL.into_iter().filter(|&phase| snapshot.features.separates(phase)) {
             sums[phase as usize].count = sums[Series::Busy as usize].count;
-            let book = &mut self.books[phase as usize];
-            let skipped = recorded_iterations.saturating_sub(book.histogram.len());
+            let zeros = &mut self.zeros[phase as usize];
+            let skipped = received(Series::Busy).saturating_sub(received(phase.series()) + *zeros);
             if skipped > 0 {
-                book.histogram.saturating_record_n(0, skipped);
-                book.changed |= 1;
+                self.histograms[phase as usize].record(0, skipped);
+                *zeros += skipped;
             }
         }
 
-        for ((tally, book), sum) in snapshot.tallies.iter_mut().zip(&mut self.books).zip(sums) {
+        for ((tally, histogram), sum) in snapshot.tallies.iter_mut().zip(&mut self.histograms).zip(sums) {
             (tally.count, tally.total, tally.max) = (tally.count.max(sum.count), sum.total, sum.max);
-            tally.counts.refresh(&book.histogram, std::mem::take(&mut book.changed));
+            histogram.update(&mut tally.counts);
         }
     }
 }

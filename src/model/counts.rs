@@ -19,8 +19,12 @@ pub fn new_histogram() -> Histogram<u64> {
     Histogram::new_with_bounds(1, HIGHEST, 2).expect("the bounds are constants")
 }
 
-pub fn octave_of(value: u64) -> usize {
-    (u64::BITS - (value >> 7).leading_zeros()) as usize
+/// The index of a value's bucket in the HDR layout.
+#[inline]
+fn index_of(value: u64) -> usize {
+    let value = value.min(HIGHEST);
+    let shift = (value | 0xff).ilog2() - 7;
+    shift as usize * BUCKETS + (value >> shift) as usize
 }
 
 /// The middle of the bucket that has this index in the HDR layout.
@@ -84,23 +88,41 @@ impl Counts {
         Self(Arc::new(std::array::from_fn(|octave| octaves.get(octave).map(|&counts| Octave::new(counts)))))
     }
 
-    /// Copies again the octaves whose bits are set in `changed`.
-    pub fn refresh(&mut self, histogram: &Histogram<u64>, changed: u64) {
-        if changed == 0 {
-            return;
-        }
-        for (octave, slot) in Arc::make_mut(&mut self.0).iter_mut().enumerate() {
-            if changed >> octave & 1 == 1 {
-                let copy = Octave::new(std::array::from_fn(|bucket| histogram.count_at(bucket_middle(octave, bucket))));
-                *slot = (copy.total > 0).then_some(copy);
-            }
-        }
-    }
-
     pub fn since<'a>(&'a self, older: &'a Self) -> Added<'a> {
         let total = |counts: &Self, octave: usize| counts.0[octave].as_ref().map_or(0, |octave| octave.total);
         let totals = std::array::from_fn(|octave| total(self, octave) - total(older, octave));
         Added { newer: self, older, totals }
+    }
+}
+
+/// A histogram that is being recorded into. It has the layout of [`new_histogram`], and keeps none of
+/// the library's running figures, which cost more than the counting does.
+pub struct Recorder {
+    counts: Box<[u64]>,
+    /// One bit for each octave that changed since the last copy.
+    changed: u64,
+}
+
+impl Default for Recorder {
+    fn default() -> Self {
+        Self { counts: vec![0; BUCKET_COUNT].into(), changed: 0 }
+    }
+}
+
+impl Recorder {
+    #[inline]
+    pub fn record(&mut self, value: u64, times: u64) {
+        let index = index_of(value);
+        self.counts[index] += times;
+        self.changed |= 1 << (index / BUCKETS);
+    }
+
+    /// Brings up to date the copy that this was last called with.
+    pub fn update(&mut self, copy: &mut Counts) {
+        let (changed, octaves) = (std::mem::take(&mut self.changed), self.counts.as_chunks().0);
+        for octave in (0..OCTAVES).filter(|octave| changed >> octave & 1 == 1) {
+            Arc::make_mut(&mut copy.0)[octave] = Some(Octave::new(octaves[octave]));
+        }
     }
 }
 
@@ -150,5 +172,20 @@ impl Added<'_> {
             below += total;
         }
         values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_value_lands_in_the_bucket_that_the_hdr_library_gives_it() {
+        let (library, mut random) = (new_histogram(), fastrand::Rng::with_seed(1));
+        let edges = (0..47).flat_map(|bit| [(1 << bit) - 1, 1 << bit]);
+        for value in edges.chain((0..100_000).map(|_| random.u64(..=HIGHEST) >> random.u32(..47))) {
+            assert_eq!(middle_of(index_of(value)), library.median_equivalent(value), "{value}");
+        }
+        assert_eq!(index_of(u64::MAX), BUCKET_COUNT - 1);
     }
 }

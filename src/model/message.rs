@@ -27,6 +27,7 @@ impl Kind {
         self.0.into()
     }
 
+    #[inline]
     pub fn series(self) -> Series {
         match Series::ALL.get(self.index()) {
             Some(&series) => series,
@@ -57,6 +58,7 @@ impl Batch {
         self.len == 0
     }
 
+    #[inline]
     pub fn push(&mut self, kind: Kind, value: u64) {
         self.words[usize::from(self.len)] = u64::from(kind.0) << VALUE_BITS | value & VALUE_MASK;
         self.len += 1;
@@ -66,6 +68,7 @@ impl Batch {
         self.len = 0;
     }
 
+    #[inline]
     pub fn samples(&self) -> impl Iterator<Item = (Kind, u64)> {
         self.words[..self.len.into()].iter().map(|word| (Kind((word >> VALUE_BITS) as u8), word & VALUE_MASK))
     }

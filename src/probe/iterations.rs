@@ -2,8 +2,8 @@
 
 use super::{Clocks, Probe};
 use crate::model::MILLISECOND;
-use crate::model::message::{Kind, LongIteration, Message, Workload};
-use crate::model::series::{Phase, Series};
+use crate::model::message::{LongIteration, Message, Workload};
+use crate::model::series::Phase;
 
 #[derive(Default)]
 pub(super) struct Iteration {
@@ -111,7 +111,7 @@ impl<C: Clocks> Probe<C> {
     }
 
     /// Returns how much of the phase was spent asleep.
-    #[inline]
+    #[inline(always)]
     fn end_phase(&mut self, now: u64, likeliest: Phase) -> u64 {
         self.end_tasks();
         let wait = match &self.iteration {
@@ -132,6 +132,7 @@ impl<C: Clocks> Probe<C> {
 
     /// libuv forgets the time slept so far whenever a signal interrupts its wait, which would turn
     /// sleep into a stall. Callbacks only run after the last wake, so the instant of that wake repairs it.
+    #[inline(never)]
     fn measure_wait(&mut self, now: u64) -> u64 {
         let (Some(iteration), live) = (&self.iteration, &self.outbox.live) else { return 0 };
         let idle_time = self.clocks.idle_time();
@@ -159,14 +160,7 @@ impl<C: Clocks> Probe<C> {
     fn end_iteration(&mut self, now: u64) {
         let Some(iteration) = &self.iteration else { return };
         let busy = now - iteration.start - iteration.wait;
-        // Phases that did not run are left out; the side thread records their zeros in one step.
-        self.outbox.reserve(1 + iteration.spent.iter().filter(|&&spent| spent > 0).count());
-        for phase in Phase::ALL {
-            if iteration.spent[phase as usize] > 0 {
-                self.outbox.push(Kind::of(phase.series()), iteration.spent[phase as usize]);
-            }
-        }
-        self.outbox.push(Kind::of(Series::Busy), busy);
+        self.outbox.push_iteration(&iteration.spent, busy);
         if busy >= self.thresholds.stall {
             self.report_stall(now, busy);
         }

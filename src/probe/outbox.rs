@@ -7,6 +7,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use crate::model::MILLISECOND;
 use crate::model::live::Live;
 use crate::model::message::{Batch, Capture, Kind, Message};
+use crate::model::series::{Phase, Series};
 
 /// 1.5 MiB: over 100 ms of a loop that sleeps, and so sends, 100,000 times a second.
 const CAPACITY: usize = 12_288;
@@ -50,6 +51,18 @@ impl Outbox {
         self.reserve(1);
         self.batch.push(kind, value);
         self.batch_max = self.batch_max.max(value);
+    }
+
+    /// An iteration's samples travel together. Phases that did not run are left out; the side thread
+    /// records their zeros in one step.
+    #[inline]
+    pub fn push_iteration(&mut self, spent: &[u64; Phase::ALL.len()], busy: u64) {
+        self.reserve(1 + spent.iter().filter(|&&spent| spent > 0).count());
+        for phase in Phase::ALL.into_iter().filter(|&phase| spent[phase as usize] > 0) {
+            self.batch.push(Kind::of(phase.series()), spent[phase as usize]);
+        }
+        self.batch.push(Kind::of(Series::Busy), busy);
+        self.batch_max = self.batch_max.max(busy);
     }
 
     pub fn holds_long_sample(&self) -> bool {

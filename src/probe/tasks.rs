@@ -101,11 +101,17 @@ impl<C: Clocks> Probe<C> {
     #[inline]
     pub(super) fn end_tasks(&mut self) {
         if self.tasks.state != State::Idle || self.tasks.in_drain() {
-            self.close_task();
-            self.tasks.state = State::Idle;
-            self.tasks.drain_start = None;
-            self.live().task_since.set(0);
+            self.become_idle();
         }
+    }
+
+    /// Out of line, to keep the markers short when no task ran.
+    #[inline(never)]
+    fn become_idle(&mut self) {
+        self.close_task();
+        self.tasks.state = State::Idle;
+        self.tasks.drain_start = None;
+        self.live().task_since.set(0);
     }
 
     #[inline]

@@ -46,7 +46,7 @@ pub struct Change {
 }
 
 const TAIL_DRIFT: f64 = 0.25;
-const COST_DRIFT: f64 = 0.12;
+const COST_DRIFT: f64 = 0.15;
 /// Several runs show most of their drift themselves. This is what stays common to one side's runs.
 const DRIFT_LEFT_IN_RUNS: f64 = 0.4;
 

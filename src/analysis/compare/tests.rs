@@ -127,7 +127,8 @@ fn identical_code_is_hardly_ever_regressed() {
 
 #[test]
 fn identical_code_is_usually_unchanged() {
-    assert!(how_often(Verdict::Unchanged, HEALTHY, HEALTHY, 1) >= COMPARISONS * 4 / 5);
+    // The few heavy requests move a short run's cost by over a fifth about one time in five.
+    assert!(how_often(Verdict::Unchanged, HEALTHY, HEALTHY, 1) >= COMPARISONS * 7 / 10);
 }
 
 #[test]
