@@ -12,6 +12,8 @@ const SHARED: f64 = 0.8;
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub requested_at: u64,
+    /// `requested_at` plus any collections that the request waited for.
+    pub counts_from: u64,
     /// The stretch of the task that the sample stands for.
     pub weight: u64,
     pub late: bool,

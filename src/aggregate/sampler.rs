@@ -84,6 +84,7 @@ impl Sampler {
         self.spent += (capture.cost + INTERRUPT_COST) as i64;
         let mut sample = Sample {
             requested_at: capture.requested_at,
+            counts_from: capture.taken_at - capture.delay,
             weight: capture.delay + interval_at(capture.requested_at.saturating_sub(self.task_since)),
             late: capture.delay >= LATE,
             in_drain: capture.in_drain,
@@ -119,8 +120,8 @@ impl Sampler {
         let mut samples: Vec<Sample> =
             self.samples.drain(..ended).filter(|sample| sample.requested_at >= task.start).collect();
         for sample in &mut samples {
-            // An answer that came in a later task has no frames, and must not weigh more than this task had left.
-            sample.weight = sample.weight.min(task.end - sample.requested_at + interval_at(task.duration()));
+            // No sample stands for more than the task had left, or the code that ends a task would share its blame.
+            sample.weight = sample.weight.min(task.end.saturating_sub(sample.counts_from) + FINEST_INTERVAL);
         }
         let unanswered = finished.unanswered_since.filter(|&at| {
             (task.start..task.end).contains(&at) && samples.last().is_none_or(|last| last.requested_at != at)
@@ -129,7 +130,14 @@ impl Sampler {
             // The task ended inside a native call. Whoever was sampled before must not inherit that time.
             let weight = task.end - requested_at;
             let in_drain = weight <= task.in_microtasks;
-            samples.push(Sample { requested_at, weight, late: weight >= LATE, in_drain, frames: Vec::new() });
+            samples.push(Sample {
+                requested_at,
+                counts_from: requested_at,
+                weight,
+                late: weight >= LATE,
+                in_drain,
+                frames: Vec::new(),
+            });
         }
         samples
     }
