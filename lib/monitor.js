@@ -34,6 +34,7 @@ function createMonitor () {
   /** @type {string | null} */
   let loggedReason = null
   let running = false
+  let hasRun = false
   let exiting = false
   let healthCode = -1
   /** @type {(() => import('./native').Figures) | null} */
@@ -165,11 +166,11 @@ function createMonitor () {
     config = next
     if (native && !running && JSON.parse(native.health()).failure === null) {
       try {
-        native.start(inStartup())
+        native.start(inStartup(hasRun))
       } catch (error) {
         return giveUp(error)
       }
-      running = true
+      running = hasRun = true
       for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
       process.on('exit', onExit)
     }

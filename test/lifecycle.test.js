@@ -2,7 +2,7 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { launch, run } = require('./support/child')
+const { KIT, launch, project, run, startNode } = require('./support/child')
 const {
   REACHABLE_PHASES, NOISE_MS, QUIET, between, covers, onlyStall, noStall, addsUp,
 } = require('./support/expect')
@@ -20,6 +20,18 @@ test("the entry script's top level is startup: no stall, no hang, in no other fi
   between(metrics.tasks.maxMs, 0, NOISE_MS, 'tasks.maxMs')
   noStall(metrics)
   assert.equal(app.stderr, '')
+})
+
+test("an ES module entry's top level is startup too", async () => {
+  const cwd = project({
+    'app.mjs': `import { metrics } from 'loopscope'
+      import kit from ${JSON.stringify(KIT)}
+      const topLevelMs = kit.spin(400)
+      kit.settle().then(() => kit.report({ topLevelMs, metrics: metrics() }))`,
+  })
+  const { topLevelMs, metrics } = await startNode(['app.mjs'], { cwd }).result()
+  between(metrics.startupMs, topLevelMs, topLevelMs + 2 * NOISE_MS, 'startupMs')
+  between(metrics.lag.maxMs, 0, NOISE_MS, 'lag.maxMs')
 })
 
 for (const phase of ['timers', 'poll', 'check', 'close']) {
