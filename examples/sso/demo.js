@@ -17,8 +17,8 @@ const { runLoad, startService } = require('./harness')
 /** @typedef {import('./load').LoadResult} LoadResult */
 /** @typedef {{ loads: LoadResult[], figures: import('../../lib/native').Figures }} Side */
 
-const RUNS = 3
-const SECONDS_PER_RUN = 7
+const RUNS = 5
+const SECONDS_PER_RUN = 4
 const OUTPUT = path.join(__dirname, '..', '..', 'dist', 'demo')
 
 /**

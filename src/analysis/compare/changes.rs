@@ -45,6 +45,13 @@ pub struct Change {
     pub units_needed: Option<f64>,
 }
 
+impl Change {
+    pub fn is_rise_in_large_drains(&self) -> bool {
+        self.metric == LARGE_DRAINS && self.verdict == Verdict::Regressed
+    }
+}
+
+const LARGE_DRAINS: &str = "microtasks.largeDrainsPerSecond";
 const TAIL_DRIFT: f64 = 0.25;
 const COST_DRIFT: f64 = 0.15;
 /// Several runs show most of their drift themselves. This is what stays common to one side's runs.
@@ -102,7 +109,7 @@ fn measures(features: Features, per_request: bool) -> Vec<Measure> {
     if features.tasks {
         measures.push(cost("microtasks", "microtask time", vec![Series::Drains]));
         let large = Box::new(move |slice: &Slice| slice.large_drains / seconds(slice));
-        measures.push(explains(tail("microtasks.largeDrainsPerSecond", "large drains per second", "", 0.1, large)));
+        measures.push(explains(tail(LARGE_DRAINS, "large drains per second", "", 0.1, large)));
     }
     if features.microtask_count {
         let executed = Box::new(move |slice: &Slice| slice.total(Series::PerDrain) / load(slice));

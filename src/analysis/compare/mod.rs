@@ -42,6 +42,15 @@ pub struct Comparison {
     pub new_blockers: Vec<Blocker>,
 }
 
+fn overall(changes: &[Change]) -> Verdict {
+    let verdicts = changes.iter().filter(|change| change.decides).map(|change| change.verdict);
+    match verdicts.max() {
+        // A machine that was disturbed during the baseline can make a starving loop look better.
+        Some(Verdict::Improved) if changes.iter().any(Change::is_rise_in_large_drains) => Verdict::Inconclusive,
+        verdict => verdict.unwrap_or(Verdict::Inconclusive),
+    }
+}
+
 pub fn compare(readers: [&Reader; 2]) -> Comparison {
     let merges = readers.map(|reader| &reader.merge);
     let snapshots = merges.map(|merge| merge.snapshot());
@@ -53,8 +62,7 @@ pub fn compare(readers: [&Reader; 2]) -> Comparison {
     let shortfalls: Vec<String> = sides.filter_map(|(side, units)| wording::shortfall(side, units)).collect();
     let (verdict, changes, summary) = if shortfalls.is_empty() {
         let changes = changes::changes(unit, &units, merges[0].features().shared_with(merges[1].features()));
-        let verdicts = changes.iter().filter(|change| change.decides).map(|change| change.verdict);
-        let verdict = verdicts.max().unwrap_or(Verdict::Inconclusive);
+        let verdict = overall(&changes);
         let summary = wording::summary(verdict, unit, &changes, &new_blockers, spans);
         (verdict, changes, summary)
     } else {

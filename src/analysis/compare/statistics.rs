@@ -6,6 +6,15 @@ const T_FOR_95_PERCENT: [f64; 30] = [
     2.110, 2.101, 2.093, 2.086, 2.080, 2.074, 2.069, 2.064, 2.060, 2.056, 2.052, 2.048, 2.045, 2.042,
 ];
 
+/// Welch's degrees of freedom are fractional, and with few runs one whole step changes t by a quarter.
+fn student_t(freedom: f64) -> f64 {
+    let most = T_FOR_95_PERCENT.len() as f64;
+    // Units with no scatter at all give NaN.
+    let freedom = if freedom < most { freedom.max(1.0) } else { most };
+    let [below, above] = [freedom.floor(), freedom.ceil()].map(|whole| T_FOR_95_PERCENT[whole as usize - 1]);
+    below + (above - below) * freedom.fract()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     /// Each side's typical value: a geometric mean that tolerates zeros.
@@ -33,7 +42,7 @@ pub fn estimate(before: &[f64], after: &[f64], floor: f64, drift: f64) -> Estima
         (describe(before, floor), describe(after, floor));
     let variance = error_a + error_b + drift * drift;
     let freedom = variance * variance / (error_a * error_a / freedom_a + error_b * error_b / freedom_b);
-    let t = T_FOR_95_PERCENT[(freedom as usize).clamp(1, T_FOR_95_PERCENT.len()) - 1];
+    let t = student_t(freedom);
     let (value, margin) = (|log: f64| floor * log.exp_m1(), t * variance.sqrt());
     let room = ((mean_b - mean_a) / t).powi(2) - drift * drift;
     Estimate {

@@ -160,6 +160,13 @@ fn a_dearer_request_is_caught_and_a_slightly_dearer_one_does_not_matter() {
 }
 
 #[test]
+fn new_large_drains_are_no_improvement_on_a_disturbed_baseline() {
+    let found = compared(Service { request_cost: ms(20), ..HEALTHY }, STARVING, 1, 0);
+    assert_eq!(found.verdict, Verdict::Inconclusive);
+    assert_says(&found.summary, "but large drains per second rose");
+}
+
+#[test]
 fn a_function_that_moved_is_not_new() {
     let moved = Service { heavy: Heavy::Drains("handle > expandGroups@17"), ..HEALTHY };
     assert!(compared(STARVING, moved, 1, 0).new_blockers.is_empty());

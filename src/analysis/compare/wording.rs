@@ -65,6 +65,13 @@ fn undecided(change: &Change, unit: Unit) -> String {
     format!("{} That is within the noise; {remedy} would narrow it.", sentence(&moved(change)))
 }
 
+fn mixed(changes: &[Change]) -> Option<String> {
+    let better = changes.iter().find(|change| change.decides && change.verdict == Verdict::Improved)?;
+    let worse = changes.iter().find(|change| change.is_rise_in_large_drains())?;
+    let both = sentence(&format!("{}, but {}", moved(better), moved(worse)));
+    Some(format!("{both} Record {LEAST_RUNS} more runs a side, in turns."))
+}
+
 /// How much a series grew: by its long values for a rise in lag, and otherwise by its share of time.
 fn growth([before, after]: [Span; 2], series: Series, by_tail: bool) -> f64 {
     let weight = |span: Span| {
@@ -89,7 +96,7 @@ fn whether_microtasks(spans: [Span; 2], by_tail: bool, changes: &[Change]) -> Op
         return Some("It is not microtasks: drains account for little of the growth.".to_owned());
     }
     let evidence = of_drains.filter(|change| change.verdict == Verdict::Regressed);
-    Some(match evidence.min_by_key(|change| change.metric.contains("largeDrains") != by_tail) {
+    Some(match evidence.min_by_key(|change| change.is_rise_in_large_drains() != by_tail) {
         Some(change) => format!("It is microtasks: {}.", moved(change)),
         None => "It is microtasks: drains grew longer.".to_owned(),
     })
@@ -119,6 +126,7 @@ pub fn summary(
     let reasons: Vec<&Change> = changes.iter().filter(|change| change.decides && change.verdict == verdict).collect();
     let mut sentences: Vec<String> = match verdict {
         Verdict::Unchanged => vec!["Lag, stalls and busy time did not move by enough to matter.".to_owned()],
+        Verdict::Inconclusive if reasons.is_empty() => mixed(changes).into_iter().collect(),
         Verdict::Inconclusive => reasons.iter().take(1).map(|change| undecided(change, unit)).collect(),
         Verdict::Regressed | Verdict::Improved => {
             reasons.iter().take(2).map(|change| sentence(&moved(change))).collect()
