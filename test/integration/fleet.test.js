@@ -10,7 +10,8 @@ const { startService, runLoad } = require('../../examples/sso/harness')
 const { BUCKETS } = require('../../lib/exporters/prometheus/buckets')
 const { project } = require('../support/child')
 const { between, near } = require('../support/expect')
-const { SECONDS_PER_MINUTE, needs, eventually, startPrometheus } = require('./prometheus-server')
+const { needs } = require('../support/other-programs')
+const { SECONDS_PER_MINUTE, eventually, startPrometheus } = require('./prometheus-server')
 
 const WINDOW_MS = 2 * SECONDS_PER_MINUTE * 1000
 

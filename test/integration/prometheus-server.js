@@ -2,7 +2,7 @@
 
 // Starts a real Prometheus on loopback, with the shipped rules.
 
-const { spawn, spawnSync } = require('node:child_process')
+const { spawn } = require('node:child_process')
 const { once } = require('node:events')
 const fs = require('node:fs')
 const net = require('node:net')
@@ -14,12 +14,6 @@ const RULES_DIR = path.join(ROOT, 'deploy', 'prometheus')
 const RULE_FILES = ['recording-rules.yml', 'alerting-rules.yml']
 /** Each minute in the rules lasts this long here. promtool's tests run them at their true length. */
 const SECONDS_PER_MINUTE = 2
-
-/** Test options that skip when a program is missing, except in CI, where the test then fails. */
-function needs(program) {
-  const missing = spawnSync(program, ['--version']).error !== undefined
-  return { skip: missing && process.env.CI !== 'true' && `${program} is not on PATH (Debian: apt install prometheus)` }
-}
 
 /** Tries until `attempt` stops throwing, and gives its result. */
 async function eventually(attempt, timeoutMs = 40_000) {
@@ -84,4 +78,4 @@ async function startPrometheus(job, ports) {
   }
 }
 
-module.exports = { RULES_DIR, SECONDS_PER_MINUTE, needs, eventually, startPrometheus }
+module.exports = { RULES_DIR, SECONDS_PER_MINUTE, eventually, startPrometheus }

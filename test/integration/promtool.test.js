@@ -4,7 +4,8 @@ const assert = require('node:assert/strict')
 const { spawnSync } = require('node:child_process')
 const { test } = require('node:test')
 const { run } = require('../support/child')
-const { RULES_DIR, needs } = require('./prometheus-server')
+const { needs } = require('../support/other-programs')
+const { RULES_DIR } = require('./prometheus-server')
 
 const options = needs('promtool')
 

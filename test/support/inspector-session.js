@@ -3,8 +3,8 @@
 // A DevTools protocol client, for a child process that listens on loopback.
 
 const { EventEmitter, once } = require('node:events')
-// The `ws` package, as Playwright ships it: Node 18 and 20 have no WebSocket.
-const { ws: WebSocket } = require('playwright-core/lib/utilsBundle')
+// Node 18 and 20 have no WebSocket of their own.
+const { WebSocket } = require('ws')
 
 /** The session emits each notification under its method's name. */
 async function openSession(url) {
