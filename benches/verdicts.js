@@ -11,6 +11,7 @@ const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { runLoad, startService } = require('../examples/sso/harness')
 const { loadBinding } = require('../lib/binding')
+const { readMachineTime } = require('./support/proc')
 const { printMachine, printTable, progress } = require('./support/report')
 const { positiveInteger, runScript } = require('./support/script')
 
@@ -83,6 +84,7 @@ runScript(async () => {
   const directory = values.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-verdicts-'))
   fs.mkdirSync(directory, { recursive: true })
   printMachine()
+  const began = readMachineTime()
   try {
     /** @type {Parameters<typeof tally>[0]} */
     const rounds = []
@@ -97,6 +99,9 @@ runScript(async () => {
     const rows = [1, RUNS_A_SIDE].filter((runs) => runs <= count).flatMap((runs) => tally(rounds, runs))
     printTable(['After', 'Runs a side', ...VERDICTS, 'Wanted', 'Result'], rows)
     console.log(`\nBefore is always the callback style. Each run is a fresh process under ${seconds} s of the mixed load.`)
+    const ended = readMachineTime()
+    const [used, stolen] = [ended.used - began.used, ended.stolen - began.stolen]
+    console.log(`The hypervisor withheld ${(100 * stolen / (used + stolen)).toFixed(0)}% of the CPU time that was wanted.`)
   } finally {
     if (!values.keep) fs.rmSync(directory, { recursive: true })
   }

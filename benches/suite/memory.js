@@ -4,6 +4,7 @@
 
 const { callInChild } = require('../support/child')
 const { everythingSwitch } = require('../support/monitoring')
+const { readFootprint } = require('../support/proc')
 const { megabytes, whole } = require('../support/report')
 const { immediates, iterate, variedWork } = require('../support/workloads')
 
@@ -16,7 +17,7 @@ const NODE_FLAGS = ['--expose-gc', '--max-semi-space-size=1']
 
 function settledRss() {
   globalThis.gc?.()
-  return process.memoryUsage.rss()
+  return readFootprint(process.pid)
 }
 
 /** @param {{ monitored: boolean, iterations: number, warmUpMs: number }} input */
@@ -39,20 +40,24 @@ async function run({ quick, iterations = quick ? 100_000 : 5_000_000 }) {
     return callInChild(__filename, 'trackRss', { monitored, iterations, warmUpMs: quick ? 1000 : WARM_UP_MS }, NODE_FLAGS)
   }
   const [ours, bare] = await Promise.all([track(true), track(false)])
+  /** @type {(measure: string, figure: 'rssBytes' | 'privateBytes') => import('../run').Row} */
+  const addedRow = (measure, figure) => ({
+    measure,
+    ours: megabytes(ours.after[figure] - bare.after[figure]),
+    peer: `to ${megabytes(bare.after[figure])} (unmonitored)`,
+    target: `< ${megabytes(MOST_ADDED_BYTES)}`,
+    met: ours.after[figure] - bare.after[figure] < MOST_ADDED_BYTES,
+  })
+  const [growth, bareGrowth] = [ours, bare].map(({ before, after }) => after.rssBytes - before.rssBytes)
   return [
-    {
-      measure: 'RSS added, with the binary and its JavaScript',
-      ours: megabytes(ours.after - bare.after),
-      peer: `to ${megabytes(bare.after)} (unmonitored)`,
-      target: `< ${megabytes(MOST_ADDED_BYTES)}`,
-      met: ours.after - bare.after < MOST_ADDED_BYTES,
-    },
+    addedRow('Private memory added', 'privateBytes'),
+    addedRow('RSS added, with shared pages of code', 'rssBytes'),
     {
       measure: `RSS growth over ${whole(iterations)} iterations`,
-      ours: megabytes(ours.after - ours.before),
-      peer: `${megabytes(bare.after - bare.before)} (unmonitored)`,
+      ours: megabytes(growth),
+      peer: `${megabytes(bareGrowth)} (unmonitored)`,
       target: `< ${megabytes(FLAT_WITHIN_BYTES)}`,
-      met: ours.after - ours.before < FLAT_WITHIN_BYTES,
+      met: growth < FLAT_WITHIN_BYTES,
     },
   ]
 }

@@ -39,9 +39,16 @@ function readFootprint(pid) {
   const directory = `/proc/${pid}`
   return {
     rssBytes: statusField(directory, 'VmRSS') * 1024,
+    privateBytes: statusField(directory, 'RssAnon') * 1024,
     threads: statusField(directory, 'Threads'),
     descriptors: fs.readdirSync(`${directory}/fd`).length,
   }
 }
 
-module.exports = { readClocks, readThreads, readFootprint }
+/** The machine's CPU time so far, in ticks: what it used, and what its hypervisor withheld. */
+function readMachineTime() {
+  const [user, nice, system, , , irq, softirq, stolen] = fs.readFileSync('/proc/stat', 'latin1').split(/\s+/).slice(1).map(Number)
+  return { used: user + nice + system + irq + softirq, stolen }
+}
+
+module.exports = { readMachineTime, readClocks, readThreads, readFootprint }
