@@ -21,6 +21,8 @@ const EARLY = [0.3, 0.5]
 const LATE = [0.75, 0.95]
 // Medians of a garbage-collected process differ by about this much with no leak.
 const RSS_TOLERANCE_BYTES = 5e6
+// Left alone, V8 resizes its heap by 20 MB as the machine's load changes, which would hide a leak or feign one.
+const STEADY_HEAP = ['--max-semi-space-size=2', '--expose-gc', '--require', require.resolve('./support/collect')]
 const PROGRESS_EVERY_MS = 30_000
 const MINUTES = { least: 0.1, most: 60 }
 
@@ -79,7 +81,7 @@ runScript(async () => {
   const options = everythingOn()
   // The await style's large drains keep the stack sampler at work; short intervals bring out a leak in each.
   const loopscope = { ...options, logIntervalMs: 1000, recordIntervalMs: 1000 }
-  const service = await startService({ style: 'await', loopscope })
+  const service = await startService({ style: 'await', loopscope, execArgv: STEADY_HEAP })
   const { samples, load, status } = await watchUnderLoad(service, Math.round(minutes * 60)).finally(service.stop)
   const { code, signal } = await service.stop()
   const recorded = sum(fs.readdirSync(options.record).map((name) => fs.statSync(path.join(options.record, name)).size))
