@@ -12,8 +12,6 @@ const { createUnpacker } = require('./unpack')
 const FRESH_ITERATION_MS = 1
 const MOST_ATTEMPTS = 50
 
-const nextImmediate = () => new Promise((resolve) => setImmediate(resolve))
-
 /**
  * @param {import('./native').Native} native
  * @param {ReturnType<typeof import('./stacks').createStacks>} stacks
@@ -36,16 +34,22 @@ function nativeFigures (native, stacks) {
       }
     },
 
-    // Waits until the iteration under way has ended and is published.
-    async settle (fresh) {
-      await nextImmediate()
-      for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
-        await nextImmediate()
-        if (fresh && attempt <= 5 && (native.busyForMs() ?? 0) > FRESH_ITERATION_MS) continue
-        if (native.refresh()) return
-        await new Promise((resolve) => setTimeout(resolve, 1))
+    // Waits until the iteration under way has ended and is published. It retries with callbacks,
+    // because awaits would add a varying number of microtasks to what is being measured.
+    settle: (fresh) => new Promise((resolve, reject) => {
+      /** @param {number} attempt */
+      function publish (attempt) {
+        const retry = () => setImmediate(publish, attempt + 1)
+        try {
+          if (fresh && attempt <= 5 && (native.busyForMs() ?? 0) > FRESH_ITERATION_MS) retry()
+          else if (native.refresh() || attempt === MOST_ATTEMPTS) resolve()
+          else setTimeout(retry, 1)
+        } catch (error) {
+          reject(error)
+        }
       }
-    },
+      setImmediate(() => setImmediate(publish, 1))
+    }),
   }
 }
 

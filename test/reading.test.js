@@ -186,6 +186,21 @@ describe('measure()', () => {
     assert.equal(onlyStall(inner).phase, 'check')
   })
 
+  test('adds the same microtasks however long it waits for the side thread', async () => {
+    const [prompt, delayed] = await run(async ({ loopscope }, instance) => {
+      const { native } = require(instance).internal
+      const { refresh } = native
+      let refusals = 0
+      native.refresh = () => refusals-- <= 0 && refresh()
+      const afterRefusals = async (count) => {
+        const { microtasks } = (await loopscope.measure(() => { refusals = count })).metrics
+        return { executed: microtasks.executed, drains: microtasks.drains.count }
+      }
+      return [await afterRefusals(0), await afterRefusals(5)]
+    }, { input: require.resolve('../lib/instance') })
+    assert.deepEqual(delayed, prompt)
+  })
+
   test('rejects with what the work threw', async () => {
     const same = await run(({ loopscope }) => {
       const error = new Error('planted')
