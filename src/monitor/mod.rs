@@ -12,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
 use napi::Env;
 use napi::bindgen_prelude::Function;
@@ -142,6 +143,11 @@ impl Monitor {
             || live.stalls.get() > history.newest.counters.stalls
             || live.features() != history.newest.features;
         if is_stale && self.refresh() { self.side.history.load_full() } else { history }
+    }
+
+    /// Where the side thread publishes, for readers on other threads.
+    pub fn published(&self) -> Arc<ArcSwap<History>> {
+        Arc::clone(&self.side.history)
     }
 
     /// For how long the iteration under way has been busy; `None` before the first one.
