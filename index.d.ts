@@ -63,7 +63,9 @@ export interface LogRecord {
   /** Only a function logger gets these two in the record. */
   level?: 'info' | 'warn'
   message?: string
-  /** The labels, and the event's own fields. */
+  /** Labels whose names the record or the logger uses itself. */
+  labels?: Record<string, string>
+  /** The other labels, and the event's own fields. */
   [field: string]: unknown
 }
 

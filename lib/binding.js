@@ -58,4 +58,4 @@ function loadBinding () {
   }
 }
 
-module.exports = { loadBinding }
+module.exports = { findBinary, loadBinding }

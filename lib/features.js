@@ -2,6 +2,8 @@
 
 // Which measurements to ask the binary for, and how to explain those that are missing.
 
+const { variable } = require('./environment')
+
 /** @typedef {import('./native').Features} Features */
 
 const TESTED_MAJORS = [18, 20, 22, 24, 26]
@@ -22,7 +24,7 @@ const FEATURES = {
 }
 
 const NAMES = /** @type {(keyof Features)[]} */ (Object.keys(FEATURES))
-const disabled = (process.env.LOOPSCOPE_DISABLE ?? '').split(',').map((name) => name.trim())
+const disabled = (variable('LOOPSCOPE_DISABLE') ?? '').split(',').map((name) => name.trim())
 
 /**
  * Why a feature may not even be tried, or null.

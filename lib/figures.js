@@ -2,15 +2,16 @@
 
 // Reads figures from the binary, or gives empty ones where there is no binary.
 
-const { setImmediate, setTimeout } = require('node:timers')
+const { realTurns } = require('./turns')
 const { createUnpacker } = require('./unpack')
 
 /** @typedef {import('./native').Figures} Figures */
-/** @typedef {{ read(windowMs?: number): Figures, follow(): () => Figures, settle(fresh: boolean): Promise<void> }} Source */
+/** @typedef {{ read(windowMs?: number): Figures, follow(): () => Figures, settle(fresh: boolean): Promise<boolean> }} Source */
 
 /** `measure` starts its work in an iteration that has been busy for less than this. */
 const FRESH_ITERATION_MS = 1
 const MOST_ATTEMPTS = 50
+const LEAST_PATIENCE_S = 0.5
 
 /**
  * @param {import('./native').Native} native
@@ -34,21 +35,25 @@ function nativeFigures (native, stacks) {
       }
     },
 
-    // Waits until the iteration under way has ended and is published. It retries with callbacks,
-    // because awaits would add a varying number of microtasks to what is being measured.
+    // Waits until the iteration under way has ended and is published, and gives false if it gave up.
+    // It retries with callbacks, because awaits would add a varying number of microtasks to what is being measured.
     settle: (fresh) => new Promise((resolve, reject) => {
+      const { nextTurn, afterPause } = realTurns()
+      // Fake timers leave this clock alone.
+      const deadline = process.uptime() + LEAST_PATIENCE_S
       /** @param {number} attempt */
       function publish (attempt) {
-        const retry = () => setImmediate(publish, attempt + 1)
+        const retry = () => publish(attempt + 1)
         try {
-          if (fresh && attempt <= 5 && (native.busyForMs() ?? 0) > FRESH_ITERATION_MS) retry()
-          else if (native.refresh() || attempt === MOST_ATTEMPTS) resolve()
-          else setTimeout(retry, 1)
+          if (fresh && attempt <= 5 && (native.busyForMs() ?? 0) > FRESH_ITERATION_MS) nextTurn(retry)
+          else if (native.refresh()) resolve(true)
+          else if (attempt >= MOST_ATTEMPTS && process.uptime() > deadline) resolve(false)
+          else afterPause(retry)
         } catch (error) {
           reject(error)
         }
       }
-      setImmediate(() => setImmediate(publish, 1))
+      nextTurn(() => nextTurn(() => publish(1)))
     }),
   }
 }
@@ -80,7 +85,7 @@ function emptyFigures () {
     blockers: [],
     dropped: 0,
   })
-  return { read, follow: () => read, settle: async () => {} }
+  return { read, follow: () => read, settle: async () => true }
 }
 
 module.exports = { nativeFigures, emptyFigures }

@@ -1,10 +1,69 @@
 'use strict'
 
-const { inspect } = require('node:util')
+// Keeps whatever the application's listeners and loggers throw, return or reject with from reaching the application.
 
-/** @param {string} message */
+const { writeSync } = require('node:fs')
+const { inspect, types } = require('node:util')
+
+const MOST_ERROR_CHARS = 4000
+const { then } = Promise.prototype
+const ignore = () => {}
+
+/**
+ * @param {() => unknown} call
+ * @param {(error: unknown) => void} onError
+ * @param {() => void} [onSettled] called once the promise that `call` returned has settled
+ * @returns {boolean} whether it returned a promise
+ */
+function contain (call, onError, onSettled = ignore) {
+  /** @param {unknown} error */
+  const onRejected = (error) => {
+    onSettled()
+    onError(error)
+  }
+  try {
+    const result = /** @type {any} */ (call())
+    if (types.isPromise(result)) {
+      then.call(result, onSettled, onRejected)
+      return true
+    }
+    if (typeof result?.then !== 'function') return false
+    // A thenable's own `then` can be an async function that rejects.
+    const chained = result.then(onSettled, onRejected)
+    if (types.isPromise(chained)) then.call(chained, undefined, onRejected)
+    return true
+  } catch (error) {
+    onError(error)
+    return false
+  }
+}
+
+/**
+ * Like `process.emitWarning`, except that a 'warning' listener that fails does not end the process.
+ * @param {string} message
+ */
 function warn (message) {
-  process.emitWarning(message, 'LoopscopeWarning')
+  const warning = Object.assign(new Error(message), { name: 'LoopscopeWarning' })
+  process.nextTick(() => {
+    for (const listener of process.rawListeners('warning')) contain(() => listener.call(process, warning), ignore)
+  })
+}
+
+/**
+ * At exit there is no next tick, and stderr may be closed.
+ * @param {string} message
+ */
+function warnAtExit (message) {
+  contain(() => writeSync(2, `${message}\n`), ignore)
+}
+
+/** @param {unknown} error */
+function describe (error) {
+  try {
+    return inspect(error, { depth: 0, customInspect: false, maxStringLength: MOST_ERROR_CHARS }).slice(0, MOST_ERROR_CHARS)
+  } catch {
+    return 'a value that cannot be shown'
+  }
 }
 
 /** @type {WeakSet<object>} */
@@ -15,20 +74,15 @@ const reported = new WeakSet()
  * @param {object} owner
  * @param {string} role
  * @param {() => unknown} call
+ * @param {() => void} [onSettled] called once the promise that `call` returned has settled
+ * @returns {boolean} whether it returned a promise
  */
-function callGuarded (owner, role, call) {
-  /** @param {unknown} error */
-  const report = (error) => {
+function callGuarded (owner, role, call, onSettled) {
+  return contain(call, (error) => {
     if (reported.has(owner)) return
     reported.add(owner)
-    warn(`loopscope's ${role} threw, and later errors from it are not reported: ${inspect(error, { depth: 0 })}`)
-  }
-  try {
-    const result = /** @type {any} */ (call())
-    if (typeof result?.then === 'function') result.then(undefined, report)
-  } catch (error) {
-    report(error)
-  }
+    warn(`loopscope's ${role} threw, and later errors from it are not reported: ${describe(error)}`)
+  }, onSettled)
 }
 
-module.exports = { warn, callGuarded }
+module.exports = { warn, warnAtExit, callGuarded }

@@ -4,27 +4,18 @@
 
 const { threadId } = require('node:worker_threads')
 const { writeRecord } = require('./loggers')
-const { isApplication } = require('./stacks')
+const { alertMessage, stallMessage } = require('./messages')
+const { kindOf, remember } = require('./stall-kind')
 
 /** @typedef {import('../index').Stall} Stall */
 
 const STALL_WINDOW_MS = 60_000
 const STALLS_PER_WINDOW = 3
-const MOST_SIGNATURES = 64
+/** A stall this many times as long as the longest of its kind that was logged in the window is logged too. */
+const CLEARLY_WORSE = 1.5
 
 /** @param {number} value */
 const round = (value) => Math.round(value * 1000) / 1000
-
-/**
- * Stalls with the same cause and the same callers count as one kind, wherever in the function they were caught.
- * @param {Stall} stall
- */
-function signature ({ cause, phase, stack }) {
-  const frames = stack?.filter(isApplication).map((frame) => {
-    return `${frame.function} ${frame.file} ${frame.function === '<anonymous>' ? frame.line : ''}`
-  })
-  return `${cause} ${frames?.join() ?? phase}`
-}
 
 /** @param {import('../index').Blocker} blocker */
 function summarizeBlocker ({ function: name, file, line, count, totalMs, maxMs }) {
@@ -58,15 +49,14 @@ function summarize (figures) {
 
 /** @param {() => import('./options').Config} currentConfig */
 function createLog (currentConfig) {
-  /** @type {Map<string, { since: number, written: number, suppressed: number }>} */
+  /** @type {Map<string, { since: number, written: number, longestMs: number, suppressed: number }>} */
   const stallKinds = new Map()
   let stallsSuppressed = 0
 
   /** @type {(level: 'info' | 'warn', event: string, message: string, fields: object) => void} */
   function write (level, event, message, fields) {
-    const { logger, labels } = currentConfig()
-    const record = { event: `loopscope.${event}`, pid: process.pid, threadId, ...labels, ...fields }
-    if (logger) writeRecord(logger, level, message, /** @type {import('../index').LogRecord} */ (record))
+    const config = currentConfig()
+    if (config.logger) writeRecord(config, level, message, { event: `loopscope.${event}`, pid: process.pid, threadId, ...fields })
   }
 
   return {
@@ -79,26 +69,24 @@ function createLog (currentConfig) {
     /** @param {Stall} stall */
     stall (stall) {
       if (!currentConfig().logger) return
-      const key = signature(stall)
-      const kind = stallKinds.get(key) ?? { since: stall.startedAt, written: 0, suppressed: 0 }
-      // Set anew, so that the first key is always the one seen longest ago.
-      stallKinds.delete(key)
-      stallKinds.set(key, kind)
-      if (stallKinds.size > MOST_SIGNATURES) stallKinds.delete(stallKinds.keys().next().value ?? '')
+      const key = kindOf(stall)
+      const newWindow = { since: stall.startedAt, written: 0, longestMs: 0 }
+      const kind = remember(stallKinds, key, stallKinds.get(key) ?? { ...newWindow, suppressed: 0 })
 
-      if (Math.abs(stall.startedAt - kind.since) >= STALL_WINDOW_MS) Object.assign(kind, { since: stall.startedAt, written: 0 })
-      if (++kind.written > STALLS_PER_WINDOW) {
+      if (Math.abs(stall.startedAt - kind.since) >= STALL_WINDOW_MS) Object.assign(kind, newWindow)
+      if (++kind.written > STALLS_PER_WINDOW && stall.durationMs < kind.longestMs * CLEARLY_WORSE) {
         kind.suppressed++
         stallsSuppressed++
         return
       }
-      write('warn', 'stall', `event loop stalled for ${Math.round(stall.durationMs)} ms`, { ...stall, suppressed: kind.suppressed })
+      kind.longestMs = Math.max(kind.longestMs, stall.durationMs)
+      write('warn', 'stall', stallMessage(stall), { ...stall, suppressed: kind.suppressed })
       kind.suppressed = 0
     },
 
     /** @param {import('../index').Alert} alert */
     alert (alert) {
-      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', `event loop alert ${alert.state}`, alert)
+      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', alertMessage(alert), alert)
     },
 
     /** @type {(status: string, reason: string) => void} */

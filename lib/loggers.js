@@ -4,34 +4,55 @@
 
 const { callGuarded } = require('./guard')
 
-/** @typedef {import('../index').LogRecord} LogRecord */
+/** What pino, bunyan, winston or loopscope itself adds to every line. */
+const LINE_FIELDS = ['level', 'message', 'msg', 'time', 'timestamp', 'v', 'labels']
 
 /**
- * pino writes its own bindings and then ours, and log stores reject JSON with a key twice.
- * @param {any} logger
- * @param {LogRecord} record
+ * pino keeps its bindings as a piece of JSON; `bindings()` leaves out `pid` and `hostname`.
+ * @type {(logger: any) => Record<string, unknown> | null}
  */
-function withoutPinoBindings (logger, record) {
+function pinoBindings (logger) {
   const key = Object.getOwnPropertySymbols(logger).find((symbol) => symbol.description === 'pino.chindings')
-  if (!key) return record
-  const isBound = (/** @type {[string, unknown]} */ [name, value]) => {
-    return typeof value !== 'object' && `${logger[key]},`.includes(`,${JSON.stringify(name)}:${JSON.stringify(value)},`)
+  try {
+    return key ? JSON.parse(`{${logger[key].slice(1)}}`) : null
+  } catch {
+    return null
   }
-  return Object.fromEntries(Object.entries(record).filter((entry) => !isBound(entry)))
 }
 
 /**
- * @param {any} logger
- * @param {'info' | 'warn'} level
- * @param {string} message Never holds users' text, which a logger could read as a format.
- * @param {LogRecord} record
+ * A label whose name is taken goes under `labels`, so that neither value is lost.
+ * @param {Record<string, string>} labels
+ * @param {Record<string, unknown>} fields
+ * @param {Record<string, unknown>} bound the logger's own fields
  */
-function writeRecord (logger, level, message, record) {
+function withLabels (labels, fields, bound) {
+  /** @type {(label: [string, string]) => boolean} */
+  const isTaken = ([name, value]) => {
+    return LINE_FIELDS.includes(name) || Object.hasOwn(fields, name) || (Object.hasOwn(bound, name) && bound[name] !== value)
+  }
+  const moved = Object.entries(labels).filter(isTaken)
+  const free = Object.entries(labels).filter((label) => !isTaken(label))
+  return { ...fields, ...Object.fromEntries(free), ...(moved.length > 0 && { labels: Object.fromEntries(moved) }) }
+}
+
+/**
+ * @param {Pick<import('./options').Config, 'labels'> & { logger: any }} config
+ * @param {'info' | 'warn'} level
+ * @param {string} message
+ * @param {Record<string, unknown>} fields
+ */
+function writeRecord ({ logger, labels }, level, message, fields) {
   callGuarded(logger, 'logger', () => {
-    if (typeof logger[level] !== 'function') return logger({ ...record, level, message })
-    // winston and console have log(), and take the message first; pino and bunyan have not, and take it last.
-    if (typeof logger.log === 'function') return logger[level](message, record)
-    return logger[level](withoutPinoBindings(logger, record), message)
+    if (typeof logger[level] !== 'function') return logger({ ...withLabels(labels, fields, {}), level, message })
+    const bindings = pinoBindings(logger)
+    const record = withLabels(labels, fields, bindings ?? logger.fields ?? logger.defaultMeta ?? {})
+    // winston and console have log(), and take the message first, as a format in which a `%s` would swallow the
+    // record. They share no escape for it, so it gets a full-width sign. pino and bunyan take the message last.
+    if (typeof logger.log === 'function') return logger[level](message.replace(/%(?=[a-z%])/gi, '％'), record)
+    // pino writes its own bindings and then ours, and log stores reject JSON with a key twice.
+    const unbound = Object.entries(record).filter(([name, value]) => !bindings || bindings[name] !== value)
+    return logger[level](Object.fromEntries(unbound), message)
   })
 }
 

@@ -7,9 +7,11 @@ const { resolveRules } = require('./alert-rules')
 const { loadBinding } = require('./binding')
 const { fields, invalid, windowMs } = require('./checks')
 const { createEchoFilter } = require('./echoes')
+const { variable } = require('./environment')
 const { explainMissing } = require('./features')
+const { withoutFeedback } = require('./feedback')
 const { emptyFigures, nativeFigures } = require('./figures')
-const { callGuarded, warn } = require('./guard')
+const { callGuarded, warn, warnAtExit } = require('./guard')
 const { createListeners } = require('./listeners')
 const { createLog } = require('./log')
 const { applyOptions, initialConfig } = require('./options')
@@ -19,8 +21,11 @@ const { inStartup } = require('./startup')
 
 /** @typedef {import('../index').Metrics} Metrics */
 /** @typedef {Pick<Metrics, 'status' | 'reason'>} Status */
+/** @typedef {'new' | 'running' | 'stopped' | 'exiting'} State The hooks are in place only while it is `running`. */
 
 const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
+const GAVE_UP_WAITING = 'loopscope: measure() gave up waiting for up-to-date figures, so they may miss part of the work ' +
+  'or include earlier work. Measure again.'
 
 function createMonitor () {
   let config = initialConfig()
@@ -29,18 +34,18 @@ function createMonitor () {
   const listeners = createListeners()
   const log = createLog(() => config)
   const echoes = createEchoFilter(() => config.stallThresholdMs)
+  const emitStall = withoutFeedback((stall, onSettled) => listeners.emit('stall', stall, onSettled))
   /** @type {Status} */
   let status = { status: 'stopped', reason: null }
   /** @type {string | null} */
   let loggedReason = null
-  let running = false
-  let hasRun = false
-  let exiting = false
+  /** @type {State} */
+  let state = 'new'
   let healthCode = -1
   /** @type {(() => import('./native').Figures) | null} */
   let readLogInterval = null
 
-  const native = process.env.LOOPSCOPE === 'off' ? null : attach()
+  const native = variable('LOOPSCOPE') === 'off' ? null : attach()
   const stacks = native && createStacks(native)
   const figures = native && stacks ? nativeFigures(native, stacks) : emptyFigures()
   const countRequest = () => native?.countRequest()
@@ -74,13 +79,12 @@ function createMonitor () {
   /** @type {(reason: string) => void} */
   function reportFault (reason) {
     if (config.logger) log.status(status.status, reason)
-    // Node prints a warning on the next tick, and at exit there is none.
-    else if (exiting) process.stderr.write(`${reason}\n`)
+    else if (state === 'exiting') warnAtExit(reason)
     else warn(reason)
   }
 
   function updateStatus () {
-    if (!native || !running || native.healthCode() === healthCode) return
+    if (!native || state !== 'running' || native.healthCode() === healthCode) return
     healthCode = native.healthCode()
     /** @type {import('./native').Health} */
     const health = JSON.parse(native.health())
@@ -89,7 +93,7 @@ function createMonitor () {
       status = { status: reason ? 'degraded' : 'running', reason }
       return logStatus()
     }
-    removeHooks()
+    removeHooks('stopped')
     loggedReason = `loopscope stopped measuring after an internal error (${health.failure}). ` +
       'Its figures end there; restart the process to resume.'
     status = { status: 'degraded', reason: loggedReason }
@@ -108,7 +112,7 @@ function createMonitor () {
           const isEcho = echoes.isEcho(stall)
           return () => {
             log.stall(stall)
-            if (!isEcho) listeners.emit('stall', stall)
+            if (!isEcho) emitStall(stall)
           }
         }
         case 'alert':
@@ -130,17 +134,21 @@ function createMonitor () {
     updateStatus()
   }
 
-  function removeHooks () {
-    running = false
+  /** @param {State} next */
+  function removeHooks (next) {
+    state = next
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
   }
 
-  /** Ends monitoring and delivers what is outstanding. */
-  function flush () {
-    if (!running) return
-    removeHooks()
+  /**
+   * Ends monitoring and delivers what is outstanding.
+   * @param {State} next
+   */
+  function flush (next) {
+    if (state !== 'running') return
+    removeHooks(next)
     deliverNotices()
     native?.finishRecording()
     deliverNotices()
@@ -149,13 +157,12 @@ function createMonitor () {
 
   /** The status stays as it was, for the application's own exit listeners. */
   function onExit () {
-    exiting = true
-    flush()
+    callGuarded(onExit, 'flush at exit', () => flush('exiting'))
   }
 
   function stop () {
-    if (running) status = { status: 'stopped', reason: null }
-    flush()
+    if (state === 'running') status = { status: 'stopped', reason: null }
+    flush('stopped')
   }
 
   /** @param {import('../index').Options} [options] */
@@ -164,13 +171,13 @@ function createMonitor () {
     if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(native, next)
     native?.configure(nativeSettings(next, listeners, rules ?? []))
     config = next
-    if (native && !running && JSON.parse(native.health()).failure === null) {
+    if (native && state !== 'running' && JSON.parse(native.health()).failure === null) {
       try {
-        native.start(inStartup(hasRun))
+        native.start(inStartup(state !== 'new'))
       } catch (error) {
         return giveUp(error)
       }
-      running = hasRun = true
+      state = 'running'
       for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
       process.on('exit', onExit)
     }
@@ -217,11 +224,14 @@ function createMonitor () {
      */
     async measure (work) {
       if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
-      await figures.settle(true)
+      const beganOnTime = await figures.settle(true)
       const read = figures.follow()
       const result = await work()
-      await figures.settle(false)
-      return { result, metrics: withStatus(read) }
+      const endedOnTime = await figures.settle(false)
+      const metrics = withStatus(read)
+      if ((beganOnTime && endedOnTime) || state !== 'running') return { result, metrics }
+      warn(GAVE_UP_WAITING)
+      return { result, metrics: { ...metrics, status: /** @type {const} */ ('degraded'), reason: GAVE_UP_WAITING } }
     },
 
     /** For the package's other entry points and its tests; not part of the public contract. */

@@ -4,7 +4,9 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { DEFAULT_RULES, checkRules } = require('./alert-rules')
 const { invalid, numberIn, text, object, fields } = require('./checks')
+const { pendingDirectory, variable } = require('./environment')
 const { warn } = require('./guard')
+const { absolutePath } = require('./paths')
 
 /** @typedef {import('../index').Options} Options */
 /**
@@ -73,18 +75,18 @@ const CHECKS = {
   hangOutput (value, name) {
     if (value === null) return null
     if (typeof value === 'number') return numberIn(0, 2 ** 31 - 1, { whole: true })(value, name)
-    if (typeof value === 'string') return path.resolve(text(value, name))
+    if (typeof value === 'string') return absolutePath(text(value, name))
     throw invalid(TypeError, name, 'a file descriptor, a path or null', value)
   },
   alerts: checkRules,
   /** @type {(value: unknown, name: string) => Config['baseline']} */
-  baseline: (value, name) => [value].flat().map((each) => path.resolve(text(each, name))),
+  baseline: (value, name) => [value].flat().map((each) => absolutePath(text(each, name))),
   /** @type {(value: unknown, name: string) => Config['record']} */
   record (value, name) {
     if (value === null) return null
     const given = text(value, name)
     // A path that ends in "/." exists only if it is a directory.
-    return given.endsWith('/') || fs.existsSync(`${given}/.`) ? { directory: path.resolve(given) } : { file: path.resolve(given) }
+    return given.endsWith('/') || fs.existsSync(`${given}/.`) ? { directory: absolutePath(given) } : { file: absolutePath(given) }
   },
   recordIntervalMs: numberIn(100, DAY_MS),
 }
@@ -102,10 +104,11 @@ function applyOptions (config, options) {
 
 /** The configuration that `require('loopscope')` starts with. */
 function initialConfig () {
-  const { LOOPSCOPE, LOOPSCOPE_RECORD } = process.env
-  const config = applyOptions(DEFAULTS, { detail: LOOPSCOPE === 'phases' ? 'phases' : undefined })
+  const given = variable('LOOPSCOPE_RECORD')
+  const record = given && pendingDirectory && !path.isAbsolute(given) ? path.join(pendingDirectory, given) : given
+  const config = applyOptions(DEFAULTS, { detail: variable('LOOPSCOPE') === 'phases' ? 'phases' : undefined })
   try {
-    return applyOptions(config, { record: LOOPSCOPE_RECORD || null })
+    return applyOptions(config, { record: record || null })
   } catch (error) {
     // Node's permission model throws here, and loading must never stop the application.
     warn(`LOOPSCOPE_RECORD is ignored: ${/** @type {Error} */ (error).message}`)

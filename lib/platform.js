@@ -17,6 +17,9 @@ function unsupportedRuntime () {
   if (process.platform !== 'linux' && process.platform !== 'darwin') {
     return `${process.platform} is not supported. Run the program on Linux or macOS`
   }
+  if (require('node:v8').startupSnapshot.isBuildingSnapshot()) {
+    return 'a startup snapshot cannot hold a native addon. Load loopscope only in the process that starts from the snapshot'
+  }
   return null
 }
 

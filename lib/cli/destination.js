@@ -21,7 +21,7 @@ function openDirectory (directory) {
   const isAdded = (/** @type {string} */ name) => /^loopscope-.*\.ndjson$/.test(name) && !earlier.has(name)
   return {
     path: `${directory}/`,
-    added: async () => fs.readdirSync(directory).filter(isAdded).map((name) => path.join(directory, name)),
+    added: async () => fs.readdirSync(directory).filter(isAdded).map((name) => `${directory}/${name}`),
   }
 }
 
@@ -44,14 +44,20 @@ function openFile (file, scratch) {
 }
 
 /**
+ * A path through one of this process's descriptors, as the program must spell it.
+ * @param {string} absolute
+ */
+const shared = (absolute) => absolute.replace(/^\/proc\/self(?=\/fd\/)/, (self) => fs.realpathSync(self))
+
+/**
  * Fails now, rather than after the program has run for nothing.
  * @param {string} record read as the option of that name is
  * @param {string} scratch a directory for temporary files
  */
 function openDestination (record, scratch) {
-  const target = applyOptions(initialConfig(), { record }).record
+  const target = /** @type {{ file: string } | { directory: string }} */ (applyOptions(initialConfig(), { record }).record)
   try {
-    return target && 'directory' in target ? openDirectory(target.directory) : openFile(path.resolve(record), scratch)
+    return 'directory' in target ? openDirectory(shared(target.directory)) : openFile(shared(target.file), scratch)
   } catch (cause) {
     throw new Error(`cannot record to ${record}: ${/** @type {Error} */ (cause).message}`, { cause })
   }

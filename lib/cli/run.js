@@ -8,6 +8,7 @@ const path = require('node:path')
 const { loadBinding } = require('../binding')
 const { openDestination } = require('./destination')
 const { say } = require('./output')
+const { grantPermissions, quoted } = require('./permissions')
 const { readReport } = require('./recordings')
 const { dieOf, relaySignals } = require('./signals')
 const { reportText } = require('./text/report')
@@ -19,14 +20,7 @@ const NOT_EXECUTABLE = 126
 const NOT_FOUND = 127
 
 const NOTHING_RECORDED = 'loopscope: nothing was recorded. The command ran no Node program, was killed in its first ' +
-  'second, cleared its environment, or has LOOPSCOPE=off.'
-
-/** @param {Destination} destination */
-function watchedEnvironment (destination) {
-  const preload = `--require "${require.resolve('./preload').replace(/["\\]/g, '\\$&')}"`
-  const NODE_OPTIONS = `${preload} ${process.env.NODE_OPTIONS ?? ''}`.trim()
-  return { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path }
-}
+  'second, cleared its environment, has LOOPSCOPE=off, or turns on the permission model in a script of its own.'
 
 /**
  * Never throws, since the exit code is the program's.
@@ -46,12 +40,16 @@ async function describe (destination) {
  * @param {Destination} destination
  * @returns {Promise<number | NodeJS.Signals>} how the program ended
  */
-async function watch ([command, ...args], destination) {
+async function watch (program, destination) {
+  const granted = grantPermissions(program, process.env.NODE_OPTIONS ?? '', destination.path)
+  if (granted.notice.length > 0) await say(granted.notice)
+  const [command, ...args] = granted.program
+  const NODE_OPTIONS = `--require ${quoted(require.resolve('./preload'))} ${granted.nodeOptions}`.trim()
   /** @type {import('node:child_process').ChildProcess} */
   let child
   const stopRelaying = relaySignals((signal) => child.kill(signal))
   try {
-    child = spawn(command, args, { stdio: 'inherit', env: watchedEnvironment(destination) })
+    child = spawn(command, args, { stdio: 'inherit', env: { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path } })
     const [code, signal] = await once(child, 'exit')
     await say(await describe(destination))
     return signal ?? code
