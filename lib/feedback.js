@@ -5,6 +5,7 @@
 // following its own delivery is held back. If it was the listener's, it ends there. If it comes again while no
 // listener is at work, it is the application's, and what was held is delivered.
 
+const { performance } = require('node:perf_hooks')
 const { kindOf, remember } = require('./stall-kind')
 
 /** @typedef {import('../index').Stall} Stall */
@@ -26,12 +27,15 @@ const LONGEST_CHAIN = 16
 const MOST_CALLS = 64
 const MOST_HELD = 16
 
+/** `Date.now` follows changes of the system's clock as `startedAt` does, unless fake timers have replaced it. */
+const epochMs = String(Date.now).includes('[native code]') ? Date.now : () => performance.timeOrigin + performance.now()
+
 /**
  * @param {(stall: Stall, onSettled: () => void) => number} emit gives the number of promises that will settle
  * @param {() => number} [now] epoch milliseconds, as in `startedAt`
  * @returns {(stall: Stall) => void}
  */
-function withoutFeedback (emit, now = Date.now) {
+function withoutFeedback (emit, now = epochMs) {
   /** @type {Call[]} */
   let calls = []
   /** @type {{ kind: string, stall: Stall }[]} */

@@ -44,6 +44,8 @@ function contain (call, onError, onSettled = ignore) {
  */
 function warn (message) {
   const warning = Object.assign(new Error(message), { name: 'LoopscopeWarning' })
+  // Bun prints warnings without a listener.
+  if (process.listenerCount('warning') === 0) return process.emitWarning(warning)
   process.nextTick(() => {
     for (const listener of process.rawListeners('warning')) contain(() => listener.call(process, warning), ignore)
   })

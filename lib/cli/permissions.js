@@ -2,6 +2,7 @@
 
 // Under Node's permission model the preload can be neither read nor loaded, and the program would not start.
 
+const os = require('node:os')
 const path = require('node:path')
 const { findBinary } = require('../binding')
 
@@ -56,4 +57,13 @@ function nodeFlagIndex (program) {
   return -1
 }
 
-module.exports = { grantPermissions, quoted }
+/** A `NODE_OPTIONS` that is exported restricts this command too, and it does not try to get around that. */
+function refuseIfRestricted () {
+  const { permission } = process
+  const isEnough = () => permission.has('child') && permission.has('fs.read', os.tmpdir()) && permission.has('fs.write', os.tmpdir())
+  if (!permission || isEnough()) return
+  throw new Error("Node's permission model restricts loopscope itself, which must start the program and write a recording. " +
+    'Give the flags to the program alone: loopscope run -- env NODE_OPTIONS="..." node app.js')
+}
+
+module.exports = { grantPermissions, refuseIfRestricted, quoted }

@@ -8,7 +8,7 @@ const path = require('node:path')
 const { loadBinding } = require('../binding')
 const { openDestination } = require('./destination')
 const { say } = require('./output')
-const { grantPermissions, quoted } = require('./permissions')
+const { grantPermissions, refuseIfRestricted, quoted } = require('./permissions')
 const { readReport } = require('./recordings')
 const { dieOf, relaySignals } = require('./signals')
 const { reportText } = require('./text/report')
@@ -21,6 +21,21 @@ const NOT_FOUND = 127
 
 const NOTHING_RECORDED = 'loopscope: nothing was recorded. The command ran no Node program, was killed in its first ' +
   'second, cleared its environment, has LOOPSCOPE=off, or turns on the permission model in a script of its own.'
+
+/**
+ * The program with the preload added. `env NODE_OPTIONS=... node` replaces the inherited options, so it is added there.
+ * @param {string[]} program
+ * @param {Destination} destination
+ */
+function watched (program, destination) {
+  const assignment = 'NODE_OPTIONS='
+  const at = path.basename(program[0]) === 'env' ? program.findIndex((word) => word.startsWith(assignment)) : -1
+  const given = at < 0 ? process.env.NODE_OPTIONS ?? '' : program[at].slice(assignment.length)
+  const granted = grantPermissions(program, given, destination.path)
+  const NODE_OPTIONS = `--require ${quoted(require.resolve('./preload'))} ${granted.nodeOptions}`.trim()
+  const [command, ...args] = granted.program.map((word, index) => index === at ? assignment + NODE_OPTIONS : word)
+  return { command, args, env: { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path }, notice: granted.notice }
+}
 
 /**
  * Never throws, since the exit code is the program's.
@@ -41,15 +56,13 @@ async function describe (destination) {
  * @returns {Promise<number | NodeJS.Signals>} how the program ended
  */
 async function watch (program, destination) {
-  const granted = grantPermissions(program, process.env.NODE_OPTIONS ?? '', destination.path)
-  if (granted.notice.length > 0) await say(granted.notice)
-  const [command, ...args] = granted.program
-  const NODE_OPTIONS = `--require ${quoted(require.resolve('./preload'))} ${granted.nodeOptions}`.trim()
+  const { command, args, env, notice } = watched(program, destination)
+  if (notice.length > 0) await say(notice)
   /** @type {import('node:child_process').ChildProcess} */
   let child
   const stopRelaying = relaySignals((signal) => child.kill(signal))
   try {
-    child = spawn(command, args, { stdio: 'inherit', env: { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path } })
+    child = spawn(command, args, { stdio: 'inherit', env })
     const [code, signal] = await once(child, 'exit')
     await say(await describe(destination))
     return signal ?? code
@@ -64,6 +77,7 @@ async function watch (program, destination) {
 
 /** @param {import('./arguments').Run} command */
 async function run ({ record, program }) {
+  refuseIfRestricted()
   // Without the binary the program would run unwatched.
   loadBinding()
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-run-'))
