@@ -1,33 +1,66 @@
 'use strict'
 
-// Runs the JavaScript tests of the given folders with this Node, one file at a time: they plant
-// faults and time them, and would disturb each other. Node 18's runner cannot be told that.
+// Runs JavaScript tests with this Node, one file at a time: they plant faults and time them, and
+// would disturb each other. Node 18's runner cannot be told that.
+//
+//   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]...
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
+const { parseArgs } = require('node:util')
 
 const root = path.join(__dirname, '..')
-const folders = process.argv.length > 2 ? process.argv.slice(2) : ['test', 'test/install', 'test/integration']
-const files = folders.flatMap((folder) => {
-  return fs.readdirSync(path.join(root, folder)).filter((name) => name.endsWith('.test.js')).map((name) => `${folder}/${name}`)
-})
+// With CI=true everything must run. The release workflow says otherwise for systems that lack /proc.
+const skipsFail = process.env.CI === 'true' && process.env.ALLOW_SKIPS !== 'true'
 
-const totals = { pass: 0, fail: 0, skipped: 0 }
-console.log(`Node ${process.version}, libuv ${process.versions.uv}`)
-for (const file of files) {
+/** @type {(given: string) => string[]} */
+function testFilesIn (given) {
+  const target = [path.resolve(given), path.resolve(root, given)].find(fs.existsSync)
+  if (!target) refuse(`${given} does not exist`)
+  if (!fs.statSync(target).isDirectory()) return [target]
+  const names = fs.readdirSync(target, { recursive: true, encoding: 'utf8' })
+  return names.filter((name) => name.endsWith('.test.js')).sort().map((name) => path.join(target, name))
+}
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+function refuse (message) {
+  console.error(message)
+  process.exit(2)
+}
+
+/** @param {string} file */
+function runFile (file) {
   const began = Date.now()
   const { status, stdout, stderr } = spawnSync(process.execPath, ['--test-reporter=tap', file], {
     cwd: root, encoding: 'utf8', maxBuffer: Infinity, timeout: 20 * 60_000,
   })
   const count = (/** @type {string} */ outcome) => Number(stdout.match(new RegExp(`^# ${outcome} (\\d+)$`, 'm'))?.[1] ?? 0)
-  const failed = status !== 0 || count('tests') === 0
-  totals.pass += count('pass')
-  totals.skipped += count('skipped')
-  totals.fail += Math.max(count('fail'), Number(failed))
-  console.log(`${failed ? 'FAIL' : 'ok  '} ${file}: ${count('pass')} passed in ${((Date.now() - began) / 1000).toFixed(1)} s`)
-  for (const [, name, reason] of stdout.matchAll(/^\s*ok \d+ - (.*) # SKIP ?(.*)$/gm)) console.log(`     skipped "${name}": ${reason}`)
-  if (failed) console.log(stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join('\n') ?? stdout, stderr)
+  // The runner's own totals leave out a suite that was skipped whole.
+  const skips = [...stdout.matchAll(/^\s*ok \d+ - (.*) # SKIP ?(.*)$/gm)]
+  const broke = status !== 0 || count('tests') + skips.length === 0
+  const fail = Math.max(count('fail'), Number(broke)) + (skipsFail ? skips.length : 0)
+
+  const seconds = ((Date.now() - began) / 1000).toFixed(1)
+  console.log(`${fail > 0 ? 'FAIL' : 'ok  '} ${path.relative(root, file)}: ${count('pass')} passed in ${seconds} s`)
+  for (const [, name, reason] of skips) console.log(`     skipped${skipsFail ? ' in CI' : ''} "${name}": ${reason}`)
+  if (broke) console.log(stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join('\n') ?? stdout, stderr)
+  return { pass: count('pass'), fail, skipped: skips.length }
 }
-console.log(`${totals.pass} passed, ${totals.fail} failed, ${totals.skipped} skipped`)
-process.exitCode = totals.fail > 0 ? 1 : 0
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { except: { type: 'string', multiple: true } },
+})
+const files = new Set((positionals.length > 0 ? positionals : [path.join(root, 'test')]).flatMap(testFilesIn))
+for (const file of values.except?.flatMap(testFilesIn) ?? []) files.delete(file)
+if (files.size === 0) refuse('no test files were found')
+
+console.log(`Node ${process.version}, libuv ${process.versions.uv}`)
+const results = [...files].map(runFile)
+const total = (/** @type {keyof results[0]} */ outcome) => results.reduce((sum, result) => sum + result[outcome], 0)
+console.log(`${total('pass')} passed, ${total('fail')} failed, ${total('skipped')} skipped`)
+process.exitCode = total('fail') > 0 ? 1 : 0

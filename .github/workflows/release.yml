@@ -58,7 +58,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     env:
-      TESTS: npm ci --ignore-scripts && node scripts/test.js test
+      TESTS: npm ci --ignore-scripts && ALLOW_SKIPS=true node scripts/test.js --except test/install --except test/integration
     steps:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5

@@ -8,6 +8,7 @@ const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 const { ROOT, tempDir, cleanEnv, run } = require('../support/child')
 const { QUIET, covers, onlyStall } = require('../support/expect')
+const { needs } = require('../support/other-programs')
 
 function npm(cwd, ...args) {
   // Under `npm test`, these variables would point the inner npm back at this checkout.
@@ -50,7 +51,9 @@ test('installed from the tarball with --ignore-scripts, it measures', () => {
   return installsAndMeasures(pack(), '--ignore-scripts')
 })
 
-const skip = !fs.existsSync(path.join(ROOT, '.git')) && 'this is not a git checkout'
+const skip = fs.existsSync(path.join(ROOT, '.git'))
+  ? needs('git', 'apt install git').skip
+  : 'this is not a git checkout: run it in a `git clone`'
 test('installed from the last commit by git URL, it builds and measures', { skip }, () => {
   return installsAndMeasures(`git+${pathToFileURL(ROOT)}`)
 })

@@ -16,7 +16,7 @@ const FLAGS = [
   '--disable-component-update',
   '--disable-sync',
 ]
-const NO_CHROMIUM = 'chromium is not on PATH (Debian: apt install chromium)'
+const NO_CHROMIUM = 'chromium is missing: run .ci/install'
 
 const directories = (process.env.PATH ?? '').split(path.delimiter)
 const executablePath = directories.map((directory) => path.join(directory, 'chromium')).find(fs.existsSync)

@@ -12,6 +12,7 @@ const { checkBinary } = require('../../scripts/release/check')
 const { PLATFORMS } = require('../../scripts/release/platforms')
 const { ROOT, KIT, tempDir, cleanEnv, launch, run } = require('../support/child')
 const { QUIET, covers, inStack, onlyStall } = require('../support/expect')
+const { needs } = require('../support/other-programs')
 
 const PLATFORM = 'linux-x64-gnu'
 const SCRIPTS = path.join(ROOT, 'scripts', 'release')
@@ -25,8 +26,8 @@ const binary = path.join(dist, `loopscope.${PLATFORM}.node`)
 
 function whyNot() {
   if (platformName() !== PLATFORM) return `this is not ${PLATFORM}`
-  const missing = ![OLD_GLIBC, PORTABLE_NODE].every((file) => fs.existsSync(file))
-  return missing && process.env.CI !== 'true' && 'run .ci/install and .ci/install-release-tools'
+  return needs(PORTABLE_NODE).skip ||
+    needs(path.join(TOOLS, 'bin', 'actionlint'), '.ci/install-release-tools').skip
 }
 
 const output = (program, args, options) => execFileSync(program, args, { encoding: 'utf8', stdio: 'pipe', ...options })

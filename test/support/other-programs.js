@@ -4,12 +4,23 @@
 
 const assert = require('node:assert/strict')
 const { spawnSync } = require('node:child_process')
+const path = require('node:path')
 const { cleanEnv } = require('./child')
 
-/** Test options that skip when a program is missing, except in CI, where the test then fails. */
-function needs(program) {
-  const missing = spawnSync(program, ['--version']).error !== undefined
-  return { skip: missing && process.env.CI !== 'true' && `${program} is missing: .ci/install gets it` }
+/** Test options that skip when something is missing, except in CI, where the test then fails. */
+function skipWithout(what, present, command = '.ci/install') {
+  return { skip: !present && process.env.CI !== 'true' && `${what} is missing: run ${command}` }
+}
+
+function needs(program, command) {
+  return skipWithout(program, spawnSync(program, ['--version']).error === undefined, command)
+}
+
+/** Also gives `python`, the first one on PATH that has the module: Debian's packages serve only Debian's. */
+function needsPythonModule(name) {
+  const pythons = process.env.PATH.split(path.delimiter).map((directory) => path.join(directory, 'python3'))
+  const python = pythons.find((program) => spawnSync(program, ['-c', `import ${name}`]).status === 0)
+  return { ...skipWithout(`Python's ${name}`, python), python }
 }
 
 /** Runs a program to a clean exit, and gives its `stdout` and `stderr`. */
@@ -20,4 +31,4 @@ function runProgram(program, args, { cwd, env, timeoutMs = 60_000 }) {
   return { stdout, stderr }
 }
 
-module.exports = { needs, runProgram }
+module.exports = { needs, needsPythonModule, runProgram }
