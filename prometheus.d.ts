@@ -14,12 +14,12 @@ export function text(): string
 /** The Content-Type header for `text()`. */
 export const contentType: string
 
-/** In the main thread, before workers start: also export the workers that call `reportToMain()`. */
+/** In the main thread: also export the workers that call `reportToMain()`. */
 export function includeWorkers(): void
 
 /**
- * In a worker thread: sends its figures to the main thread each second, and when it exits. Workers
- * of one `pool` (default `'worker'`) are added up, under the label `thread`. Only a worker's first
+ * In a worker thread: lets the main thread read its figures, even while it is blocked. Workers of
+ * one `pool` (default `'worker'`) are added up, under the label `thread`. Only a worker's first
  * call counts, and in the main thread it does nothing.
  */
 export function reportToMain(pool?: string): void

@@ -36,7 +36,7 @@ export interface Bounds {
   series: Partial<Record<Series, number[]>>
 }
 
-/** `within[i]` is how much lies at or below bound i. For lag that is seconds of time; otherwise samples. */
+/** `within[i]` is how much lies at or below bound i. For lag that is whole microseconds of time; otherwise samples. */
 export interface Cumulative {
   within: number[]
   count: number
@@ -49,6 +49,12 @@ export interface Export {
   stallsByCause: Record<NonNullable<Stall['cause']>, number>
   lag: Cumulative
   series: Partial<Record<Series, Cumulative>>
+}
+
+/** Each pool's name and sum. `overflowed` once a worker was refused because there were too many pools. */
+export interface PoolExports {
+  pools: [string, Export][]
+  overflowed: boolean
 }
 
 export type Cursor = { readonly opaque: unique symbol }
@@ -70,6 +76,10 @@ export interface Native {
   metrics(row: Float64Array, windowMs?: number): void
   /** From `Bounds` to `Export`. */
   cumulative(bounds: string): string
+  /** Adds this thread to a pool of the process. Only its first call counts. */
+  joinPool(name: string): void
+  /** From `Bounds` to `PoolExports`. */
+  cumulativeOfPools(bounds: string): string
   numericPaths(): string[]
   cursor(): Cursor
   advance(row: Float64Array, cursor: Cursor): void

@@ -183,8 +183,24 @@ test("a worker thread's points carry its id", async () => {
   assert.deepEqual(pointsOf(result, 'loopscope.lag')[0].attributes, { 'thread.id': threadId })
 })
 
+test("explicit histograms reach OpenTelemetry's Prometheus exporter, with the buckets of text()", async () => {
+  const texts = await run(async ({ loopscope, inPhase, spin, settle }) => {
+    await inPhase('timers', () => spin(30))
+    await settle()
+    loopscope.stop()
+    const { PrometheusSerializer } = require('@opentelemetry/exporter-prometheus')
+    const { resourceMetrics } = await require('loopscope/otel').producer({ histograms: 'explicit' }).collect()
+    return [new PrometheusSerializer().serialize(resourceMetrics), require('loopscope/prometheus').text()]
+  })
+  const [bridged, own] = texts.map((text) => {
+    return Array.from(text.matchAll(/^loopscope_(lag|task|drain)\w*_bucket\{.*le="(.+?)".*\} (\d+)$/gm), (m) => m.slice(1))
+  })
+  assert.equal(own.length, 32)
+  assert.deepEqual(bridged, own)
+})
+
 test('a bad option is refused by name', async () => {
-  const errors = await run(() => [{ temporality: 'Delta' }, { scale: 3 }].map((options) => {
+  const errors = await run(() => [{ temporality: 'Delta' }, { scale: 3 }, { histograms: 'linear' }].map((options) => {
     try {
       return require('loopscope/otel').producer(options)
     } catch (error) {
@@ -193,4 +209,5 @@ test('a bad option is refused by name', async () => {
   }))
   assert.match(errors[0], /^RangeError: .*temporality/)
   assert.match(errors[1], /^TypeError: .*scale/)
+  assert.match(errors[2], /^RangeError: .*histograms must be 'exponential' or 'explicit'/)
 })

@@ -88,14 +88,13 @@ test('every field of Metrics is exported, or left out on purpose', () => {
 
 test('OpenTelemetry has every series that Prometheus has, with the same value', () => {
   assert.deepEqual(seen.otel.map(({ descriptor }) => descriptor.name), FAMILIES.map(({ otel }) => otel))
-  FAMILIES.forEach(({ prometheus: name, type, series, by }, index) => {
+  FAMILIES.forEach(({ prometheus: name, type, by }, index) => {
     const { dataPoints } = seen.otel[index]
     assert.equal(dataPoints.length, by?.keys.length ?? 1)
     for (const { attributes, value } of dataPoints) {
       if (type === 'histogram') {
-        const unit = series === 'lag' ? 1e6 : 1
-        near(value.count / unit, sumOf(`${name}_count`), 1e-3, `${name}_count`)
-        near(value.sum / unit, sumOf(`${name}_sum`), 1e-9, `${name}_sum`)
+        near(value.count, sumOf(`${name}_count`), 1e-3, `${name}_count`)
+        near(value.sum, sumOf(`${name}_sum`), 1e-9, `${name}_sum`)
       } else {
         assert.equal(value, sumOf(by ? `${name}{${by.label}="${attributes[by.attribute]}"}` : name), name)
       }

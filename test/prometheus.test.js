@@ -36,7 +36,7 @@ function nothingFalls(scrapes) {
 }
 
 describe('text()', { concurrency: true }, () => {
-  test('lag buckets hold seconds of time, and no series ever falls', async () => {
+  test('lag buckets hold whole microseconds of time, and no series ever falls', async () => {
     const { blockMs, texts, metrics } = await run(async ({ loopscope, inPhase, spin, sleep, settle }) => {
       const { text } = require('loopscope/prometheus')
       const texts = [text()]
@@ -59,9 +59,11 @@ describe('text()', { concurrency: true }, () => {
     const buckets = select(last, /^loopscope_lag_seconds_bucket/).map(([, value]) => value)
     assert.deepEqual(buckets, [...buckets].sort((a, b) => a - b))
     assert.equal(buckets.at(-1), count)
-    near(buckets[0] * 1000, metrics.waitMs, 1e-6, 'time with no lag')
-    near(count * 1000, metrics.elapsedMs, 0.01, 'the count')
-    const aboveMs = (count - last.get('loopscope_lag_seconds_bucket{le="0.25"}')) * 1000
+    assert.ok(buckets.every(Number.isSafeInteger), `${buckets}`)
+    near(buckets[0] / 1000, metrics.waitMs, 1e-3, 'time with no lag')
+    near(last.get('loopscope_lag_seconds_sum') / count * 1000, metrics.lag.meanMs, 0.02, 'the mean')
+    near(count / 1000, metrics.elapsedMs, 0.01, 'the count')
+    const aboveMs = (count - last.get('loopscope_lag_seconds_bucket{le="0.25"}')) / 1000
     // On a busy machine, loading the exporter can be a long iteration too.
     const long = metrics.stalls.recent.map(({ durationMs }) => durationMs).filter((ms) => ms > 250)
     covers(long.at(-1), blockMs, 'the block')
@@ -238,6 +240,47 @@ test('register() refuses what is not a registry', async () => {
 })
 
 describe('worker threads', () => {
+  test('a worker that is blocked for good shows what it did before, also once it is terminated', async () => {
+    const texts = await run(async ({ startWorker, sleep }) => {
+      const { includeWorkers, text } = require('loopscope/prometheus')
+      const worker = startWorker(async ({ inPhase, spin, settle }) => {
+        require('loopscope/prometheus').reportToMain()
+        await settle()
+        await inPhase('timers', () => spin(100))
+        await settle()
+        require('node:worker_threads').parentPort.postMessage('blocking')
+        spin(Infinity)
+      })
+      await require('node:events').once(worker, 'message')
+      const texts = [text()]
+      includeWorkers()
+      while (!/^loopscope_stall_seconds_total\{thread="worker"\} (?!0$)/m.test(text())) await sleep(20)
+      texts.push(text())
+      await worker.terminate()
+      return [...texts, text()]
+    })
+    assert.doesNotMatch(texts[0], /thread=/)
+    nothingFalls(texts.map(parse))
+    assert.ok(parse(texts[2]).get('loopscope_stall_seconds_total{thread="worker"}') >= 0.099)
+  })
+
+  test('a Piscina pool reports, though its workers never return to their loops', async () => {
+    const files = { 'task.js': "require('loopscope/prometheus').reportToMain('hash'); module.exports = () => {}" }
+    const texts = await run(async ({ sleep }) => {
+      const { includeWorkers, text } = require('loopscope/prometheus')
+      includeWorkers()
+      const pool = new (require('piscina'))({ filename: require.resolve('./task.js'), minThreads: 2, maxThreads: 2 })
+      await Promise.all([pool.run(), pool.run()])
+      await sleep(200)
+      const texts = [text()]
+      await pool.destroy()
+      return [...texts, text()]
+    }, { files })
+    const scrapes = texts.map(parse)
+    nothingFalls(scrapes)
+    assert.ok(scrapes[0].has('loopscope_wait_seconds_total{thread="hash"}'), texts[0])
+  })
+
   test("a pool's blocks are added up under its name, and outlive its threads", async () => {
     const { texts, blocks } = await run(async ({ startWorker, sleep, settle }) => {
       const { once } = require('node:events')

@@ -3,6 +3,27 @@
 groups:
   - name: loopscope.alerts
     rules:
+      # The worst cases come first, and page sooner than the rest. This one has no `for`: it takes over
+      # half of five minutes to get here, which the second line also asks of a process that has just begun.
+      - alert: LoopscopeBlocked
+        expr: |
+          process:loopscope_lag_seconds:p50_5m > 1
+            unless process:loopscope_stall_seconds:rate5m < 0.5
+        keep_firing_for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'The event loop on {{ $labels.instance }} is blocked most of the time, for seconds or more at once.'
+
+      - alert: LoopscopeFleetUnresponsive
+        expr: avg by (job) (process:loopscope_unresponsive:bool) > 0.5
+        for: 2m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'Most processes of {{ $labels.job }} do not answer scrapes.'
+
       - alert: LoopscopeFleetLag
         expr: service:loopscope_lag_seconds:p99_2m > 0.1
         for: 5m
@@ -64,9 +85,9 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} runs {{ $value | humanize }} large microtask drains a second.'
 
-      # A loop that is blocked for good cannot answer a scrape, so none of the rules above sees it.
+      # A loop that is blocked for good cannot answer a scrape, so its own figures never show it.
       - alert: LoopscopeUnresponsive
-        expr: up == 0 and on (job, instance) last_over_time(loopscope_status[1h])
+        expr: process:loopscope_unresponsive:bool == 1
         for: 2m
         labels:
           severity: warning
@@ -74,9 +95,11 @@ groups:
           summary: '{{ $labels.instance }} does not answer scrapes. If it is hung, its hang line names the function.'
 
       - alert: LoopscopeNotMeasuring
-        expr: loopscope_status{status=~"degraded|unsupported"} > 0
+        expr: |
+          loopscope_status{status=~"degraded|unsupported"} > 0
+            or loopscope_status{loopscope_state=~"degraded|unsupported"} > 0
         for: 15m
         labels:
           severity: info
         annotations:
-          summary: 'loopscope is {{ $labels.status }} on {{ $labels.instance }}. Its log gives the reason.'
+          summary: 'loopscope is {{ or $labels.status $labels.loopscope_state }} on {{ $labels.instance }}. Its log gives the reason.'

@@ -1,28 +1,44 @@
 # A service is a `job` together with the `service` label, if there is one. thread="" selects main
 # threads: a worker pool is meant to be busy. The 2m windows need a scrape interval of 30s or less.
+#
+# The patterns match the Prometheus exporter's names, and OpenTelemetry's with or without the unit
+# suffix. There, a worker thread has a thread_id.
 groups:
   - name: loopscope.recording
     rules:
       - record: process:loopscope_lag_seconds:p99_2m
-        expr: histogram_quantile(0.99, rate(loopscope_lag_seconds_bucket{thread=""}[2m]))
+        expr: histogram_quantile(0.99, rate({__name__=~"loopscope_lag(_seconds)?_bucket", thread="", thread_id=""}[2m]))
+
+      # A process that is blocked for two minutes at a time leaves no two samples in 2m, but does in 5m.
+      - record: process:loopscope_lag_seconds:p50_5m
+        expr: histogram_quantile(0.5, rate({__name__=~"loopscope_lag(_seconds)?_bucket", thread="", thread_id=""}[5m]))
+
+      - record: process:loopscope_stall_seconds:rate5m
+        expr: rate({__name__=~"loopscope_stall(_time)?(_seconds)?_total", thread="", thread_id=""}[5m])
+
+      # For targets that were exporting within the hour: 1 if the last scrape failed, or most recent ones did.
+      - record: process:loopscope_unresponsive:bool
+        expr: |
+          (up * avg_over_time(up[5m]) < bool 0.5)
+            and on (job, instance) last_over_time(loopscope_status[1h])
 
       - record: process:loopscope_busy_seconds:rate2m
-        expr: sum without (phase) (rate(loopscope_phase_seconds_total{thread=""}[2m]))
+        expr: sum without (phase, loopscope_phase_name) (rate({__name__=~"loopscope_phase(_time)?(_seconds)?_total", thread="", thread_id=""}[2m]))
 
       # Of measured time, so it also holds for the sum of a cluster's workers.
       - record: process:loopscope_utilization:ratio_2m
         expr: |
           process:loopscope_busy_seconds:rate2m
-            / (process:loopscope_busy_seconds:rate2m + rate(loopscope_wait_seconds_total{thread=""}[2m]))
+            / (process:loopscope_busy_seconds:rate2m + rate({__name__=~"loopscope_wait(_time)?(_seconds)?_total", thread="", thread_id=""}[2m]))
 
       - record: process:loopscope_stalls:rate2m
-        expr: sum without (cause) (rate(loopscope_stalls_total{thread=""}[2m]))
+        expr: sum without (cause, loopscope_stall_cause) (rate(loopscope_stalls_total{thread="", thread_id=""}[2m]))
 
       - record: process:loopscope_large_drains:rate2m
-        expr: rate(loopscope_large_drains_total{thread=""}[2m])
+        expr: rate(loopscope_large_drains_total{thread="", thread_id=""}[2m])
 
       - record: version:loopscope_lag_seconds_bucket:rate2m
-        expr: sum by (job, service, version, le) (rate(loopscope_lag_seconds_bucket{thread=""}[2m]))
+        expr: sum by (job, service, version, le) (rate({__name__=~"loopscope_lag(_seconds)?_bucket", thread="", thread_id=""}[2m]))
 
       - record: service:loopscope_lag_seconds_bucket:rate2m
         expr: sum without (version) (version:loopscope_lag_seconds_bucket:rate2m)
@@ -40,7 +56,7 @@ groups:
             service:loopscope_lag_seconds_bucket:rate2m
               - ignoring (version) group_right version:loopscope_lag_seconds_bucket:rate2m)
 
-      # Each loop adds one second a second, so this is the version's share of the processes.
+      # Each loop adds the same count a second, so this is the version's share of the processes.
       - record: version:loopscope_loops:ratio_2m
         expr: |
           sum without (le) (version:loopscope_lag_seconds_bucket:rate2m{le="+Inf"})

@@ -1,5 +1,5 @@
 # promtool test rules rules.test.yml
-# Samples are a minute apart, so a lag bucket that gains 60 holds all of the time.
+# Samples are a minute apart, and the rules use only ratios of lag buckets: one that gains 60 holds all of the time.
 rule_files:
   - recording-rules.yml
   - alerting-rules.yml

@@ -58,7 +58,7 @@ const FIGURES = [
     otel: 'loopscope.lag',
     type: 'histogram',
     unit: 's',
-    help: 'How long an event arriving at a random instant waits for the loop. Buckets count time, not events.',
+    help: 'How long an event arriving at a random instant waits for the loop. Each count is a microsecond of time.',
     series: 'lag',
   },
   {

@@ -22,6 +22,9 @@ function valuesOf ({ series, measured, by, value }, data) {
   return (by?.keys ?? ['']).map((key) => value?.(data, key) ?? null)
 }
 
+/** @type {(data: import('../native').Export) => Reading} */
+const figuresOf = (data) => Object.fromEntries(FIGURES.map((family) => [family.prometheus, valuesOf(family, data)]))
+
 /** @param {Record<NonNullable<Family['series']>, number[]>} bounds ascending, in seconds */
 function createRead ({ lag, ...series }) {
   const request = JSON.stringify({ lag, series })
@@ -35,9 +38,8 @@ function createRead ({ lag, ...series }) {
 
     /** @type {import('../native').Export} */
     const data = JSON.parse(internal.native.cumulative(request))
-    for (const family of FIGURES) reading[family.prometheus] = valuesOf(family, data)
-    return { reading, from: data.figures.from }
+    return { reading: Object.assign(reading, figuresOf(data)), from: data.figures.from }
   }
 }
 
-module.exports = { createRead }
+module.exports = { createRead, figuresOf }

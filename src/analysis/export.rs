@@ -34,42 +34,42 @@ pub struct Export {
     series: BTreeMap<Series, Cumulative>,
 }
 
-/// For each bound, the number and the sum of the recorded values at or below it; then the same for all.
-fn sweep(span: Span, series: Series, bounds: &[f64], unit: f64) -> (Vec<(f64, f64)>, (f64, f64)) {
-    let (mut below, mut seen) = (Vec::with_capacity(bounds.len()), (0.0, 0.0));
-    span.added(series).buckets().for_each(|(middle, count)| {
-        let value = middle as f64 / unit;
-        while bounds.get(below.len()).is_some_and(|&bound| bound < value) {
-            below.push(seen);
-        }
-        seen = (seen.0 + count as f64, seen.1 + count as f64 * value);
-    });
-    below.resize(bounds.len(), seen);
-    (below, seen)
-}
-
 fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Cumulative {
     let unit = if series == Series::PerDrain { 1.0 } else { SECOND as f64 };
-    let (below, (count, _)) = sweep(span, series, bounds, unit);
-    Cumulative {
-        within: below.into_iter().map(|(count, _)| count).collect(),
-        count,
-        sum: span.total(series) as f64 / unit,
-    }
+    let (mut within, mut seen) = (Vec::with_capacity(bounds.len()), 0.0);
+    span.added(series).buckets().for_each(|(middle, count)| {
+        while bounds.get(within.len()).is_some_and(|&bound| bound < middle as f64 / unit) {
+            within.push(seen);
+        }
+        seen += count as f64;
+    });
+    within.resize(bounds.len(), seen);
+    Cumulative { within, count: seen, sum: span.total(series) as f64 / unit }
 }
 
-/// Counts seconds of time rather than events, so that sums over a fleet stay weighted by time. Lag is
-/// at most x throughout the wait, and for the last min(B, x) of each busy stretch B.
-pub fn cumulative_lag(span: Span, bounds: &[f64]) -> Cumulative {
-    let seconds = |nanoseconds: f64| nanoseconds / SECOND as f64;
-    let (below, (stretches, busy)) = sweep(span, Series::Busy, bounds, SECOND as f64);
-    let wait = seconds(span.counters().wait as f64);
-    let within = below.iter().zip(bounds).map(|((count, sum), bound)| (sum + (stretches - count) * bound).min(busy));
-    Cumulative {
-        within: within.map(|busy| wait + busy).collect(),
-        count: wait + busy,
-        sum: seconds(seconds(span.lag().integral())),
-    }
+/// Counts time rather than events, so that sums over a fleet stay weighted by time. Lag is at most x
+/// throughout the wait, and for the last min(B, x) of each busy stretch B.
+///
+/// OpenMetrics and OpenTelemetry allow only whole counts, so each is a microsecond.
+/// Each bucket is worked out in integers and rounded on its own, so that neither it nor a running total can fall.
+fn lag_in_microseconds(span: Span, bounds: &[f64]) -> Cumulative {
+    let busy = span.added(Series::Busy);
+    let mut stretches = busy.buckets().peekable();
+    let (mut longer, mut time_in_shorter, mut previous, mut microseconds) = (busy.count(), 0, 0, 0);
+    let limits = bounds.iter().map(|bound| (bound * SECOND as f64).round() as u64).chain([u64::MAX]);
+    let mut within: Vec<f64> = limits
+        .map(|limit| {
+            while let Some((duration, count)) = stretches.next_if(|&(duration, _)| duration <= limit) {
+                time_in_shorter += duration * count;
+                longer -= count;
+            }
+            let time = span.counters().wait + time_in_shorter + longer * limit;
+            microseconds += (time - std::mem::replace(&mut previous, time) + 500) / 1000;
+            microseconds as f64
+        })
+        .collect();
+    let count = within.pop().unwrap_or_default();
+    Cumulative { within, count, sum: span.lag().integral() / SECOND as f64 / 1000.0 }
 }
 
 pub fn export(span: Span, bounds: &Bounds) -> Export {
@@ -79,7 +79,7 @@ pub fn export(span: Span, bounds: &Bounds) -> Export {
     Export {
         figures,
         stalls_by_cause: Cause::ALL.into_iter().zip(span.counters().stalls_by_cause).collect(),
-        lag: cumulative_lag(span, &bounds.lag),
+        lag: lag_in_microseconds(span, &bounds.lag),
         series: bounds.series.iter().map(|(&series, bounds)| (series, cumulative(span, series, bounds))).collect(),
     }
 }

@@ -4,5 +4,6 @@ pub mod alerts;
 pub mod compare;
 pub mod export;
 pub mod paths;
+pub mod pool;
 pub mod recording;
 pub mod report;

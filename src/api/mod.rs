@@ -7,6 +7,7 @@
 mod control;
 mod figures;
 mod packed;
+mod pools;
 mod recordings;
 
 use std::cell::RefCell;

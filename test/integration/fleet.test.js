@@ -8,10 +8,10 @@ const { test } = require('node:test')
 const dashboard = require('../../deploy/grafana/dashboard.json')
 const { startService, runLoad } = require('../../examples/sso/harness')
 const { BUCKETS } = require('../../lib/exporters/prometheus/buckets')
-const { project } = require('../support/child')
+const { launch, project } = require('../support/child')
 const { between, near } = require('../support/expect')
 const { needs } = require('../support/other-programs')
-const { SECONDS_PER_MINUTE, eventually, startPrometheus } = require('./prometheus-server')
+const { SECONDS_PER_MINUTE, eventually, freePort, startPrometheus } = require('./prometheus-server')
 
 const WINDOW_MS = 2 * SECONDS_PER_MINUTE * 1000
 
@@ -42,6 +42,23 @@ function withinOneBucket(t, seconds, exactMs, what) {
 }
 
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0)
+
+async function checkDashboard(prometheus) {
+  const variables = { __rate_interval: '1m', pool: '', job: 'sso', service: '.*', version: '.*', instance: '.*' }
+  const fill = (text) => text.replace(/\$(\w+)/g, (_, name) => variables[name] ?? assert.fail(`no $${name}`))
+  for (const { expr } of dashboard.panels.flatMap(({ targets }) => targets)) {
+    assert.ok((await prometheus.query(fill(expr))).some(({ value }) => Number.isFinite(value)), expr)
+  }
+  for (const variable of dashboard.templating.list.filter(({ type }) => type === 'query')) {
+    const [, selector, label] = fill(variable.query).match(/^label_values\((.*), (\w+)\)$/)
+    assert.notDeepEqual(await prometheus.api(`label/${label}/values`, { 'match[]': selector }), [], variable.query)
+  }
+  // The phases are shares of the time, whatever the unit of the lag's count.
+  const phases = dashboard.panels.flatMap(({ targets }) => targets).find(({ expr }) => expr.includes('by (phase'))
+  const shares = await prometheus.query(fill(phases.expr))
+  assert.equal(shares.length, 6)
+  between(sum(shares, ({ value }) => value), 0.01, 1.01, 'the busy share')
+}
 
 test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
   const fault = path.join(project({ 'fault.js': FAULT }), 'fault.js')
@@ -76,17 +93,7 @@ test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
     withinOneBucket(t, value, exactP99Ms(blocks, services.length * WINDOW_MS), 'p99 of the window')
   })
 
-  await t.test('every query of the dashboard returns data', async () => {
-    const variables = { __rate_interval: '1m', pool: '', job: 'sso', service: '.*', version: '.*', instance: '.*' }
-    const fill = (text) => text.replace(/\$(\w+)/g, (_, name) => variables[name] ?? assert.fail(`no $${name}`))
-    for (const { expr } of dashboard.panels.flatMap(({ targets }) => targets)) {
-      assert.ok((await query(fill(expr))).some(({ value }) => Number.isFinite(value)), expr)
-    }
-    for (const variable of dashboard.templating.list.filter(({ type }) => type === 'query')) {
-      const [, selector, label] = fill(variable.query).match(/^label_values\((.*), (\w+)\)$/)
-      assert.notDeepEqual(await prometheus.api(`label/${label}/values`, { 'match[]': selector }), [], variable.query)
-    }
-  })
+  await t.test('every query of the dashboard returns data', () => checkDashboard(prometheus))
 
   await t.test('the alerts resolve once the fault is gone', async () => {
     process.kill(canary.pid, 'SIGUSR2')
@@ -106,4 +113,28 @@ test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
     const exactMs = exactP99Ms(blocksOf(canary), sum(all, ({ elapsedMs }) => elapsedMs))
     withinOneBucket(t, p99.value, exactMs, 'p99 of the run')
   })
+})
+
+test("the rules and the dashboard work on OpenTelemetry's names", needs('prometheus'), async (t) => {
+  const port = await freePort()
+  const app = launch(({ spin }, port) => {
+    const { PrometheusExporter } = require('@opentelemetry/exporter-prometheus')
+    const { MeterProvider } = require('@opentelemetry/sdk-metrics')
+    const metricProducers = [require('loopscope/otel').producer({ histograms: 'explicit' })]
+    new MeterProvider({ readers: [new PrometheusExporter({ host: '127.0.0.1', port, metricProducers })] })
+    setInterval(() => spin(300), 700)
+  }, { input: port, options: { labels: { service: 'sso', version: '1' } }, timeoutMs: 90_000 })
+  t.after(() => app.child.kill())
+  const prometheus = await startPrometheus('sso', [port])
+  t.after(() => prometheus.stop())
+
+  const { groups } = await eventually(() => prometheus.api('rules'))
+  const recorded = groups.flatMap(({ rules }) => rules).filter(({ type }) => type === 'recording')
+  await eventually(async () => {
+    for (const { name } of recorded) assert.notDeepEqual(await prometheus.query(name), [], name)
+    for (const name of ['LoopscopeFleetLag', 'LoopscopeRepeatedStalls']) {
+      assert.equal((await prometheus.query(`ALERTS{alertname="${name}", alertstate="firing"}`)).length, 1, name)
+    }
+  })
+  await checkDashboard(prometheus)
 })

@@ -78,4 +78,4 @@ async function startPrometheus(job, ports) {
   }
 }
 
-module.exports = { RULES_DIR, SECONDS_PER_MINUTE, eventually, startPrometheus }
+module.exports = { RULES_DIR, SECONDS_PER_MINUTE, eventually, freePort, startPrometheus }

@@ -12,20 +12,9 @@ const BUCKET_COUNT = 38 * PER_OCTAVE
 /** The first bound ends the zero bucket. Bucket i then runs from 2^(i/4), exclusive, to 2^((i+1)/4). */
 const BOUNDS = Array.from({ length: BUCKET_COUNT + 1 }, (_, index) => 2 ** ((FIRST_INDEX + index) / PER_OCTAVE))
 
-/**
- * Turns a reading's histogram into a whole count for the zero bucket and each of the others, then the sum.
- * Each bucket is rounded on its own: differences of rounded cumulative counts could fall.
- * @param {number[]} values
- * @param {number} countsPerUnit
- */
-function toBuckets (values, countsPerUnit) {
-  const counts = BOUNDS.map((_, index) => Math.round((values[index] - (values[index - 1] ?? 0)) * countsPerUnit))
-  return [...counts, values[values.length - 1] * countsPerUnit]
-}
-
-/** @param {number[]} buckets as from `toBuckets` */
+/** @param {number[]} buckets the count of the zero bucket and of each other one, the empty overflow, then the sum */
 function toHistogram ([zeroCount, ...rest]) {
-  const counts = rest.slice(0, -1)
+  const counts = rest.slice(0, -2)
   const first = Math.max(counts.findIndex((count) => count > 0), 0)
   while (counts.at(-1) === 0) counts.pop()
   return {
@@ -38,4 +27,4 @@ function toHistogram ([zeroCount, ...rest]) {
   }
 }
 
-module.exports = { BOUNDS, toBuckets, toHistogram }
+module.exports = { bounds: { lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS }, dataPointType: 1, toHistogram }

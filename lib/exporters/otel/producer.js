@@ -7,53 +7,68 @@ const { fields, invalid } = require('../../checks')
 const { internal } = require('../../instance')
 const { FAMILIES } = require('../catalog')
 const { createRead } = require('../reading')
-const { BOUNDS, toBuckets, toHistogram } = require('./exponential')
+const explicit = require('./explicit')
+const exponential = require('./exponential')
 
 /** @typedef {import('../catalog').Family} Family */
 /** @typedef {import('../reading').Values} Values */
+/** @typedef {typeof exponential | typeof explicit} Layout */
 
 // The values of the SDK's enums.
 const TEMPORALITY = { delta: 0, cumulative: 1 }
 const VALUE_TYPE = { int: 0, double: 1 }
 const KINDS = {
-  histogram: { type: 'HISTOGRAM', dataPointType: 1 },
+  histogram: { type: 'HISTOGRAM', dataPointType: null },
   gauge: { type: 'OBSERVABLE_GAUGE', dataPointType: 2 },
   counter: { type: 'OBSERVABLE_COUNTER', dataPointType: 3 },
 }
 
-/** Counts are integers, and lag is weighted by time: each count is one microsecond. */
-const LAG_COUNTS_PER_SECOND = 1e6
+const LAYOUTS = { exponential, explicit }
 
 /** The reader puts the MeterProvider's resource in its place. */
 const NO_RESOURCE = { attributes: {}, getRawAttributes: () => [], merge: (/** @type {unknown} */ other) => other }
 
-const read = createRead({ lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS })
-
 /** @type {(epochMs: number) => [number, number]} */
 const hrTime = (epochMs) => [Math.floor(epochMs / 1000), Math.floor(epochMs % 1000 * 1e6)]
 
-/** @type {(value: unknown, name: string) => keyof TEMPORALITY} */
-function checkTemporality (value, name) {
-  if (value === 'cumulative' || value === 'delta') return value
-  throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "'cumulative' or 'delta'", value)
+/**
+ * @template {string} T
+ * @param {T[]} choices
+ * @returns {(value: unknown, name: string) => T}
+ */
+const oneOf = (...choices) => (value, name) => {
+  const choice = choices.find((each) => each === value)
+  if (choice) return choice
+  const expected = choices.map((each) => `'${each}'`).join(' or ')
+  throw invalid(typeof value === 'string' ? RangeError : TypeError, name, expected, value)
 }
 
-/** @type {(family: Family, values: Values) => { attributes: object, value: unknown }[]} */
-function pointsOf ({ type, by }, values) {
-  if (type === 'histogram') return [{ attributes: {}, value: toHistogram(/** @type {number[]} */ (values)) }]
+const OPTIONS = { temporality: oneOf('cumulative', 'delta'), histograms: oneOf('exponential', 'explicit') }
+
+/**
+ * From a reading's running totals to a count for each bucket. The sum stays last.
+ * @param {number[]} values
+ */
+function toBuckets (values) {
+  return values.map((value, index) => index === values.length - 1 ? value : value - (values[index - 1] ?? 0))
+}
+
+/** @type {(family: Family, values: Values, layout: Layout) => { attributes: object, value: unknown }[]} */
+function pointsOf ({ series, by }, values, layout) {
+  if (series) return [{ attributes: {}, value: layout.toHistogram(/** @type {number[]} */ (values), series) }]
   return values.flatMap((value, index) => {
     return value === null ? [] : { attributes: by ? { [by.attribute]: by.keys[index] } : {}, value }
   })
 }
 
-/** @type {(family: Family, temporality: keyof TEMPORALITY, dataPoints: object[]) => object} */
-function metricOf ({ otel: name, help: description, unit, type: kind }, temporality, dataPoints) {
+/** @type {(family: Family, temporality: keyof TEMPORALITY, layout: Layout, dataPoints: object[]) => object} */
+function metricOf ({ otel: name, help: description, unit, type: kind }, temporality, layout, dataPoints) {
   const { type, dataPointType } = KINDS[kind]
   const valueType = unit === 's' ? VALUE_TYPE.double : VALUE_TYPE.int
   return {
     descriptor: { name, description, unit, type, valueType, advice: {} },
     aggregationTemporality: TEMPORALITY[temporality],
-    dataPointType,
+    dataPointType: dataPointType ?? layout.dataPointType,
     dataPoints,
     ...(kind === 'counter' && { isMonotonic: true }),
   }
@@ -61,7 +76,9 @@ function metricOf ({ otel: name, help: description, unit, type: kind }, temporal
 
 /** @param {import('../../../otel').ProducerOptions} [options] */
 function producer (options = {}) {
-  const { temporality = 'cumulative' } = fields(options, 'options', { temporality: checkTemporality }, '')
+  const { temporality = 'cumulative', histograms = 'exponential' } = fields(options, 'options', OPTIONS, '')
+  const layout = LAYOUTS[histograms]
+  const read = createRead(layout.bounds)
   /** @type {Map<Family, number[]>} */
   const highest = new Map()
   /** @type {number | undefined} */
@@ -71,9 +88,7 @@ function producer (options = {}) {
   function advance (family, values) {
     if (family.type === 'gauge') return values
     const before = highest.get(family) ?? []
-    const now = family.series
-      ? toBuckets(/** @type {number[]} */ (values), family.series === 'lag' ? LAG_COUNTS_PER_SECOND : 1)
-      : values
+    const now = family.series ? toBuckets(/** @type {number[]} */ (values)) : values
     // A rounding error must not lower a count: backends would take that for a restart.
     const totals = now.map((value, index) => Math.max(value ?? 0, before[index] ?? 0))
     highest.set(family, totals)
@@ -94,11 +109,11 @@ function producer (options = {}) {
 
       const metrics = FAMILIES.flatMap((family) => {
         const values = reading[family.prometheus]
-        const points = values ? pointsOf(family, advance(family, values)) : []
+        const points = values ? pointsOf(family, advance(family, values), layout) : []
         const dataPoints = points.map(({ attributes, value }) => {
           return { ...span, attributes: { ...shared, ...attributes }, value }
         })
-        return dataPoints.length > 0 ? metricOf(family, temporality, dataPoints) : []
+        return dataPoints.length > 0 ? metricOf(family, temporality, layout, dataPoints) : []
       })
       const scopeMetrics = [{ scope: { name: 'loopscope' }, metrics }]
       return { resourceMetrics: { resource: NO_RESOURCE, scopeMetrics }, errors: [] }

@@ -6,7 +6,7 @@ const { internal } = require('../../instance')
 const { createRead } = require('../reading')
 const { BUCKETS } = require('./buckets')
 const { withLegalNames } = require('./labels')
-const { pools } = require('./workers')
+const { readPools } = require('./workers')
 
 /** @typedef {{ labels: import('./labels').Labels, reading: import('../reading').Reading }} Source */
 
@@ -21,7 +21,7 @@ function scrape () {
   // The same object while nothing changes, because prom-client caches the text of labels by identity.
   if (given !== internal.labels()) labels = withLegalNames(internal.labels())
   given = internal.labels()
-  const workers = Array.from(pools, ([thread, reading]) => ({ labels: { ...labels, thread }, reading }))
+  const workers = readPools().map(({ name, reading }) => ({ labels: { ...labels, thread: name }, reading }))
   return [{ labels, reading: read().reading }, ...workers]
 }
 
