@@ -79,6 +79,15 @@ describe('hang lines', { concurrency: 3 }, () => {
     })
   }
 
+  test('escape what a terminal would obey, and keep labels that are named like their fields', async () => {
+    const note = 'é\x1b\x7f\x85\x9b\u061c\u200f\u2028\u2029\u202e\u2066'
+    const app = launch(hangOnce, { options: { ...options, labels: { note, phase: 'canary', labels: 'own' } } })
+    await app.result()
+    const [hang] = hangsIn(app.stderr)
+    assert.match(app.stderr, /^[ -~é\n]+$/)
+    assert.deepEqual([hang.note, hang.phase, hang.labels], [note, 'timers', { phase: 'canary', labels: 'own' }])
+  })
+
   test('are written without a stack at detail phases', async () => {
     const app = launch(hangOnce, { options: { ...options, detail: 'phases' } })
     await app.result()

@@ -6,6 +6,7 @@ mod descriptor;
 mod doorbell;
 mod engine;
 mod engine_hooks;
+mod exit;
 mod markers;
 mod private_fields;
 mod proof;
@@ -13,4 +14,5 @@ mod remote;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;
+pub use exit::at_process_exit;
 pub use remote::Remote;

@@ -4,16 +4,14 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
+use super::output_file::OutputFile;
 use super::settings::Output;
-use super::writer::append;
 use crate::aggregate::Hang;
 use crate::analysis::recording::format::Origin;
 use crate::host::Descriptor;
 use crate::model::to_ms;
 
 pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
-    let mut record: Map<String, Value> =
-        origin.labels.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
     let fields = [
         ("event", json!("loopscope.hang")),
         ("pid", json!(origin.pid)),
@@ -23,13 +21,63 @@ pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
         ("phase", json!(hang.phase)),
         ("stack", json!(hang.stack)),
     ];
+    let is_field = |name: &str| fields.iter().any(|(field, _)| *field == name);
+    let has_clash = origin.labels.keys().any(|name| is_field(name));
+    let labels = origin.labels.iter().map(|(name, value)| (name.clone(), json!(value)));
+    let (displaced, mut record): (Map<_, _>, Map<_, _>) =
+        labels.partition(|(name, _)| is_field(name) || (has_clash && name == "labels"));
     record.extend(fields.map(|(name, value)| (name.to_owned(), value)));
-    format!("{}\n", Value::Object(record))
+    if has_clash {
+        record.insert("labels".to_owned(), displaced.into());
+    }
+    escape_controls(&Value::Object(record).to_string()) + "\n"
 }
 
-pub fn write(output: &Output, line: &str) -> io::Result<()> {
-    match output {
-        Output::Descriptor(descriptor) => Descriptor(*descriptor).write_all(line.as_bytes()),
-        Output::Path(path) => append(path, line.as_bytes()),
+/// JSON allows these raw, but a terminal obeys them: DEL and the C1 controls, the line and
+/// paragraph separators, and the marks that reorder text.
+fn escape_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}'
+            | '\u{61c}'
+            | '\u{200e}'
+            | '\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}' => {
+                escaped += &format!("\\u{:04x}", u32::from(character));
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// Where hang lines go.
+pub enum HangOutput {
+    Descriptor(i32),
+    File(OutputFile),
+}
+
+impl HangOutput {
+    pub fn new(output: &Output) -> Self {
+        match output {
+            Output::Descriptor(descriptor) => Self::Descriptor(*descriptor),
+            Output::Path(path) => Self::File(OutputFile::new(path.clone())),
+        }
+    }
+
+    pub fn file(&self) -> Option<&OutputFile> {
+        match self {
+            Self::Descriptor(_) => None,
+            Self::File(file) => Some(file),
+        }
+    }
+
+    pub fn write(&self, line: &str) -> io::Result<()> {
+        match self {
+            Self::Descriptor(descriptor) => Descriptor(*descriptor).write_all(line.as_bytes()),
+            Self::File(file) => file.append(line.as_bytes()),
+        }
     }
 }

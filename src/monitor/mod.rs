@@ -1,7 +1,10 @@
 //! One monitor per Node environment: wires the hooks, the channel and the side thread together.
 
 mod hang_line;
+mod last_writes;
 pub mod notices;
+mod output_file;
+mod panics;
 pub mod settings;
 mod side;
 mod tape;
@@ -10,7 +13,6 @@ mod writer;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
@@ -23,6 +25,7 @@ use crate::host::Attachment;
 use crate::model::MILLISECOND;
 use crate::model::live::Live;
 use crate::probe::outbox::{self, Outbox};
+use hang_line::HangOutput;
 use notices::{Notice, Noticeboard};
 use settings::Settings;
 use side::Side;
@@ -31,27 +34,22 @@ use tape::Tape;
 /// A snapshot further behind the loop than this is refreshed by whoever reads it.
 const STALE_AFTER: u64 = 80 * MILLISECOND;
 
-/// How long the last interval may take to reach the disk before exit goes on without it.
-const LAST_WRITE_PATIENCE: Duration = Duration::from_millis(500);
-
 pub struct Monitor {
     attachment: Attachment,
     outbox: Outbox,
     side: Arc<Side>,
     notices: Receiver<Notice>,
     thread: Option<JoinHandle<()>>,
-    has_unrecorded: bool,
     /// Why the six phases cannot be told apart.
     pub layout_fault: Option<&'static str>,
 }
 
 impl Monitor {
     pub fn new(env: Env, ring: Function<(), ()>, settings: Settings, before_teardown: fn()) -> Result<Self, String> {
-        // Panics are caught and reported through the status. This is our own copy of the standard library.
-        std::panic::set_hook(Box::new(|_| {}));
+        panics::install_hook();
         let failure = Arc::new(OnceLock::new());
         let hook_failure = Arc::clone(&failure);
-        let on_failure = Box::new(move |panic: Box<_>| _ = hook_failure.set(notices::describe(&*panic)));
+        let on_failure = Box::new(move |panic: Box<_>| _ = hook_failure.set(panics::describe(&*panic)));
         let attachment = Attachment::new(env, ring, on_failure, before_teardown)?;
 
         let live = Arc::new(Live::default());
@@ -59,7 +57,8 @@ impl Monitor {
         let (board, notices) = Noticeboard::new(Arc::clone(&attachment.remote), failure);
         let aggregator = Aggregator::new(live, inbox, settings.limits());
         let side = Arc::new(Side::new(aggregator, Arc::new(settings), board, Arc::clone(&attachment.remote)));
-        Ok(Self { attachment, outbox, side, notices, thread: None, has_unrecorded: false, layout_fault: None })
+        last_writes::finish_at_exit(&side);
+        Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
     }
 
     pub fn live(&self) -> &Live {
@@ -79,8 +78,12 @@ impl Monitor {
                 .tape
                 .store(settings.record.as_ref().map(|target| Arc::new(Tape::new(target, &settings.origin, from))));
         }
+        if settings.hang_output != self.side.settings.load().hang_output {
+            self.side.hang_output.store(settings.hang_output.as_ref().map(|output| Arc::new(HangOutput::new(output))));
+        }
         let before = self.side.settings.swap(Arc::new(settings));
         let Some(thread) = &self.thread else { return };
+        self.side.reserve_descriptors();
         self.attachment.with_probe(|probe| probe.thresholds = thresholds);
         if features != before.features {
             self.attachment.use_engine(features);
@@ -106,6 +109,8 @@ impl Monitor {
             self.attachment.stop();
             format!("its side thread could not be started: {error}")
         })?);
+        self.side.reserve_descriptors();
+        self.side.has_unrecorded.store(true, Ordering::Release);
         Ok(())
     }
 
@@ -117,14 +122,13 @@ impl Monitor {
         thread.thread().unpark();
         // It catches its own panics.
         let _ = thread.join();
-        self.has_unrecorded = true;
         self.refresh();
     }
 
     /// After `stop`, and apart from it so that JavaScript can apply source maps in between.
     pub fn finish_recording(&mut self) {
-        if std::mem::take(&mut self.has_unrecorded) {
-            self.side.try_with(|state| self.side.record(state, Some(LAST_WRITE_PATIENCE)));
+        if let Some(write) = self.side.finish_recording() {
+            last_writes::wait_for(write);
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use super::panics::describe;
 use crate::analysis::alerts::Alert;
 use crate::host::Remote;
 use crate::model::incident::Stall;
@@ -48,9 +49,4 @@ impl Noticeboard {
     pub fn failure(&self) -> Option<&str> {
         self.failure.get().map(String::as_str)
     }
-}
-
-pub fn describe(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-    text.unwrap_or("a panic").to_owned()
 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 
-use super::hang_line;
+use super::hang_line::{self, HangOutput};
 use super::notices::{Notice, Noticeboard};
 use super::settings::Settings;
 use super::tape::Tape;
-use super::writer::Writer;
+use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::analysis::alerts::Alerts;
@@ -40,6 +40,13 @@ impl Schedule {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Line {
+    Interval,
+    /// The file is closed after it.
+    Last,
+}
+
 pub struct State {
     pub aggregator: Aggregator,
     published_at: u64,
@@ -57,6 +64,9 @@ pub struct Side {
     pub state: Mutex<State>,
     pub settings: ArcSwap<Settings>,
     pub tape: ArcSwapOption<Tape>,
+    pub hang_output: ArcSwapOption<HangOutput>,
+    /// Set from the start of monitoring until its last interval is handed to the writer.
+    pub has_unrecorded: AtomicBool,
     pub history: Arc<ArcSwap<History>>,
     pub notices: Noticeboard,
     pub remote: Arc<Remote>,
@@ -78,6 +88,8 @@ impl Side {
                 tape: None,
                 record_writer: Writer::new("record", notices.clone()),
             }),
+            hang_output: ArcSwapOption::from_pointee(settings.hang_output.as_ref().map(HangOutput::new)),
+            has_unrecorded: AtomicBool::new(false),
             settings: ArcSwap::new(settings),
             tape: ArcSwapOption::empty(),
             history: Arc::default(),
@@ -126,7 +138,7 @@ impl Side {
             self.publish(state);
         }
         self.dispatch(state, &settings);
-        self.record(state, record_is_due.then_some(Duration::ZERO));
+        self.record(state, record_is_due.then_some(Line::Interval));
         for alert in state.alerts.evaluate(&settings.alerts, state.aggregator.history()) {
             self.notices.post(Notice::Alert(Box::new(alert)));
         }
@@ -136,16 +148,44 @@ impl Side {
         wake_at
     }
 
-    /// Finishes a tape that was replaced. Given `patience`, also writes an interval and waits that long for it.
-    pub fn record(&self, state: &mut State, patience: Option<Duration>) {
+    /// Takes a descriptor for each output that is a path.
+    pub fn reserve_descriptors(&self) {
+        let (tape, hang_output) = (self.tape.load(), self.hang_output.load());
+        let hang_file = hang_output.as_deref().and_then(HangOutput::file);
+        tape.iter().map(|tape| &tape.file).chain(hang_file).for_each(|file| file.reserve());
+    }
+
+    /// Hands the last interval to the writer, once for each start.
+    pub fn finish_recording(&self) -> Option<Pending> {
+        self.has_unrecorded.swap(false, Ordering::AcqRel).then_some(())?;
+        // At exit the side thread can still be running.
+        self.stopping.store(true, Ordering::Release);
+        self.guarded(|| {
+            let state = &mut *self.state.lock().ok()?;
+            self.bring_up_to_date(state);
+            self.record(state, Some(Line::Last))
+        })
+    }
+
+    /// Finishes a tape that was replaced, and writes `line` to the current one. Gives the later of these writes.
+    fn record(&self, state: &mut State, line: Option<Line>) -> Option<Pending> {
         let current = self.tape.load_full();
         let replaced = std::mem::replace(&mut state.tape, current.clone())
             .filter(|old| !current.as_ref().is_some_and(|current| Arc::ptr_eq(old, current)));
-        for tape in replaced.into_iter().chain(current.filter(|_| patience.is_some())) {
+        let mut pending = None;
+        for (tape, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
             let (snapshot, origin) =
                 (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
-            state.record_writer.submit(move || tape.write_up_to(snapshot, origin), patience.unwrap_or_default());
+            let write = move || {
+                let outcome = tape.write_up_to(snapshot, origin);
+                if line == Line::Last {
+                    tape.file.release();
+                }
+                outcome
+            };
+            pending = state.record_writer.submit(write).or(pending);
         }
+        pending
     }
 
     fn publish(&self, state: &mut State) {
@@ -162,9 +202,9 @@ impl Side {
                 }
                 Event::Stack(stack) if settings.map_sources => self.notices.post(Notice::Stack(stack)),
                 Event::Hang(hang) => {
-                    let Some(output) = settings.hang_output.clone() else { continue };
+                    let Some(output) = self.hang_output.load_full() else { continue };
                     let line = hang_line::format(&hang, &settings.origin, self.remote.epoch_ms());
-                    state.hang_writer.submit(move || hang_line::write(&output, &line), Duration::ZERO);
+                    state.hang_writer.submit(move || output.write(&line));
                 }
                 Event::Stall(_) | Event::Stack(_) => {}
             }

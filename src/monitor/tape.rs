@@ -5,8 +5,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::output_file::OutputFile;
 use super::settings::RecordTarget;
-use super::writer::append;
 use crate::analysis::recording::format::{Origin, Record};
 use crate::model::snapshot::Snapshot;
 
@@ -18,7 +18,7 @@ struct Position {
 }
 
 pub struct Tape {
-    path: PathBuf,
+    pub file: OutputFile,
     /// Made if it is missing.
     directory: Option<PathBuf>,
     run: String,
@@ -35,7 +35,12 @@ impl Tape {
                 (path.join(format!("loopscope-{}-{}-{run}.ndjson", origin.pid, origin.thread_id)), Some(path.clone()))
             }
         };
-        Self { path, directory, run, position: Mutex::new(Position { written: from, seq: 0, is_ragged: false }) }
+        Self {
+            file: OutputFile::new(path),
+            directory,
+            run,
+            position: Mutex::new(Position { written: from, seq: 0, is_ragged: false }),
+        }
     }
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
@@ -48,7 +53,7 @@ impl Tape {
         let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };
         // If this fails, so does the append, with an error that names the path.
         let _ = self.directory.as_ref().map(std::fs::create_dir_all);
-        append(&self.path, line.as_bytes())?;
+        self.file.append(line.as_bytes())?;
         *position = Position { written: snapshot, seq: position.seq + 1, is_ragged: false };
         Ok(())
     }
