@@ -154,3 +154,27 @@ test('a line past the limit is refused with its file and line, also inside an ar
     assert.throws(() => read(file), refusal(file, /^:9: the line is longer than the limit of 4 MiB$/))
   }
 })
+
+test('names from a later release are ignored, and a missing feature is off', () => {
+  const { figures, intervals } = read(edited(SLOW, ({ series, stalls, tasksByPhase, features }) => {
+    series.dns = 'another shape'
+    stalls.byCause.lock = tasksByPhase.uring = 1
+    for (const stall of stalls.recent) Object.assign(stall, { cause: 'lock', phase: 'uring' })
+    delete features.gc
+  }))
+  assert.deepEqual([intervals, figures.lag, figures.gc], [8, read(SLOW).figures.lag, null])
+  assert.deepEqual([figures.stalls.recent[0].cause, figures.stalls.recent[0].phase], [null, null])
+})
+
+test('a stray file with an overlong line is skipped and named', () => {
+  const directory = path.dirname(saved(TEXT))
+  require('node:fs').writeFileSync(path.join(directory, 'stray'), 'x'.repeat(LONGEST_LINE + 2))
+  assert.match(read(directory).notes.join(), /1 unreadable path .*stray:1/)
+})
+
+test('a reformatted recording is refused with that cause', () => {
+  const records = TEXT.trim().split('\n').map((line) => JSON.parse(line))
+  for (const value of [records[0], records]) {
+    assert.throws(() => read(saved(JSON.stringify(value, null, 2))), /were reformatted/)
+  }
+})

@@ -34,7 +34,7 @@ function percent (share) {
 
 /** @param {number} epochMs */
 function instant (epochMs) {
-  return new Date(epochMs).toISOString().replace('T', ' ').slice(0, -5)
+  return new Date(epochMs).toJSON()?.replace('T', ' ').slice(0, -5) ?? 'unknown'
 }
 
 /**

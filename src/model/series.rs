@@ -89,7 +89,7 @@ impl Series {
 
 /// What the host lets us measure. Whatever is off is reported as `null`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
 pub struct Features {
     pub six_phases: bool,
     pub tasks: bool,

@@ -49,7 +49,7 @@ function swatch (chart, line) {
  * @param {number} step between ticks
  */
 function clockTick (seconds, step) {
-  const iso = new Date(Math.round(seconds * 1000)).toISOString()
+  const iso = new Date(Math.round(seconds * 1000)).toJSON() ?? ''
   if (step >= DAY || seconds % DAY === 0) return iso.slice(0, 10)
   return iso.slice(11, step >= MINUTE ? 16 : step >= 1 ? 19 : 23)
 }

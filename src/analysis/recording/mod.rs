@@ -5,6 +5,7 @@ mod hdr;
 pub mod merge;
 pub mod read;
 pub mod slices;
+mod unknown;
 
 #[cfg(test)]
 mod tests;

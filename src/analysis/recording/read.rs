@@ -14,6 +14,9 @@ use super::format::{FORMAT, LINE_START, Record, VERSION};
 use super::merge::{Merge, Outcome};
 
 pub const LONGEST_LINE: usize = 4 << 20;
+const REFORMATTED: &str = "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
+/// Ends the one refusal that also holds for a file inside a directory.
+const UPGRADE: &str = "upgrade loopscope";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const LINES_PER_PROGRESS: u64 = 512;
 
@@ -31,12 +34,26 @@ pub struct Skipped {
     /// Each is among the damaged lines too, but there is no telling how many more it held.
     #[serde(skip)]
     pub abandoned_archives: u64,
+    /// Found in a directory. A file with an overlong line is one, if records came before that line.
+    #[serde(skip)]
+    pub unreadable: u64,
+    #[serde(skip)]
+    pub first_unreadable: Option<String>,
+    #[serde(skip)]
+    pub unknown_phase_blockers: u64,
+    #[serde(skip)]
+    pub reformatted_records: u64,
 }
 
 impl Skipped {
     fn note_damage(&mut self, name: &str, line: u64) {
         self.damaged_lines += 1;
         self.first_damaged.get_or_insert_with(|| format!("{name}:{line}"));
+    }
+
+    fn note_unreadable(&mut self, reason: String) {
+        self.unreadable += 1;
+        self.first_unreadable.get_or_insert(reason);
     }
 
     pub fn describe(&self) -> Option<String> {
@@ -47,6 +64,13 @@ impl Skipped {
             (self.foreign_lines, "foreign line", String::new()),
             (self.duplicates, "repeated interval", String::new()),
             (self.other_files, "file", " with no records".to_owned()),
+            (
+                self.unreadable,
+                "unreadable path",
+                format!(" (first {})", self.first_unreadable.as_deref().unwrap_or_default()),
+            ),
+            (self.unknown_phase_blockers, "blocker", " in an unknown phase".to_owned()),
+            (self.reformatted_records, "record", format!(" {REFORMATTED}")),
         ];
         let said = kinds.iter().filter(|(count, ..)| *count > 0);
         let parts: Vec<_> = said
@@ -87,6 +111,12 @@ fn parse_start<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<T> {
     T::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
 }
 
+/// The line that names the format in a pretty-printed record, or an array of records.
+fn is_reformatted(line: &[u8]) -> bool {
+    line.starts_with(br#""format": "loopscope""#)
+        || (line.starts_with(b"[{") && memmem::find(line, br#""format":"loopscope""#).is_some())
+}
+
 #[derive(Default)]
 pub struct Reader {
     pub merge: Merge,
@@ -113,8 +143,10 @@ impl Reader {
             match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
                 Ok(0) => break,
                 Ok(length) if length > LONGEST_LINE && !line.ends_with(b"\n") => {
+                    let cause =
+                        if is_reformatted(&line) { format!("; its records were {REFORMATTED}") } else { String::new() };
                     return Err(format!(
-                        "{name}:{number}: the line is longer than the limit of {} MiB",
+                        "{name}:{number}: the line is longer than the limit of {} MiB{cause}",
                         LONGEST_LINE >> 20
                     ));
                 }
@@ -134,12 +166,25 @@ impl Reader {
         Ok(records)
     }
 
+    fn merge_record(&mut self, text: &[u8]) -> Option<Outcome> {
+        let record = parse_start::<Record>(text).filter(|record| record.format == FORMAT && record.version == VERSION);
+        record.map(|record| self.merge.add(&record))
+    }
+
+    /// Slower, so it is tried only on a record that did not parse as it stood.
+    fn merge_known_parts(&mut self, text: &[u8]) -> Option<Outcome> {
+        parse_start::<Header>(text).filter(|header| header.format == FORMAT)?;
+        let mut record = parse_start(text)?;
+        let blockers = super::unknown::remove_from(&mut record);
+        let outcome = self.merge_record(record.to_string().as_bytes())?;
+        self.skipped.unknown_phase_blockers += if outcome == Outcome::Merged { blockers } else { 0 };
+        Some(outcome)
+    }
+
     fn read_line(&mut self, name: &str, number: u64, line: &[u8]) -> Result<u64, String> {
         let mut records = 0;
         for piece in pieces(line).into_iter().filter(|piece| !piece.is_empty()) {
-            let record =
-                parse_start::<Record>(piece).filter(|record| record.format == FORMAT && record.version == VERSION);
-            match record.map(|record| self.merge.add(&record)) {
+            match self.merge_record(piece).or_else(|| self.merge_known_parts(piece)) {
                 Some(Outcome::Merged) => records += 1,
                 Some(Outcome::Duplicate) => {
                     records += 1;
@@ -150,11 +195,12 @@ impl Reader {
                     Some(Header { version, .. }) if version > VERSION => {
                         return Err(format!(
                             "{name}:{number}: format version {version} is newer than version {VERSION}, which this \
-                             loopscope reads; upgrade loopscope"
+                             loopscope reads; {UPGRADE}"
                         ));
                     }
                     Some(_) => self.skipped.note_damage(name, number),
                     None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
+                    None if is_reformatted(piece) => self.skipped.reformatted_records += 1,
                     None => self.skipped.foreign_lines += 1,
                 },
             }
@@ -164,14 +210,17 @@ impl Reader {
 }
 
 /// The files under a directory in name order, without hidden ones and without following links to directories.
-fn files_under(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+fn files_under(path: &Path, files: &mut Vec<PathBuf>, skipped: &mut Skipped) -> io::Result<()> {
     let mut entries = std::fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        if entry.file_type()?.is_dir() {
-            files_under(&entry.path(), files)?;
-        } else if entry.path().is_file() {
-            files.push(entry.path());
+        let path = entry.path();
+        let listed = entry.file_type().and_then(|kind| match kind.is_dir() {
+            true => files_under(&path, files, skipped),
+            false => path.metadata().map(|target| files.extend(target.is_file().then(|| path.clone()))),
+        });
+        if let Err(error) = listed {
+            skipped.note_unreadable(format!("{}: {error}", path.display()));
         }
     }
     Ok(())
@@ -188,36 +237,49 @@ impl Read for Counted<'_> {
 /// Merges recordings and directories of them. `progress` is told the share of the bytes that has been read.
 pub fn read_paths(paths: &[PathBuf], progress: &mut dyn FnMut(f64)) -> Result<Reader, String> {
     let failed = |path: &Path, error: io::Error| format!("{}: {error}", path.display());
-    let (mut listed, mut size) = (Vec::new(), 0);
+    let (mut reader, mut listed, mut size) = (Reader::default(), Vec::new(), 0);
     for path in paths {
         let mut files = Vec::new();
         match path.metadata().map_err(|error| failed(path, error))?.is_dir() {
-            true => files_under(path, &mut files).map_err(|error| failed(path, error))?,
+            true => files_under(path, &mut files, &mut reader.skipped).map_err(|error| failed(path, error))?,
             false => files.push(path.clone()),
         }
         size += files.iter().map(|file| file.metadata().map_or(0, |metadata| metadata.len())).sum::<u64>();
         listed.push((path, files));
     }
 
-    let (mut reader, bytes_read) = (Reader::default(), Cell::new(0));
+    let bytes_read = Cell::new(0);
     let mut report = || progress((bytes_read.get() as f64 / size.max(1) as f64).min(1.0));
     for (path, files) in listed {
+        let reformatted_earlier = reader.skipped.reformatted_records;
         let (mut records, damaged_earlier) = (0, reader.skipped.first_damaged.take());
         for file in &files {
-            let source = Counted(File::open(file).map_err(|error| failed(file, error))?, &bytes_read);
-            let foreign_before = reader.skipped.foreign_lines;
-            let found = reader.read(&file.display().to_string(), source, &mut report)?;
-            if found == 0 {
+            let taken = |reader: &Reader| reader.merge.intervals + reader.skipped.duplicates;
+            let (foreign_before, taken_before) = (reader.skipped.foreign_lines, taken(&reader));
+            let outcome = File::open(file)
+                .map_err(|error| failed(file, error))
+                .and_then(|source| reader.read(&file.display().to_string(), Counted(source, &bytes_read), &mut report));
+            let found = taken(&reader) - taken_before;
+            if let Err(reason) = outcome {
+                if file == path || reason.ends_with(UPGRADE) {
+                    return Err(reason);
+                }
+                reader.skipped.note_unreadable(reason);
+            } else if found == 0 {
                 reader.skipped.other_files += 1;
                 reader.skipped.foreign_lines = foreign_before;
             }
             records += found;
             report();
         }
+        if records == 0 && reader.skipped.reformatted_records > reformatted_earlier {
+            return Err(format!("{}: its records were {REFORMATTED}", path.display()));
+        }
         if records == 0 {
             let damage = reader.skipped.first_damaged.as_ref();
             let hint = damage.map_or(String::new(), |at| format!("; the one at {at} is damaged or cut"));
-            return Err(format!("{}: no loopscope records were found{hint}", path.display()));
+            let unread = reader.skipped.first_unreadable.as_ref().map_or(String::new(), |reason| format!("; {reason}"));
+            return Err(format!("{}: no loopscope records were found{hint}{unread}", path.display()));
         }
         reader.skipped.first_damaged = damaged_earlier.or(reader.skipped.first_damaged.take());
     }
