@@ -120,9 +120,10 @@ export interface Metrics {
   } | null
   /** A task's time in the nextTick queue, except between two timers or two immediates of one list. */
   nextTick: Distribution | null
+  /** `incremental` is the pause that starts marking. The steps that follow it count as the time of the code around them. */
   gc: Record<'minor' | 'major' | 'incremental' | 'weakcb', Distribution> | null
-  /** `recent` holds the last 32, oldest first. */
-  stalls: { count: number, totalMs: number, recent: Stall[] }
+  /** `recent` holds the last 32, oldest first, and `longest` the 10 longest, longest first. */
+  stalls: { count: number, totalMs: number, recent: Stall[], longest: Stall[] }
   /** The worst 20, by `totalMs`. */
   blockers: Blocker[]
   /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */

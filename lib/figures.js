@@ -81,7 +81,7 @@ function emptyFigures () {
     microtasks: null,
     nextTick: null,
     gc: null,
-    stalls: { count: 0, totalMs: 0, recent: [] },
+    stalls: { count: 0, totalMs: 0, recent: [], longest: [] },
     blockers: [],
     dropped: 0,
   })

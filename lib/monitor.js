@@ -15,6 +15,7 @@ const { callGuarded, warn, warnAtExit } = require('./guard')
 const { createListeners } = require('./listeners')
 const { createLog } = require('./log')
 const { applyOptions, initialConfig } = require('./options')
+const { watchParking } = require('./parking')
 const { nativeSettings } = require('./settings')
 const { createStacks } = require('./stacks')
 const { inStartup } = require('./startup')
@@ -44,6 +45,8 @@ function createMonitor () {
   let healthCode = -1
   /** @type {(() => import('./native').Figures) | null} */
   let readLogInterval = null
+  let unwatchParking = () => {}
+  let mapsSources = process.sourceMapsEnabled
 
   const native = variable('LOOPSCOPE') === 'off' ? null : attach()
   const stacks = native && createStacks(native)
@@ -83,7 +86,18 @@ function createMonitor () {
     else warn(reason)
   }
 
+  function reconfigure () {
+    mapsSources = process.sourceMapsEnabled
+    native?.configure(nativeSettings(config, listeners, rules ?? []))
+  }
+
+  /** PM2 and tsx turn source maps on after they have preloaded us, and Node announces it to nobody. */
+  function followSourceMapSetting () {
+    if (mapsSources !== process.sourceMapsEnabled) reconfigure()
+  }
+
   function updateStatus () {
+    followSourceMapSetting()
     if (!native || state !== 'running' || native.healthCode() === healthCode) return
     healthCode = native.healthCode()
     /** @type {import('./native').Health} */
@@ -120,9 +134,6 @@ function createMonitor () {
             log.alert(notice.alert)
             listeners.emit('alert', notice.alert)
           }
-        case 'stack':
-          stacks.frames(notice.stack)
-          return null
         case 'warning':
           return () => reportFault(`loopscope: ${notice.message}`)
       }
@@ -140,6 +151,7 @@ function createMonitor () {
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
+    unwatchParking()
   }
 
   /**
@@ -180,6 +192,7 @@ function createMonitor () {
       state = 'running'
       for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
       process.on('exit', onExit)
+      unwatchParking = watchParking(native)
     }
     readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null
     healthCode = -1
@@ -196,7 +209,7 @@ function createMonitor () {
   /** @type {(change: typeof listeners.add) => typeof listeners.add} */
   const changingListeners = (change) => (event, listener) => {
     change(event, listener)
-    native?.configure(nativeSettings(config, listeners, rules ?? []))
+    reconfigure()
   }
 
   start()
@@ -224,6 +237,7 @@ function createMonitor () {
      */
     async measure (work) {
       if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
+      followSourceMapSetting()
       const beganOnTime = await figures.settle(true)
       const read = figures.follow()
       const result = await work()

@@ -16,13 +16,13 @@ export interface Health {
   failure: string | null
 }
 
-/** In answers from the binary a stack is an id, to be fetched with `generatedStack` before the next call. */
+/** In answers from the binary a stack is an id, to be fetched with `stack` before the next call. */
 export type RawStall = Omit<Stall, 'stack'> & { stack: number | null }
 export type Figures = Omit<Metrics, 'status' | 'reason'>
 
 export type Notice =
   | { type: 'stall', stall: RawStall }
-  | { type: 'stack', stack: number }
+  | { type: 'checkSourceMaps' }
   | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
   | { type: 'warning', message: string }
@@ -67,6 +67,8 @@ export interface Native {
   stop(): void
   finishRecording(): void
   countRequest(): void
+  park(): void
+  unpark(): void
   healthCode(): number
   health(): string
   takeNotices(): string
@@ -86,8 +88,7 @@ export interface Native {
   /** Publishes everything up to now; false if the side thread was at work. */
   refresh(): boolean
   busyForMs(): number | null
-  generatedStack(id: number): string
-  setOriginalStack(id: number, frames: string): void
+  stack(id: number): string
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/analysis.d.ts has the results. */
   report(paths: string[], onProgress: (share: number) => void): string

@@ -22,6 +22,7 @@ function nativeSettings (config, listeners, rules) {
     reportStalls: hasLogger || listeners.has('stall'),
     alerts: hasLogger || listeners.has('alert') ? rules : [],
     mapSources: process.sourceMapsEnabled === true,
+    ownDirectory: `${__dirname}/`,
     record: config.record,
     recordIntervalMs: config.recordIntervalMs,
     origin: { pid: process.pid, threadId, node: process.versions.node, labels: config.labels },

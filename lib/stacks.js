@@ -1,30 +1,11 @@
 'use strict'
 
-// Turns the binary's stack ids into frames, applying source maps once for each stack.
-
-const { findSourceMap } = require('node:module')
-const { fileURLToPath } = require('node:url')
+// Turns the binary's stack ids into frames, which cross from it only once.
 
 /** @typedef {import('../index').Frame} Frame */
 
 /** More than any one answer names. */
 const MOST_CACHED = 256
-
-/**
- * @param {Frame} frame
- * @returns {Frame}
- */
-function toOriginal (frame) {
-  try {
-    const entry = findSourceMap(frame.file)?.findEntry(frame.line - 1, frame.column - 1)
-    if (!entry || !('originalSource' in entry) || !entry.originalSource) return frame
-    const file = entry.originalSource.startsWith('file:') ? fileURLToPath(entry.originalSource) : entry.originalSource
-    return { function: frame.function, file, line: entry.originalLine + 1, column: entry.originalColumn + 1 }
-  } catch {
-    // A broken source map leaves the generated position, which is still true.
-    return frame
-  }
-}
 
 /** @type {(frame: Frame) => Frame} */
 const copy = (frame) => ({ function: frame.function, file: frame.file, line: frame.line, column: frame.column })
@@ -37,11 +18,7 @@ function createStacks (native) {
   /** @param {number} id */
   function load (id) {
     /** @type {Frame[]} */
-    let frames = JSON.parse(native.generatedStack(id))
-    if (process.sourceMapsEnabled) {
-      frames = frames.map(toOriginal)
-      native.setOriginalStack(id, JSON.stringify(frames))
-    }
+    const frames = JSON.parse(native.stack(id))
     if (cache.size === MOST_CACHED) cache.clear()
     cache.set(id, frames)
     return frames

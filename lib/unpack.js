@@ -100,7 +100,7 @@ function createUnpacker (frames) {
       microtasks: orNull(microtasks),
       nextTick: orNull(distribution),
       gc: orNull(gc),
-      stalls: { count: row[at++], totalMs: row[at++], recent: list(stall) },
+      stalls: { count: row[at++], totalMs: row[at++], recent: list(stall), longest: list(stall) },
       blockers: list(blocker),
       dropped: row[at++],
     }

@@ -4,6 +4,8 @@ pub mod model;
 
 pub mod probe;
 
+pub mod profile;
+
 pub mod aggregate;
 
 pub mod analysis;

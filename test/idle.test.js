@@ -112,3 +112,15 @@ for (const [detail, errorMs] of [['full', 0], ['phases', 50]]) {
     })
   })
 }
+
+test("at detail phases, a profiler's signals turn no sleep into work", async () => {
+  const { metrics } = await run(async ({ loopscope, sleep }) => {
+    const timer = setInterval(() => {}, 30)
+    await sleep(500)
+    const measured = await loopscope.measure(() => sleep(1500))
+    clearInterval(timer)
+    return measured
+  }, { options: { detail: 'phases' }, execArgv: ['--cpu-prof', '--cpu-prof-interval=10000'] })
+  between(metrics.busy.totalMs, 0, 2 * NOISE_MS, 'busy.totalMs')
+  addsUp(metrics)
+})

@@ -36,7 +36,7 @@ const EXPORTED = [
 const SUMMARY = '(mean|p50|p90|p99|p999|max)Ms'
 const NOT_AS_SUCH = {
   'a label of loopscope_status': /^status$/,
-  'unbounded text, which the log has': /^(reason|stalls\.recent|blockers)$/,
+  'unbounded text, which the log has': /^(reason|stalls\.(recent|longest)|blockers)$/,
   'the scrape has its own time': /^(from|to)$/,
   'a ratio of counters': /^utilization$/,
   'does not merge; read it from the histogram': new RegExp(`^(lag|tasks|microtasks\\.drains)\\.${SUMMARY}$`),

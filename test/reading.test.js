@@ -26,7 +26,7 @@ function wellFormed(metrics) {
   assert.deepEqual(Object.keys(metrics.phases).sort(), [...PHASES].sort())
   hasKeys(metrics.gc, ['minor', 'major', 'incremental', 'weakcb'])
   hasKeys(metrics.microtasks, ['drains', 'executed', 'perDrain', 'largeDrains'])
-  hasKeys(metrics.stalls, ['count', 'totalMs', 'recent'])
+  hasKeys(metrics.stalls, ['count', 'totalMs', 'recent', 'longest'])
   assert.ok(Array.isArray(metrics.blockers))
   const { busy, tasks, nextTick, microtasks, phases, gc, lag } = metrics
   const distributions = [busy, tasks, nextTick, microtasks.drains, ...Object.values({ ...phases, ...gc })]

@@ -127,7 +127,47 @@ for (const mapped of [true, false]) {
     const [blocker] = metrics.blockers
     for (const { stack } of [onlyStall(metrics), heard[0], blocker]) assert.deepEqual(stack[1], expected)
     assert.deepEqual([blocker.function, blocker.file], ['burn', expected.file])
-    // Source maps live in JavaScript, which cannot run while the loop is blocked.
-    assert.deepEqual(recordsIn(app.stderr, 'loopscope.hang').at(-1).stack[1], generated)
+    assert.deepEqual(recordsIn(app.stderr, 'loopscope.hang').at(-1).stack[1], expected)
   })
 }
+
+test('source maps that are turned on after loading are applied', async () => {
+  const { metrics } = await run(({ loopscope, inPhase }) => {
+    process.setSourceMapsEnabled(true)
+    const { handle } = require('./typed.js')
+    return loopscope.measure(() => inPhase('timers', () => handle(400)))
+  }, { files: { 'typed.js': compiled.code }, options: QUIET })
+  assert.match(onlyStall(metrics).stack[0].file, /typed\.ts$/)
+})
+
+test('a map is never parsed on the heap, and one that decodes to nonsense leaves generated positions', async () => {
+  const script = (name) => `module.exports = function burn(ms) { for (const end = Date.now() + ms; Date.now() < end;); }
+//# sourceMappingURL=${name}.map`
+  const map = (mappings) => JSON.stringify({ version: 3, sources: ['original.ts'], names: [], mappings })
+  const files = {
+    'large.js': script('large'),
+    'large.map': map(`AAAA${';AACA'.repeat(1_000_000)}`),
+    'bad.js': script('bad'),
+    'bad.map': map('AAAF'),
+  }
+  const { grownBytes, names } = await run(async ({ loopscope, inPhase, sleep }) => {
+    const burners = [require('./large.js'), require('./bad.js')]
+    const heap = () => globalThis.gc() ?? process.memoryUsage().heapUsed
+    const before = heap()
+    for (const burn of burners) await inPhase('timers', () => burn(200))
+    const names = () => loopscope.metrics().blockers.filter((each) => each.function === 'burn').map(({ file }) => file)
+    while (names().length < 2 || names().some((file) => file.endsWith('large.js'))) await sleep(50)
+    return { grownBytes: heap() - before, names: names() }
+  }, { files, execArgv: ['--enable-source-maps', '--expose-gc'] })
+  assert.deepEqual(names.map((file) => path.basename(file)).sort(), ['bad.js', 'original.ts'])
+  between(grownBytes, -Infinity, 5e6, 'the growth of the heap')
+})
+
+test('our own frames are in no stack', async () => {
+  const { metrics } = await run(({ loopscope, inPhase }) => loopscope.measure(() => inPhase('timers', function poll() {
+    for (const end = Date.now() + 300; Date.now() < end;) loopscope.metrics()
+  })), { options: QUIET })
+  assert.equal(metrics.blockers[0].function, 'poll')
+  const own = path.join(__dirname, '..', 'lib')
+  assert.deepEqual(onlyStall(metrics).stack.filter(({ file }) => file.startsWith(own)), [])
+})

@@ -2,7 +2,7 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { run } = require('./support/child')
+const { KIT, launch, run } = require('./support/child')
 const { NOISE_MS, QUIET, between, covers, onlyStall, noStall, addsUp, inStack } = require('./support/expect')
 
 test('a worker has a monitor of its own', async () => {
@@ -82,4 +82,49 @@ test('a worker may end in any way, and the main thread goes on measuring', async
   }, { options: QUIET })
   assert.deepEqual(endings, { return: 0, exit: 3, throw: 1, idle: 1, spin: 1, storm: 1 })
   covers(onlyStall(measured.metrics).durationMs, measured.result, 'the stall')
+})
+
+test("a Piscina worker is asleep between its jobs, and each job is a task", async () => {
+  const task = `const loopscope = require('loopscope')
+loopscope.start({ stallThresholdMs: 100, hangAfterMs: 500 })
+module.exports = (ms) => ms ? require(${JSON.stringify(KIT)}).spin(ms) : loopscope.metrics()`
+  const app = launch(async ({ sleep }) => {
+    const pool = new (require('piscina'))({ filename: require.resolve('./task.js'), minThreads: 1, maxThreads: 1 })
+    await pool.run(1)
+    await sleep(1200)
+    const jobMs = await pool.run(200)
+    await sleep(300)
+    const metrics = await pool.run(0)
+    await pool.destroy()
+    return { jobMs, metrics }
+  }, { files: { 'task.js': task } })
+  const { jobMs, metrics } = await app.result()
+  assert.equal(app.stderr, '')
+  covers(onlyStall(metrics).durationMs, jobMs, 'the stall')
+  covers(metrics.tasks.maxMs, jobMs, 'the longest task')
+  between(metrics.waitMs, 1300, metrics.elapsedMs - jobMs, 'waitMs')
+})
+
+test("a worker's Atomics.wait works as before, is a stall if it has a limit, and is put back by stop()", async () => {
+  const outcome = await run(async ({ startWorker }) => {
+    const thread = startWorker(async ({ inPhase }) => {
+      const original = Atomics.wait
+      const loopscope = require('loopscope')
+      loopscope.start({ stallThresholdMs: 100 })
+      const cells = new Int32Array(new SharedArrayBuffer(4))
+      const { result, metrics } = await loopscope.measure(() => inPhase('timers', () => {
+        const results = [Atomics.wait(cells, 0, 1), Atomics.wait(cells, 0, 0, 200), Atomics.wait.name, Atomics.wait.length]
+        try {
+          return Atomics.wait(cells, 9, 0)
+        } catch (error) {
+          return [...results, error.name]
+        }
+      }))
+      loopscope.stop()
+      require('node:worker_threads').parentPort.postMessage({ result, metrics, restored: Atomics.wait === original })
+    })
+    return (await require('node:events').once(thread, 'message'))[0]
+  })
+  assert.deepEqual([outcome.result, outcome.restored], [['not-equal', 'timed-out', 'wait', 4, 'RangeError'], true])
+  between(onlyStall(outcome.metrics).durationMs, 199, Infinity, 'the stall')
 })

@@ -22,6 +22,9 @@ pub fn look(live: &Live, watched: &impl Watched, now: u64) -> Sighting {
     if iteration_start == 0 {
         sighting.busy_since = None;
     }
+    if let Some(parked_since) = live.parked_since.instant() {
+        return Sighting { wait: wait + now.saturating_sub(parked_since), busy_since: None, ..sighting };
+    }
     // Reading libuv's idle time takes libuv's lock, so a loop that is turning quickly is left alone.
     if phase != Some(Phase::Poll) || iteration_start == 0 || now < iteration_start + MILLISECOND {
         return sighting;
@@ -36,9 +39,12 @@ pub fn look(live: &Live, watched: &impl Watched, now: u64) -> Sighting {
     let seen_asleep_at = live.seen_asleep_at.get();
     if asleep {
         live.seen_asleep_at.set(now);
+        if first.saturating_sub(idle_seen) + MILLISECOND / 2 < now - iteration_start {
+            live.seen_interrupted_at.set(now);
+        }
         return Sighting { wait: wait + (now - iteration_start), busy_since: None, ..sighting };
     }
-    if live.seen_awake_at.get() <= seen_asleep_at {
+    if live.seen_awake_at.get() <= seen_asleep_at.max(iteration_start) {
         live.seen_awake_at.set(now);
     }
     let slept = first.saturating_sub(idle_seen).max(seen_asleep_at.saturating_sub(iteration_start));

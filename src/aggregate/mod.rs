@@ -17,7 +17,7 @@ use crate::model::live::Live;
 use crate::model::message::{LongIteration, LongTask, Message, Task};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
-use crate::model::stack::{Frame, Stack};
+use crate::model::stack::Stack;
 use crate::model::{MILLISECOND, to_ms};
 use crate::probe::outbox::Inbox;
 use accounts::{Accounts, Unsampled};
@@ -51,15 +51,25 @@ pub struct Limits {
 pub struct Hang {
     pub blocked: u64,
     pub phase: Option<Phase>,
-    pub stack: Option<Vec<Frame>>,
+    pub stack: Option<Arc<Stack>>,
 }
 
 #[derive(Debug)]
 pub enum Event {
     Stall(Arc<Stall>),
-    /// A blocker has a new stack, which may need its source map applied.
+    /// A stack that is, or may soon be, shown, and so may need its source map applied.
     Stack(Arc<Stack>),
     Hang(Hang),
+}
+
+impl Event {
+    pub fn stack(&self) -> Option<&Arc<Stack>> {
+        match self {
+            Self::Stall(stall) => stall.stack.as_ref(),
+            Self::Stack(stack) => Some(stack),
+            Self::Hang(hang) => hang.stack.as_ref(),
+        }
+    }
 }
 
 pub struct Aggregator {
@@ -119,6 +129,10 @@ impl Aggregator {
         self.starting_since = in_startup.then_some(now);
         self.pace = Pace::default();
         self.read_vitals(watched, 0);
+    }
+
+    pub fn hide_frames_from(&mut self, directory: &str) {
+        self.sampler.own_directory = Some(directory.to_owned());
     }
 
     pub fn history(&self) -> &History {
@@ -236,6 +250,8 @@ impl Aggregator {
     fn receive_captures(&mut self) {
         while let Ok(capture) = self.inbox.captures.try_recv() {
             self.sampler.receive(&capture, self.limits.stall);
+            // So that the maps have been read by the time that the task ends.
+            self.events.push(Event::Stack(Arc::new(Stack::new(capture.frames()))));
         }
     }
 
@@ -271,13 +287,13 @@ impl Aggregator {
         }
     }
 
-    fn running_stack(&self, since: u64, now: u64) -> Option<Vec<Frame>> {
+    fn running_stack(&self, since: u64, now: u64) -> Option<Arc<Stack>> {
         // Whatever the task ran before the hang began is innocent, so its first quarter is left out.
         let samples = self.sampler.samples_since(since + now.saturating_sub(since) / 4);
         let in_drain = samples.last()?.in_drain;
         let task =
             Task { start: since, end: now, in_microtasks: u64::from(in_drain) * (now - since), ..Task::default() };
-        blame::apportion(&task, samples).into_iter().next().map(|blame| blame.frames)
+        blame::apportion(&task, samples).into_iter().next().map(|blame| Arc::new(Stack::new(blame.frames)))
     }
 
     fn explain(&mut self, stall: &LongIteration) {
@@ -299,6 +315,7 @@ impl Aggregator {
             recent.remove(0);
         }
         recent.push((counters.stalls, Arc::clone(&explained)));
+        stalls::keep_long(Arc::make_mut(&mut self.draft.long_stalls), counters.stalls, Arc::clone(&explained));
         self.events.push(Event::Stall(explained));
     }
 }

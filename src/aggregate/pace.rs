@@ -26,10 +26,8 @@ pub struct Pace {
 
 impl Pace {
     pub fn overslept(&mut self, now: u64) -> u64 {
-        match std::mem::take(&mut self.planned_at) {
-            0 => 0,
-            planned_at => now.saturating_sub(planned_at),
-        }
+        // A reader that does the side thread's work ahead of time leaves the plan standing.
+        if self.planned_at == 0 || now < self.planned_at { 0 } else { now - std::mem::take(&mut self.planned_at) }
     }
 
     pub fn note_long_task(&mut self, at: u64) {

@@ -25,6 +25,8 @@ fn interval_at(age: u64) -> u64 {
 
 #[derive(Default)]
 pub struct Sampler {
+    /// Frames from here are left out, so that our work is its caller's, or nobody's.
+    pub own_directory: Option<String>,
     samples: Vec<Sample>,
     /// The start of the task that was last asked for a stack.
     task_since: u64,
@@ -90,6 +92,7 @@ impl Sampler {
             in_drain: capture.in_drain,
             frames: capture.frames(),
         };
+        sample.frames.retain(|frame| self.own_directory.as_ref().is_none_or(|own| !frame.file.starts_with(own)));
         let earlier = self.samples.partition_point(|earlier| earlier.requested_at < self.task_since);
         sample.discount_unproven_leaf(&self.samples[earlier..]);
         let repeats_a_miss = sample.fell_between_jobs() && self.retries > 0;

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::blame::Blame;
-use crate::model::incident::{Cause, Stall};
+use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
 use crate::model::message::{LongIteration, Task};
 use crate::model::series::Features;
 use crate::model::stack::Stack;
 use crate::model::to_ms;
+
+/// With lengths in random order, a million stalls leave about 125 candidates.
+const MOST_LONG_STALLS: usize = 128;
 
 /// What the samples said about one task.
 pub struct Findings {
@@ -76,4 +79,22 @@ pub fn explain(stall: &LongIteration, started_at: f64, evidence: &Evidence) -> S
         stack: blame.map(|blame| Arc::new(Stack::new(blame.frames.clone()))),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     }
+}
+
+/// Adds the newest stall to those that can be among the longest of a span that ends now or later.
+pub fn keep_long(kept: &mut Vec<(u64, Arc<Stall>)>, number: u64, stall: Arc<Stall>) {
+    kept.push((number, stall));
+    let longer = |than: &Stall, among: &[(u64, Arc<Stall>)]| {
+        among.iter().filter(|(_, other)| other.duration_ms > than.duration_ms).count()
+    };
+    // A span that holds a stall holds all later ones, so one with enough longer successors never shows again.
+    let mut can_show = (0..kept.len()).map(|at| longer(&kept[at].1, &kept[at..]) < LONGEST_STALLS).collect::<Vec<_>>();
+    if can_show.iter().filter(|&&shows| shows).count() > MOST_LONG_STALLS {
+        // Only stalls that shrink steadily get here. The older half keeps its longest, and the newer half stays.
+        let older = (0..kept.len() - MOST_LONG_STALLS / 2).filter(|&at| can_show[at]);
+        let shortest = older.min_by(|&a, &b| kept[a].1.duration_ms.total_cmp(&kept[b].1.duration_ms));
+        can_show[shortest.unwrap_or(0)] = false;
+    }
+    let mut can_show = can_show.into_iter();
+    kept.retain(|_| can_show.next().unwrap_or(true));
 }

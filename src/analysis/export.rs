@@ -75,6 +75,7 @@ fn lag_in_microseconds(span: Span, bounds: &[f64]) -> Cumulative {
 pub fn export(span: Span, bounds: &Bounds) -> Export {
     let mut figures = span.metrics_with_stacks_as(|_| ());
     figures.stalls.recent.clear();
+    figures.stalls.longest.clear();
     figures.blockers.clear();
     Export {
         figures,

@@ -52,6 +52,17 @@ pub fn count_request() {
     let _ = with_monitor(|monitor| monitor.live().requests.add(1));
 }
 
+/// Brackets a worker's wait for its next job. Neither throws, since the application's call must go on.
+#[napi(catch_unwind)]
+pub fn park() {
+    let _ = with_monitor(|monitor| monitor.park());
+}
+
+#[napi(catch_unwind)]
+pub fn unpark() {
+    let _ = with_monitor(|monitor| monitor.unpark());
+}
+
 /// Changes whenever `health` does, and is cheaper to ask for.
 #[napi(catch_unwind)]
 pub fn health_code() -> Result<u32> {
@@ -71,7 +82,7 @@ pub fn take_notices() -> Result<String> {
     to_json(&naming_stacks(|name| {
         let convert = |notice| match notice {
             Notice::Stall(stall) => json!({ "type": "stall", "stall": stall.with_stack_as(&mut *name) }),
-            Notice::Stack(stack) => json!({ "type": "stack", "stack": name(&stack) }),
+            Notice::CheckSourceMaps => json!({ "type": "checkSourceMaps" }),
             Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
             Notice::LogInterval => json!({ "type": "logInterval" }),
             Notice::Warning(message) => json!({ "type": "warning", "message": message }),

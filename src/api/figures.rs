@@ -11,7 +11,6 @@ use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monito
 use crate::analysis::export::export;
 use crate::analysis::paths;
 use crate::model::snapshot::{Snapshot, Span};
-use crate::model::stack::Stack;
 use crate::model::{from_ms, to_ms};
 
 /// A `Float64Array`. `#[napi]` would take the type for a class if it were spelled out.
@@ -65,19 +64,10 @@ pub fn busy_for_ms() -> Result<Option<f64>> {
     with_monitor(|monitor| monitor.busy_for().map(to_ms))
 }
 
-fn named_stack(id: f64) -> Result<Arc<Stack>> {
-    NAMED_STACKS
-        .with_borrow(|named| named.iter().find(|stack| stack.id() == id as u64).cloned())
-        .ok_or_else(|| failed("the last answer named no such stack"))
-}
-
+/// The frames of a stack that the last answer named.
 #[napi(catch_unwind)]
-pub fn generated_stack(id: f64) -> Result<String> {
-    to_json(&named_stack(id)?.generated())
-}
-
-#[napi(catch_unwind)]
-pub fn set_original_stack(id: f64, frames: String) -> Result<()> {
-    named_stack(id)?.set_original(from_json(&frames)?);
-    Ok(())
+pub fn stack(id: f64) -> Result<String> {
+    // The last bit of an id says whether the stack was mapped, which it may have been since.
+    let found = NAMED_STACKS.with_borrow(|named| named.iter().find(|stack| stack.id() / 2 == id as u64 / 2).cloned());
+    to_json(&found.ok_or_else(|| failed("the last answer named no such stack"))?)
 }

@@ -87,6 +87,7 @@ pack_as!(Metrics<u64>, |it| [
     it.stalls.count,
     it.stalls.total_ms,
     it.stalls.recent,
+    it.stalls.longest,
     it.blockers,
     it.dropped,
 ]);

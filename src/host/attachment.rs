@@ -244,6 +244,11 @@ impl Attachment {
         Core::with_current(|core| core.probe.with(action));
     }
 
+    /// The thread is about to wait for work outside its loop.
+    pub fn park(&self) {
+        Core::with_current(|core| core.probe.with(|probe| probe.park(core.engine.take_executed())));
+    }
+
     /// Removes every hook, and sends the unfinished iteration.
     pub fn stop(&self) {
         Attached::with_current(Attached::stop);

@@ -117,4 +117,11 @@ impl Clocks for LoopClocks {
         // SAFETY: as above.
         unsafe { uv_metrics_idle_time(self.event_loop) }
     }
+
+    fn cpu_time(&self) -> u64 {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the result is written to a local.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        time.tv_sec as u64 * crate::model::SECOND + time.tv_nsec as u64
+    }
 }

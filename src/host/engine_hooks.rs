@@ -118,6 +118,13 @@ impl EngineHooks {
         if count.is_null() { 0 } else { unsafe { count.read_volatile() } }
     }
 
+    /// The application's microtasks that have finished since this was last asked; `None` where they are not counted.
+    pub fn take_executed(&self) -> Option<u64> {
+        let count = self.read_count();
+        let executed = count.wrapping_sub(self.accounted_for.replace(count));
+        (self.calibrated.get() && self.installed.get().microtask_count).then_some(executed.max(0) as u64)
+    }
+
     fn note_own_microtask(&self) {
         self.accounted_for.set(self.accounted_for.get().wrapping_add(1));
     }
@@ -160,11 +167,8 @@ unsafe extern "C" fn on_calibration(step: Opaque) {
 
 unsafe extern "C" fn on_drain_completed(isolate: Opaque, _data: Opaque) {
     Core::with_current(|core| {
-        let hooks = &core.engine;
-        let count = hooks.read_count();
-        let executed = count.wrapping_sub(hooks.accounted_for.replace(count));
-        let trusted = hooks.calibrated.get() && hooks.installed.get().microtask_count;
-        core.probe.with(|probe| probe.drain_ended(trusted.then_some(executed.max(0) as u64)));
+        let executed = core.engine.take_executed();
+        core.probe.with(|probe| probe.drain_ended(executed));
         if let Some(api) = &ENGINE.tasks {
             // SAFETY: V8 calls this with the isolate entered and the queue empty, so the marker runs
             // first in the next drain. It may collect garbage here, which is why the probe is not borrowed.

@@ -10,6 +10,7 @@ use super::series::Phase;
 use super::stack::{Frame, Stack};
 
 pub const RECENT_STALLS: usize = 32;
+pub const LONGEST_STALLS: usize = 10;
 pub const WORST_BLOCKERS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

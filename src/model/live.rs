@@ -57,6 +57,8 @@ pub struct Live {
     pub idle_seen: Gauge,
     /// Zero between tasks.
     pub task_since: Gauge,
+    /// Zero unless a worker is waiting for its next job outside its loop.
+    pub parked_since: Gauge,
     pub requests: Gauge,
     pub stalls: Gauge,
     features: AtomicU8,
@@ -67,6 +69,8 @@ pub struct Live {
     pub seen_asleep_at: Gauge,
     /// ...and the first one after that at which it saw it awake.
     pub seen_awake_at: Gauge,
+    /// The last instant at which the side thread saw that a signal had made libuv forget some of its sleep.
+    pub seen_interrupted_at: Gauge,
     /// Set by the side thread when it asks for a stack, and cleared by the loop thread when it answers.
     pub stack_requested_at: Gauge,
 }

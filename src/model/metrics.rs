@@ -88,6 +88,7 @@ pub struct Stalls<S> {
     pub count: u64,
     pub total_ms: f64,
     pub recent: Vec<Stall<S>>,
+    pub longest: Vec<Stall<S>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -160,6 +161,7 @@ impl Span<'_> {
                 count: counters.stalls,
                 total_ms: to_ms(counters.stalled),
                 recent: self.recent_stalls().map(|stall| stall.with_stack_as(&mut show)).collect(),
+                longest: self.longest_stalls().iter().map(|stall| stall.with_stack_as(&mut show)).collect(),
             },
             blockers: rank(self.charges(), &mut show),
             dropped: counters.dropped,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::counts::{Added, Counts};
-use super::incident::{Cause, Stall};
+use super::incident::{Cause, LONGEST_STALLS, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
 use super::series::{Features, Phase, Series};
@@ -67,6 +67,8 @@ pub struct Snapshot {
     pub tallies: [Tally; Series::COUNT],
     /// Oldest first, each with the number of stalls up to and including it.
     pub recent_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
+    /// Numbered likewise: the candidates for the longest stalls of any span that ends now.
+    pub long_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     pub accounts: Arc<Vec<Arc<Account>>>,
 }
 
@@ -80,6 +82,11 @@ impl Snapshot {
         self.counters.wait.saturating_add(self.tally(Series::Busy).total)
     }
 
+    pub fn stacks(&self) -> impl Iterator<Item = &Arc<Stack>> {
+        let stalls = self.recent_stalls.iter().chain(self.long_stalls.iter());
+        stalls.filter_map(|(_, stall)| stall.stack.as_ref()).chain(self.accounts.iter().map(|each| &each.charge.stack))
+    }
+
     /// A copy without stacks, which the older end of a span has no use for and would keep alive.
     pub fn as_start_of_span(&self) -> Self {
         static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Arc::new(Stack::new(Vec::new())));
@@ -89,6 +96,7 @@ impl Snapshot {
         };
         Self {
             recent_stalls: Arc::default(),
+            long_stalls: Arc::default(),
             accounts: Arc::new(self.accounts.iter().map(bare).collect()),
             ..self.clone()
         }
@@ -153,6 +161,15 @@ impl<'a> Span<'a> {
     pub fn recent_stalls(&self) -> impl Iterator<Item = &'a Arc<Stall>> {
         let before = self.older.counters.stalls;
         self.newer.recent_stalls.iter().filter(move |(number, _)| *number > before).map(|(_, stall)| stall)
+    }
+
+    /// Longest first.
+    pub fn longest_stalls(&self) -> Vec<&'a Arc<Stall>> {
+        let within = self.newer.long_stalls.iter().filter(|(number, _)| *number > self.older.counters.stalls);
+        let mut stalls: Vec<_> = within.map(|(_, stall)| stall).collect();
+        stalls.sort_by(|a, b| b.duration_ms.total_cmp(&a.duration_ms));
+        stalls.truncate(LONGEST_STALLS);
+        stalls
     }
 
     pub fn charges(&self) -> Vec<Charge> {

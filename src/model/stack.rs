@@ -41,8 +41,13 @@ impl Stack {
         Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), generated: frames, original: OnceLock::new() }
     }
 
+    /// Changes when the frames to show do.
     pub fn id(&self) -> u64 {
-        self.id
+        self.id * 2 + u64::from(self.is_mapped())
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.original.get().is_some()
     }
 
     /// The frames as V8 saw them, which stay comparable with later captures.
@@ -50,7 +55,7 @@ impl Stack {
         &self.generated
     }
 
-    /// The frames to show: source-mapped once JavaScript has mapped them.
+    /// The frames to show: those of the original source, once its map has been applied.
     pub fn frames(&self) -> &[Frame] {
         self.original.get().unwrap_or(&self.generated)
     }

@@ -2,6 +2,7 @@
 
 mod hang_line;
 mod last_writes;
+mod mapping;
 pub mod notices;
 mod output_file;
 mod panics;
@@ -55,7 +56,8 @@ impl Monitor {
         let live = Arc::new(Live::default());
         let (outbox, inbox) = outbox::channel(Arc::clone(&live));
         let (board, notices) = Noticeboard::new(Arc::clone(&attachment.remote), failure);
-        let aggregator = Aggregator::new(live, inbox, settings.limits());
+        let mut aggregator = Aggregator::new(live, inbox, settings.limits());
+        aggregator.hide_frames_from(&settings.own_directory);
         let side = Arc::new(Side::new(aggregator, Arc::new(settings), board, Arc::clone(&attachment.remote)));
         last_writes::finish_at_exit(&side);
         Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
@@ -125,7 +127,7 @@ impl Monitor {
         self.refresh();
     }
 
-    /// After `stop`, and apart from it so that JavaScript can apply source maps in between.
+    /// After `stop`, and apart from it so that listeners hear of the last stalls before exit waits for the disk.
     pub fn finish_recording(&mut self) {
         if let Some(write) = self.side.finish_recording() {
             last_writes::wait_for(write);
@@ -159,6 +161,17 @@ impl Monitor {
         use crate::aggregate::Watched;
         self.live().iteration_start.instant()?;
         Some(self.side.remote.now().saturating_sub(self.live().busy_since.get()))
+    }
+
+    /// A worker that serves requests keeps them waiting whatever it waits for, so it never counts as parked.
+    pub fn park(&self) {
+        if self.live().requests.get() == 0 {
+            self.attachment.park();
+        }
+    }
+
+    pub fn unpark(&self) {
+        self.attachment.with_probe(|probe| probe.unpark());
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

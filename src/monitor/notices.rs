@@ -9,11 +9,11 @@ use super::panics::describe;
 use crate::analysis::alerts::Alert;
 use crate::host::Remote;
 use crate::model::incident::Stall;
-use crate::model::stack::Stack;
 
 pub enum Notice {
     Stall(Arc<Stall>),
-    Stack(Arc<Stack>),
+    /// Have source maps been turned on since the settings were sent?
+    CheckSourceMaps,
     Alert(Box<Alert>),
     LogInterval,
     /// Something went wrong that monitoring survives.

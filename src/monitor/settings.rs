@@ -41,6 +41,8 @@ pub struct Settings {
     /// Empty when nobody in JavaScript would hear them.
     pub alerts: Vec<Rule>,
     pub map_sources: bool,
+    /// Where our own JavaScript is.
+    pub own_directory: String,
     pub record: Option<RecordTarget>,
     pub record_interval_ms: f64,
     pub origin: Origin,

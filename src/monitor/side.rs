@@ -8,6 +8,7 @@ use std::time::Duration;
 use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::hang_line::{self, HangOutput};
+use super::mapping::Mapping;
 use super::notices::{Notice, Noticeboard};
 use super::settings::Settings;
 use super::tape::Tape;
@@ -52,6 +53,7 @@ pub struct State {
     published_at: u64,
     logging: Schedule,
     alerts: Alerts,
+    mapping: Mapping,
     hang_writer: Writer,
     recording: Schedule,
     /// The tape that the side thread last saw, to be finished if another has taken its place.
@@ -70,7 +72,7 @@ pub struct Side {
     pub history: Arc<ArcSwap<History>>,
     pub notices: Noticeboard,
     pub remote: Arc<Remote>,
-    pub stopping: AtomicBool,
+    pub stopping: Arc<AtomicBool>,
     pub must_panic: AtomicBool,
 }
 
@@ -83,6 +85,7 @@ impl Side {
                 published_at: 0,
                 logging: Schedule::default(),
                 alerts: Alerts::default(),
+                mapping: Mapping::default(),
                 hang_writer,
                 recording: Schedule::default(),
                 tape: None,
@@ -95,7 +98,7 @@ impl Side {
             history: Arc::default(),
             notices,
             remote,
-            stopping: AtomicBool::new(false),
+            stopping: Arc::default(),
             must_panic: AtomicBool::new(false),
         }
     }
@@ -176,7 +179,9 @@ impl Side {
         for (tape, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
             let (snapshot, origin) =
                 (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            let wait_for_maps = state.mapping.waiter(&self.stopping);
             let write = move || {
+                wait_for_maps();
                 let outcome = tape.write_up_to(snapshot, origin);
                 if line == Line::Last {
                     tape.file.release();
@@ -195,19 +200,27 @@ impl Side {
     }
 
     fn dispatch(&self, state: &mut State, settings: &Settings) {
+        state.mapping.set_enabled(settings.map_sources, &state.aggregator.history().newest);
         for event in state.aggregator.take_events() {
+            if event.stack().is_some_and(|stack| state.mapping.apply(stack, self.remote.now())) {
+                self.notices.post(Notice::CheckSourceMaps);
+            }
             match event {
-                Event::Stall(stall) if settings.report_stalls || settings.map_sources => {
-                    self.notices.post(Notice::Stall(stall));
-                }
-                Event::Stack(stack) if settings.map_sources => self.notices.post(Notice::Stack(stack)),
+                Event::Stall(stall) if settings.report_stalls => state.mapping.hold(stall),
                 Event::Hang(hang) => {
                     let Some(output) = self.hang_output.load_full() else { continue };
-                    let line = hang_line::format(&hang, &settings.origin, self.remote.epoch_ms());
-                    state.hang_writer.submit(move || output.write(&line));
+                    let (origin, at) = (settings.origin.clone(), self.remote.epoch_ms());
+                    let wait_for_maps = state.mapping.waiter(&self.stopping);
+                    state.hang_writer.submit(move || {
+                        wait_for_maps();
+                        output.write(&hang_line::format(&hang, &origin, at))
+                    });
                 }
                 Event::Stall(_) | Event::Stack(_) => {}
             }
+        }
+        while let Some(stall) = state.mapping.release(self.stopping.load(Ordering::Acquire)) {
+            self.notices.post(Notice::Stall(stall));
         }
     }
 }

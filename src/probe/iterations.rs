@@ -1,9 +1,12 @@
 //! Cuts time into iterations and phases. An iteration runs from one poll to the next.
 
 use super::{Clocks, Probe};
-use crate::model::MILLISECOND;
 use crate::model::message::{LongIteration, Message, Workload};
 use crate::model::series::Phase;
+use crate::model::{MILLISECOND, SECOND};
+
+/// How long after one interrupted sleep more are expected.
+const SIGNALS_EXPECTED_FOR: u64 = 10 * SECOND;
 
 #[derive(Default)]
 pub(super) struct Iteration {
@@ -17,6 +20,8 @@ pub(super) struct Iteration {
     may_sleep: bool,
     /// The loop's time before JavaScript could refresh it: when libuv last woke.
     woke_at: Option<u64>,
+    /// Read only without V8's hooks, while a profiler's signals keep interrupting the loop's sleep.
+    cpu_at_start: Option<u64>,
 }
 
 impl<C: Clocks> Probe<C> {
@@ -27,7 +32,7 @@ impl<C: Clocks> Probe<C> {
     }
 
     #[inline]
-    fn begin_iteration(&mut self, now: u64, phase: Option<Phase>, may_sleep: bool) {
+    pub(super) fn begin_iteration(&mut self, now: u64, phase: Option<Phase>, may_sleep: bool) {
         self.iteration = Some(Iteration { start: now, phase, phase_start: now, may_sleep, ..Default::default() });
         self.work = Workload::default();
         let live = self.live();
@@ -55,6 +60,16 @@ impl<C: Clocks> Probe<C> {
             self.outbox.flush();
         }
         self.begin_iteration(now, Some(Phase::Poll), may_sleep);
+        if may_sleep && !self.features.tasks {
+            self.prepare_for_signals(now);
+        }
+    }
+
+    fn prepare_for_signals(&mut self, now: u64) {
+        let expected = self.live().seen_interrupted_at.instant().is_some_and(|at| now < at + SIGNALS_EXPECTED_FOR);
+        if let Some(iteration) = self.iteration.as_mut().filter(|_| expected) {
+            iteration.cpu_at_start = Some(self.clocks.cpu_time());
+        }
     }
 
     /// Any other marker. `decide` is given the present instant, and says which phase it begins.
@@ -90,6 +105,7 @@ impl<C: Clocks> Probe<C> {
 
     /// Closes the iteration under way, so that the final figures include it.
     pub fn finish(&mut self) {
+        self.end_parked_wait();
         self.interrupt_task();
         if self.iteration.is_some() {
             let now = self.clocks.now();
@@ -145,10 +161,13 @@ impl<C: Clocks> Probe<C> {
             0
         } else if self.features.tasks {
             iteration.woke_at.unwrap_or_else(|| self.clocks.loop_time())
-        } else if seen_asleep_at > counted_until {
-            // Without V8's hooks the loop's time may have been refreshed since; the side thread's sightings bound it.
-            let seen_awake_at = Some(live.seen_awake_at.get()).filter(|&at| at > seen_asleep_at);
-            self.clocks.loop_time().min(seen_awake_at.unwrap_or(now)).max(seen_asleep_at)
+        } else if seen_asleep_at > counted_until || iteration.cpu_at_start.is_some() {
+            // Without V8's hooks the loop's time may have been refreshed since it woke. It woke no later
+            // than the side thread saw it awake, and early enough to have used the CPU time that it did.
+            let seen_awake_at = Some(live.seen_awake_at.get()).filter(|&at| at > seen_asleep_at.max(iteration.start));
+            let worked = iteration.cpu_at_start.map_or(0, |before| self.clocks.cpu_time().saturating_sub(before));
+            let latest = seen_awake_at.unwrap_or(now).min(now.saturating_sub(worked));
+            self.clocks.loop_time().min(latest).max(seen_asleep_at)
         } else {
             0
         };

@@ -3,6 +3,7 @@
 mod captures;
 mod iterations;
 pub mod outbox;
+mod parking;
 mod tasks;
 
 use crate::model::live::Live;
@@ -12,7 +13,7 @@ use iterations::Iteration;
 use outbox::Outbox;
 use tasks::Tasks;
 
-/// The three clocks that the loop thread can read, all in nanoseconds.
+/// The clocks that the loop thread can read, all in nanoseconds.
 pub trait Clocks {
     /// Monotonic, and never zero.
     fn now(&mut self) -> u64;
@@ -20,6 +21,8 @@ pub trait Clocks {
     fn loop_time(&self) -> u64;
     /// All the time that libuv has counted as idle.
     fn idle_time(&self) -> u64;
+    /// This thread's. Unlike the others it takes a system call.
+    fn cpu_time(&self) -> u64;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +52,7 @@ pub struct Probe<C> {
     work: Workload,
     tasks: Tasks,
     gc: Collections,
+    parked: Option<parking::Parked>,
 }
 
 impl<C: Clocks> Probe<C> {
@@ -62,6 +66,7 @@ impl<C: Clocks> Probe<C> {
             work: Workload::default(),
             tasks: Tasks::default(),
             gc: Collections::default(),
+            parked: None,
         };
         probe.live().stack_requested_at.set(0);
         if !in_startup {

@@ -33,7 +33,7 @@ function onlyStall({ stalls }) {
 }
 
 function noStall({ stalls }) {
-  assert.deepEqual(stalls, { count: 0, totalMs: 0, recent: [] })
+  assert.deepEqual(stalls, { count: 0, totalMs: 0, recent: [], longest: [] })
 }
 
 /** The phases and the wait account for the elapsed time. */

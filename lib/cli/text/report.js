@@ -82,10 +82,10 @@ function stallsText ({ figures: { stalls }, stallsByCause }) {
   if (stalls.count === 0) return ['Stalls: none']
   const causes = Object.entries(stallsByCause).filter(([, count]) => count > 0).sort(([, a], [, b]) => b - a)
   const byCause = causes.map(([cause, count]) => `${cause} ${number(count)}`).join(', ')
-  const header = ['latest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
+  const header = ['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
   return [
     `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
-    ...indented(table([header, ...stalls.recent.slice(-MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
+    ...indented(table([header, ...stalls.longest.slice(0, MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
   ]
 }
 

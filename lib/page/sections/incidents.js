@@ -96,7 +96,7 @@ function newBlockers ({ comparison: { newBlockers }, before, after }) {
 /** @param {Report} report */
 function stallList (report) {
   const directory = commonDirectory(report)
-  const longestFirst = [...report.figures.stalls.recent].sort((a, b) => b.durationMs - a.durationMs)
+  const longestFirst = report.figures.stalls.longest
   const entries = longestFirst.map((stall) => {
     const culprit = stall.stack?.find(isApplication)
     const remarks = [
@@ -120,7 +120,7 @@ function stallList (report) {
  * @param {string} [title]
  */
 function stalls (report, title = 'Stalls') {
-  const { count, totalMs, recent } = report.figures.stalls
+  const { count, totalMs, longest } = report.figures.stalls
   const meaning = 'Iterations that were busy for longer than the stall threshold.'
   if (count === 0) return section(title, meaning, nothing('There were no stalls.'))
   const causes = /** @type {(keyof typeof CAUSES)[]} */ (Object.keys(CAUSES))
@@ -129,7 +129,7 @@ function stalls (report, title = 'Stalls') {
     const found = report.stallsByCause[cause]
     return [CAUSES[cause], number(found), `${percent(found / count)} of the stalls`]
   }))
-  const listed = recent.length < count ? `The last ${recent.length} are listed, longest` : 'Longest'
+  const listed = longest.length < count ? `The ${longest.length} longest are listed, longest` : 'Longest'
   return section(
     title,
     `${meaning} ${counted(count, 'stall')} took ${duration(totalMs)}. ${listed} first.`,

@@ -136,7 +136,10 @@ fn each_hang_is_reported_once_while_it_lasts() {
         assert!(hangs(&mut fake).is_empty());
         let [hang] = hangs(fake.run("handler > forever", 60 * SECOND)).try_into().unwrap();
         assert!((5 * SECOND..5 * SECOND + ms(100)).contains(&hang.blocked), "{hang:?}");
-        assert_eq!((hang.phase, functions(&hang.stack.unwrap())), (Some(Phase::Check), vec!["forever", "handler"]));
+        assert_eq!(
+            (hang.phase, functions(hang.stack.unwrap().frames())),
+            (Some(Phase::Check), vec!["forever", "handler"])
+        );
         fake.ret().empty_drain().poll();
     }
 }
@@ -144,13 +147,13 @@ fn each_hang_is_reported_once_while_it_lasts() {
 #[test]
 fn a_hang_in_native_code_does_not_wait_for_a_stack_or_borrow_one() {
     let [hang] = hangs(woken().call().run("bystander", ms(100)).native(6 * SECOND)).try_into().unwrap();
-    assert_eq!((hang.phase, hang.stack), (Some(Phase::Poll), None));
+    assert_eq!((hang.phase, hang.stack.is_none()), (Some(Phase::Poll), true));
 }
 
 #[test]
 fn a_hang_is_reported_without_hooks_too() {
     let [hang] = hangs(FakeLoop::with(PHASES_ONLY).sleep(SECOND).callback("f", 6 * SECOND)).try_into().unwrap();
-    assert_eq!((hang.phase, hang.stack), (Some(Phase::Poll), None));
+    assert_eq!((hang.phase, hang.stack.is_none()), (Some(Phase::Poll), true));
 }
 
 #[test]
@@ -161,4 +164,62 @@ fn a_long_sleep_or_a_loop_that_keeps_turning_is_no_hang() {
         fake.callback("f", 2 * SECOND).poll();
     }
     assert!(hangs(&mut fake).is_empty());
+}
+
+#[test]
+fn the_longest_stalls_of_a_span_outlive_the_latest() {
+    let (mut fake, mut random) = (FakeLoop::new(), fastrand::Rng::with_seed(1));
+    let lengths: Vec<u64> = (0..400).map(|_| random.u64(50..2000)).collect();
+    let mut starts = Vec::new();
+    for &length in &lengths {
+        starts.push(fake.snapshot());
+        fake.call().native(ms(length)).ret().empty_drain().poll();
+    }
+    let end = fake.snapshot();
+    for (from, start) in starts.iter().enumerate() {
+        let mut expected = lengths[from..].to_vec();
+        expected.sort_by(|a, b| b.cmp(a));
+        expected.truncate(crate::model::incident::LONGEST_STALLS);
+        let longest = end.since(start).longest_stalls();
+        assert_eq!(longest.iter().map(|stall| stall.duration_ms as u64).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn stalls_that_shrink_steadily_are_kept_within_bounds_with_the_longest() {
+    let mut fake = FakeLoop::new();
+    for length in (50..400).rev() {
+        fake.call().native(ms(length)).ret().empty_drain().poll();
+    }
+    let end = fake.snapshot();
+    assert_eq!((end.long_stalls.len(), end.whole().longest_stalls()[0].duration_ms), (128, 399.0));
+}
+
+#[test]
+fn a_worker_that_waits_for_jobs_inside_one_drain_is_asleep_between_them() {
+    let mut fake = FakeLoop::new();
+    fake.call().ret().begin_drain();
+    for _ in 0..3 {
+        fake.run("job", ms(20)).probe.park(Some(1));
+        fake.blocked(6 * SECOND).probe.unpark();
+    }
+    fake.run("job", ms(20)).probe.park(Some(1));
+    let metrics = fake.blocked(SECOND).metrics();
+    assert_eq!((metrics.wait_ms, metrics.busy.total_ms, metrics.iterations), (19_000.0, 80.0, 4));
+    assert_eq!((metrics.tasks.unwrap().count, metrics.microtasks.unwrap().executed), (4, Some(8)));
+    assert!(metrics.stalls.count == 0 && hangs(&mut fake).is_empty());
+}
+
+#[test]
+fn a_profilers_signals_turn_no_sleep_into_work_without_hooks() {
+    let mut fake = FakeLoop::with(PHASES_ONLY);
+    let second = |fake: &mut FakeLoop| {
+        for _ in 0..25 {
+            fake.sleep_until_signal(ms(10)).sleep_until_signal(ms(10)).sleep_until_signal(ms(10)).sleep(ms(8));
+            fake.callback("f", ms(2)).poll();
+        }
+        fake.snapshot()
+    };
+    let (first, later) = (second(&mut fake), second(&mut fake));
+    assert_near(later.since(&first).metrics().busy.total_ms, 50.0, 0.01);
 }

@@ -92,6 +92,9 @@ pub struct RecordedStalls<'a> {
     pub by_cause: BTreeMap<Cause, u64>,
     #[serde(borrow)]
     pub recent: Vec<Stall<RecordedStack<'a>>>,
+    /// Those of the interval's longest stalls that are not among the recent ones.
+    #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Stall<RecordedStack<'a>>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -190,6 +193,10 @@ impl Record<'_> {
                 total_ns: counters.stalled,
                 by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
                 recent: span.recent_stalls().map(|stall| stall.with_stack_as(RecordedStack::of)).collect(),
+                earlier: (span.longest_stalls().into_iter())
+                    .filter(|long| !span.recent_stalls().any(|recent| Arc::ptr_eq(long, recent)))
+                    .map(|stall| stall.with_stack_as(RecordedStack::of))
+                    .collect(),
             },
             blockers: charges.into_iter().take(WORST_BLOCKERS).map(blocker).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),

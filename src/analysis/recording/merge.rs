@@ -7,7 +7,7 @@ use super::format::Record;
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::slices::{Slice, Timeline};
 use crate::model::counts::{BUCKET_COUNT, Counts};
-use crate::model::incident::{RECENT_STALLS, Stall};
+use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::{Account, Snapshot};
@@ -61,6 +61,7 @@ pub struct Merge {
     totals: Snapshot,
     counts: [Vec<u64>; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
+    longest_stalls: Vec<Arc<Stall>>,
     /// By function, file and, for anonymous functions, line.
     charges: BTreeMap<(String, String, u32), Charge>,
     decoder: Decoder,
@@ -147,6 +148,15 @@ impl Merge {
                 self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
             }
         }
+        for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
+            let ahead =
+                |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
+            let place = self.longest_stalls.partition_point(ahead);
+            if place < LONGEST_STALLS {
+                self.longest_stalls.insert(place, Arc::new(stall.to_stall()));
+                self.longest_stalls.truncate(LONGEST_STALLS);
+            }
+        }
         for blocker in &record.blockers {
             let Some(frame) = blocker.stack.frames().find(Frame::is_application) else { continue };
             let line = if frame.function == ANONYMOUS { frame.line } else { 0 };
@@ -171,6 +181,7 @@ impl Merge {
             tally.counts = Counts::from_buckets(counts);
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
+        snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
         let charges = self.charges.values().filter(|_| snapshot.features.stacks);
         let account =
             |(id, charge): (u64, &Charge)| Arc::new(Account { id, charge: charge.clone(), peaks: Vec::new() });

@@ -78,6 +78,10 @@ impl Clocks for FakeClock {
     fn idle_time(&self) -> u64 {
         self.0.idle.get()
     }
+
+    fn cpu_time(&self) -> u64 {
+        self.0.cpu.get()
+    }
 }
 
 impl Watched for FakeClock {

@@ -1,0 +1,67 @@
+//! Applies source maps to what the side thread finds, and holds output back until its stacks are mapped.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::model::SECOND;
+use crate::model::incident::Stall;
+use crate::model::snapshot::Snapshot;
+use crate::model::stack::Stack;
+use crate::profile::source_maps;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Well within the time that exit waits for a last line.
+const PATIENCE_WHEN_STOPPING: Duration = Duration::from_millis(200);
+const ASK_EVERY: u64 = 10 * SECOND;
+
+#[derive(Default)]
+pub struct Mapping {
+    enabled: bool,
+    held_stalls: VecDeque<(Arc<Stall>, Instant)>,
+    next_ask_at: u64,
+}
+
+impl Mapping {
+    /// Stacks that were taken before maps were turned on are mapped too.
+    pub fn set_enabled(&mut self, enabled: bool, snapshot: &Snapshot) {
+        if !std::mem::replace(&mut self.enabled, enabled) && enabled {
+            snapshot.stacks().for_each(source_maps::apply);
+        }
+    }
+
+    /// Returns true when JavaScript should look again whether source maps have been turned on.
+    pub fn apply(&mut self, stack: &Arc<Stack>, now: u64) -> bool {
+        if self.enabled {
+            source_maps::apply(stack);
+        }
+        let asks = !self.enabled && now >= self.next_ask_at;
+        if asks {
+            self.next_ask_at = now + ASK_EVERY;
+        }
+        asks
+    }
+
+    pub fn hold(&mut self, stall: Arc<Stall>) {
+        self.held_stalls.push_back((stall, Instant::now()));
+    }
+
+    /// Stalls leave in the order in which they came.
+    pub fn release(&mut self, stopping: bool) -> Option<Arc<Stall>> {
+        let (stall, since) = self.held_stalls.front()?;
+        let awaits_map = self.enabled && stall.stack.as_ref().is_some_and(|stack| !stack.is_mapped());
+        (!awaits_map || stopping || since.elapsed() >= PATIENCE)
+            .then(|| self.held_stalls.pop_front())?
+            .map(|held| held.0)
+    }
+
+    /// For a writer's thread to call before it prints any stack.
+    pub fn waiter(&self, stopping: &Arc<AtomicBool>) -> impl FnOnce() + use<> {
+        let (enabled, stopping, since) = (self.enabled, Arc::clone(stopping), Instant::now());
+        move || {
+            let patience = || if stopping.load(Ordering::Acquire) { PATIENCE_WHEN_STOPPING } else { PATIENCE };
+            while enabled && !source_maps::wait(Duration::from_millis(50)) && since.elapsed() < patience() {}
+        }
+    }
+}

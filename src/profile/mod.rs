@@ -1,0 +1,3 @@
+//! Stacks: their names and their original positions.
+
+pub mod source_maps;
