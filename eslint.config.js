@@ -3,7 +3,7 @@
 const js = require('@eslint/js')
 const globals = require('globals')
 
-const BROWSER = 'lib/page/browser/**'
+const BROWSER = 'lib/report/page/browser/**'
 
 module.exports = [
   { ignores: ['target/', '.cache/', 'dist/'] },

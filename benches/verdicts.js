@@ -10,12 +10,12 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { runLoad, startService } = require('../examples/sso/harness')
-const { loadBinding } = require('../lib/binding')
+const { loadBinding } = require('../lib/native/binding')
 const { readMachineTime } = require('./support/proc')
 const { printMachine, printTable, progress } = require('./support/report')
 const { positiveInteger, runScript } = require('./support/script')
 
-/** @typedef {import('../lib/analysis').Comparison} Comparison */
+/** @typedef {import('../lib/native/analysis').Comparison} Comparison */
 
 const VERDICTS = ['regressed', 'inconclusive', 'unchanged', 'improved']
 const RUNS_A_SIDE = 3

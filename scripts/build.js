@@ -1,11 +1,11 @@
 'use strict'
 
-// Builds the release addon and puts it where lib/binding.js looks for it.
+// Builds the release addon and puts it where lib/native/binding.js looks for it.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
-const { platformName, unsupportedRuntime } = require('../lib/platform')
+const { platformName, unsupportedRuntime } = require('../lib/native/platform')
 
 const root = path.join(__dirname, '..')
 /** The addon shares Node's C library. Without this flag, Rust's musl targets build no shared library at all. */

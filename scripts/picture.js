@@ -5,7 +5,7 @@
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
-const { comparisonPage } = require('../lib/page')
+const { comparisonPage } = require('../lib/report/page')
 const { compareExample, launchChromium } = require('../test/integration/page-support')
 
 const PICTURE = path.join(__dirname, '..', 'docs', 'report.png')

@@ -8,7 +8,13 @@ pub mod profile;
 
 pub mod aggregate;
 
-pub mod analysis;
+pub mod recording;
+
+pub mod alerts;
+
+pub mod compare;
+
+pub mod export;
 
 #[cfg(feature = "addon")]
 #[allow(unsafe_code)]

@@ -2,11 +2,11 @@
 
 // Runs in a fresh process, whose age and peak memory are then those of one report.
 
-const { loadBinding } = require('../../lib/binding')
+const { loadBinding } = require('../../lib/native/binding')
 
 /** @param {string} directory */
 function readAll(directory) {
-  /** @type {import('../../lib/analysis').Report} */
+  /** @type {import('../../lib/native/analysis').Report} */
   const { intervals, notes } = JSON.parse(loadBinding().report([directory], () => {}))
   const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage()
   const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6

@@ -8,10 +8,10 @@ const { writePage } = require('../../lib/cli/html')
 const { print, say } = require('../../lib/cli/output')
 const { startProgress } = require('../../lib/cli/progress')
 const { readComparison, readReport } = require('../../lib/cli/recordings')
-const { blockersText } = require('../../lib/cli/text/blockers')
-const { verdictText } = require('../../lib/cli/text/comparison')
-const { duration, number, percent, sections, table } = require('../../lib/cli/text/format')
-const { lagText, microtasksText, timeText } = require('../../lib/cli/text/report')
+const { blockersText } = require('../../lib/report/text/blockers')
+const { verdictText } = require('../../lib/report/text/comparison')
+const { duration, number, percent, sections, table } = require('../../lib/report/text/format')
+const { lagText, microtasksText, timeText } = require('../../lib/report/text/report')
 const { runLoad, startService } = require('./harness')
 
 /** @typedef {import('./load').LoadResult} LoadResult */
@@ -61,7 +61,7 @@ async function recordStyles(styles) {
   return sides.map((side) => ({ ...side, report: readReport([side.directory]) }))
 }
 
-/** @param {import('../../lib/analysis').Report} report */
+/** @param {import('../../lib/native/analysis').Report} report */
 function sideText(report) {
   const worst = blockersText('Worst blockers', report.figures.blockers.slice(0, 2))
   return sections(lagText(report), timeText(report), microtasksText(report), worst)

@@ -3,7 +3,7 @@
 const { refuseRecording, writePage } = require('./html')
 const { print, printJson, say } = require('./output')
 const { readComparison } = require('./recordings')
-const { comparisonText } = require('./text/comparison')
+const { comparisonText } = require('../report/text/comparison')
 
 const EXIT_CODES = { improved: 0, unchanged: 0, regressed: 1, inconclusive: 2 }
 

@@ -5,7 +5,7 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { pipeline } = require('node:stream/promises')
-const { applyOptions, initialConfig } = require('../options')
+const { applyOptions, initialConfig } = require('../config/options')
 
 /**
  * @typedef {object} Destination

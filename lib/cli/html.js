@@ -16,11 +16,11 @@ function refuseRecording (file) {
 
 /**
  * @param {string} file
- * @param {(pages: typeof import('../page')) => string} render
+ * @param {(pages: typeof import('../report/page')) => string} render
  * @returns {string[]} a line that says where it is
  */
 function writePage (file, render) {
-  const page = render(require('../page'))
+  const page = render(require('../report/page'))
   try {
     fs.mkdirSync(path.dirname(file), { recursive: true })
     fs.writeFileSync(file, page)

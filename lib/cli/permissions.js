@@ -4,7 +4,7 @@
 
 const os = require('node:os')
 const path = require('node:path')
-const { findBinary } = require('../binding')
+const { findBinary } = require('../native/binding')
 
 const PERMISSION_FLAG = /^--(experimental-)?permission$/
 

@@ -2,7 +2,7 @@
 
 // The binary's reader, with progress shown.
 
-const { loadBinding } = require('../binding')
+const { loadBinding } = require('../native/binding')
 const { startProgress } = require('./progress')
 
 /** @param {(onProgress: (share: number) => void) => string} read */
@@ -15,12 +15,12 @@ function withProgress (read) {
   }
 }
 
-/** @type {(paths: string[]) => import('../analysis').Report} */
+/** @type {(paths: string[]) => import('../native/analysis').Report} */
 function readReport (paths) {
   return withProgress((onProgress) => loadBinding().report(paths, onProgress))
 }
 
-/** @type {(before: string[], after: string[]) => import('../analysis').Compared} */
+/** @type {(before: string[], after: string[]) => import('../native/analysis').Compared} */
 function readComparison (before, after) {
   return withProgress((onProgress) => loadBinding().compare(before, after, onProgress))
 }

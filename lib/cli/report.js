@@ -3,9 +3,9 @@
 const { refuseRecording, writePage } = require('./html')
 const { print, printJson, say } = require('./output')
 const { readReport } = require('./recordings')
-const { MERGED_PHASES, reportText } = require('./text/report')
+const { MERGED_PHASES, reportText } = require('../report/text/report')
 
-/** @type {(report: import('../analysis').Report) => import('../../index').Metrics} */
+/** @type {(report: import('../native/analysis').Report) => import('../../index').Metrics} */
 function toMetrics ({ features, figures }) {
   if (features.sixPhases) return { status: 'stopped', reason: null, ...figures }
   return { status: 'degraded', reason: MERGED_PHASES, ...figures }

@@ -5,13 +5,13 @@ const { once } = require('node:events')
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
-const { loadBinding } = require('../binding')
+const { loadBinding } = require('../native/binding')
 const { openDestination } = require('./destination')
 const { say } = require('./output')
 const { grantPermissions, refuseIfRestricted, quoted } = require('./permissions')
 const { readReport } = require('./recordings')
 const { dieOf, relaySignals } = require('./signals')
-const { reportText } = require('./text/report')
+const { reportText } = require('../report/text/report')
 
 /** @typedef {import('./destination').Destination} Destination */
 

@@ -2,7 +2,7 @@
 
 // Reads every family from one snapshot, with one call into the binary.
 
-const { internal } = require('../instance')
+const { internal } = require('../monitor/instance')
 const { STATUS, FIGURES } = require('./catalog')
 
 /** @typedef {import('./catalog').Family} Family */

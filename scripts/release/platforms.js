@@ -10,7 +10,7 @@ const GLIBC = '2.28'
  * @property {{ os: string[], cpu: string[], libc?: string[] }} npm The fields by which npm selects the package.
  */
 
-/** @type {Record<string, Platform>} By the names that lib/platform.js gives. */
+/** @type {Record<string, Platform>} By the names that lib/native/platform.js gives. */
 const PLATFORMS = {
   'linux-x64-gnu': {
     rust: 'x86_64-unknown-linux-gnu',

@@ -1,14 +1,14 @@
 //! The side thread's side: turns samples into snapshots, and watches the loop while it is blocked.
 
-mod accounts;
 mod blame;
+mod blocker_table;
+mod cpu_readings;
+pub mod histograms;
 pub mod history;
-pub mod ledger;
-mod lookout;
-mod pace;
+mod loop_state;
 mod sampler;
 mod stalls;
-mod vitals;
+mod watchdog;
 
 use std::sync::Arc;
 
@@ -20,14 +20,14 @@ use crate::model::snapshot::Snapshot;
 use crate::model::stack::Stack;
 use crate::model::{MILLISECOND, to_ms};
 use crate::probe::outbox::Inbox;
-use accounts::{Accounts, Unsampled};
+use blocker_table::{BlockerTable, Unsampled};
+use cpu_readings::{CpuReading, CpuReadings};
+use histograms::Histograms;
 use history::History;
-use ledger::Ledger;
-use lookout::Sighting;
-use pace::Pace;
+use loop_state::LoopState;
 use sampler::Sampler;
-use stalls::{Evidence, Findings};
-use vitals::{Reading, Vitals};
+use stalls::{Findings, StallFacts};
+use watchdog::Watchdog;
 
 /// A part of a task shorter than this is not worth a place among the blockers.
 const SHORTEST_CHARGE: u64 = 2 * MILLISECOND;
@@ -76,12 +76,12 @@ pub struct Aggregator {
     pub limits: Limits,
     live: Arc<Live>,
     inbox: Inbox,
-    ledger: Ledger,
+    histograms: Histograms,
     sampler: Sampler,
-    accounts: Accounts,
-    vitals: Vitals,
-    pace: Pace,
-    sighting: Sighting,
+    blockers: BlockerTable,
+    cpu_readings: CpuReadings,
+    watchdog: Watchdog,
+    seen: LoopState,
     longest_tasks: Vec<Findings>,
     /// Stalls wait here for the CPU reading that follows them.
     unexplained: Vec<LongIteration>,
@@ -103,12 +103,12 @@ impl Aggregator {
             limits,
             live,
             inbox,
-            ledger: Ledger::default(),
+            histograms: Histograms::default(),
             sampler: Sampler::default(),
-            accounts: Accounts::default(),
-            vitals: Vitals::default(),
-            pace: Pace::default(),
-            sighting: Sighting::default(),
+            blockers: BlockerTable::default(),
+            cpu_readings: CpuReadings::default(),
+            watchdog: Watchdog::default(),
+            seen: LoopState::default(),
             longest_tasks: Vec::new(),
             unexplained: Vec::new(),
             draft: Snapshot::default(),
@@ -127,8 +127,8 @@ impl Aggregator {
         let now = watched.now();
         self.startup_before = self.draft.startup;
         self.starting_since = in_startup.then_some(now);
-        self.pace = Pace::default();
-        self.read_vitals(watched, 0);
+        self.watchdog = Watchdog::default();
+        self.read_cpu(watched, 0);
     }
 
     pub fn hide_frames_from(&mut self, directory: &str) {
@@ -147,30 +147,30 @@ impl Aggregator {
     pub fn catch_up(&mut self, watched: &impl Watched) -> bool {
         let now = watched.now();
         // Looking first means that the wait is never ahead of the samples.
-        self.sighting = lookout::look(&self.live, watched, now);
-        self.draft.counters.wait = self.draft.counters.wait.max(self.sighting.wait);
+        self.seen = loop_state::look(&self.live, watched, now);
+        self.draft.counters.wait = self.draft.counters.wait.max(self.seen.wait);
 
         // Bounded, because a busy loop may send as fast as this receives.
         let mut long_tasks = Vec::new();
         for _ in 0..self.inbox.messages.len() {
             let Ok(message) = self.inbox.messages.try_recv() else { break };
             match message {
-                Message::Samples(batch) => self.ledger.record(&batch),
+                Message::Samples(batch) => self.histograms.record(&batch),
                 Message::Began { at } => self.begin(at),
                 Message::LongTask(task) => long_tasks.push(task),
                 Message::Stall(stall) => self.unexplained.push(stall),
             }
         }
         self.receive_captures();
-        let overslept = self.pace.overslept(now);
-        self.read_vitals(watched, overslept);
+        let overslept = self.watchdog.overslept(now);
+        self.read_cpu(watched, overslept);
         long_tasks.iter().for_each(|task| self.blame(task));
 
         let stalled = !self.unexplained.is_empty();
         for stall in std::mem::take(&mut self.unexplained) {
             self.explain(&stall);
         }
-        self.longest_tasks.retain(|findings| findings.task.end >= self.sighting.iteration_start);
+        self.longest_tasks.retain(|findings| findings.task.end >= self.seen.iteration_start);
         stalled
     }
 
@@ -186,14 +186,14 @@ impl Aggregator {
             self.live.stack_requested_at.set(watched.now());
             watched.request_stack();
         }
-        if let Some(blocked) = self.pace.note(now, &self.sighting, self.limits.hang) {
+        if let Some(blocked) = self.watchdog.note(now, &self.seen, self.limits.hang) {
             let stack = task_since.and_then(|since| self.running_stack(since, now));
-            let phase = self.sighting.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
+            let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
             self.events.push(Event::Hang(Hang { blocked, phase, stack }));
         }
         let awaited_since = self.live.stack_requested_at.instant();
         let sample_in = task_since.and_then(|since| self.sampler.next_look_in(now, since, awaited_since));
-        self.pace.plan(now, self.limits, sample_in, self.sampler.has_budget())
+        self.watchdog.plan(now, self.limits, sample_in, self.sampler.has_budget())
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {
@@ -201,9 +201,9 @@ impl Aggregator {
         let draft = &mut self.draft;
         draft.features = self.live.features();
         draft.counters.requests = self.live.requests.get();
-        self.ledger.write_to(draft, &self.live);
-        if let Some(accounts) = self.accounts.take_if_changed() {
-            draft.accounts = Arc::new(accounts);
+        self.histograms.write_to(draft, &self.live);
+        if let Some(blockers) = self.blockers.take_if_changed() {
+            draft.blockers = Arc::new(blockers);
         }
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);
@@ -233,12 +233,12 @@ impl Aggregator {
         }
     }
 
-    fn read_vitals(&mut self, watched: &impl Watched, overslept: u64) {
+    fn read_cpu(&mut self, watched: &impl Watched, overslept: u64) {
         let (cpu, at) = (watched.cpu_time(), watched.now());
         if let Some(cpu) = cpu {
-            let reading = Reading { at, cpu, wait: self.draft.counters.wait, overslept };
+            let reading = CpuReading { at, cpu, wait: self.draft.counters.wait, overslept };
             // A stall that has just ended still needs the readings from inside it.
-            self.vitals.push(reading, self.sighting.busy_since.filter(|_| self.unexplained.is_empty()));
+            self.cpu_readings.push(reading, self.seen.busy_since.filter(|_| self.unexplained.is_empty()));
         }
         // Instants follow the wall clock when it is set, but not the jitter of reading two clocks.
         let offset_ms = watched.epoch_ms() - to_ms(at);
@@ -258,23 +258,23 @@ impl Aggregator {
     fn blame(&mut self, finished: &LongTask) {
         let (task, samples) = (finished.task, self.sampler.take_samples(finished));
         // Like a collection, a freeze of the whole process is no function's doing.
-        let frozen = self.vitals.during(task.start, task.end).map_or(0, |(_, frozen)| frozen);
+        let frozen = self.cpu_readings.during(task.start, task.end).map_or(0, |(_, frozen)| frozen);
         let nobodys = (task.in_gc + frozen).min(task.duration());
         let blames = blame::apportion(&Task { in_gc: nobodys, ..task }, &samples);
         let duration = task.duration() - nobodys;
         if duration >= SHORTEST_CHARGE {
-            self.pace.note_long_task(task.end);
+            self.watchdog.note_long_task(task.end);
             let phase = finished.phase.unwrap_or(Phase::Poll);
             // A stall is never charged to a function that was not seen in it.
             let estimated = duration < self.limits.stall;
             if estimated && samples.iter().all(blame::Sample::fell_between_jobs) {
-                self.accounts.note_unsampled(phase, duration, task.end);
+                self.blockers.note_unsampled(phase, duration, task.end);
             } else {
-                let mut stands_for = estimated.then(|| self.accounts.take_unsampled(phase, duration, task.end));
+                let mut stands_for = estimated.then(|| self.blockers.take_unsampled(phase, duration, task.end));
                 for blame in blames.iter().filter(|blame| blame.duration >= SHORTEST_CHARGE) {
                     let mut unsampled: Unsampled = stands_for.take().unwrap_or_default();
                     unsampled.total = (unsampled.total as f64 * blame.duration as f64 / duration as f64) as u64;
-                    self.events.extend(self.accounts.charge(blame, phase, unsampled, task.end).map(Event::Stack));
+                    self.events.extend(self.blockers.charge(blame, phase, unsampled, task.end).map(Event::Stack));
                 }
             }
         }
@@ -297,13 +297,13 @@ impl Aggregator {
     }
 
     fn explain(&mut self, stall: &LongIteration) {
-        let evidence = Evidence {
+        let facts = StallFacts {
             features: self.live.features(),
             threshold: self.limits.stall,
-            vitals: self.vitals.during(stall.start, stall.end),
+            cpu_readings: self.cpu_readings.during(stall.start, stall.end),
             longest_task: self.longest_tasks.iter().find(|findings| findings.task == stall.work.longest),
         };
-        let explained = Arc::new(stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &evidence));
+        let explained = Arc::new(stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts));
         let counters = &mut self.draft.counters;
         counters.stalls += 1;
         counters.stalled += stall.end - stall.start;

@@ -19,18 +19,18 @@ pub struct Findings {
     pub next_tick_share: f64,
 }
 
-pub struct Evidence<'a> {
+pub struct StallFacts<'a> {
     pub features: Features,
     pub threshold: u64,
     /// CPU time, and time for which the whole process was frozen.
-    pub vitals: Option<(u64, u64)>,
+    pub cpu_readings: Option<(u64, u64)>,
     pub longest_task: Option<&'a Findings>,
 }
 
-fn cause(stall: &LongIteration, evidence: &Evidence) -> Option<Cause> {
+fn cause(stall: &LongIteration, facts: &StallFacts) -> Option<Cause> {
     let (duration, work, longest) = (stall.end - stall.start, stall.work, stall.work.longest);
     let most_of = |part: u64, whole: u64| part * 2 >= whole;
-    if evidence.vitals.is_some_and(|(_, frozen)| most_of(frozen, duration)) {
+    if facts.cpu_readings.is_some_and(|(_, frozen)| most_of(frozen, duration)) {
         return Some(Cause::Suspended);
     }
     if most_of(work.in_gc, duration) {
@@ -39,12 +39,12 @@ fn cause(stall: &LongIteration, evidence: &Evidence) -> Option<Cause> {
     if !most_of(work.in_tasks, duration) {
         return None;
     }
-    if longest.duration() * 4 < duration && longest.duration() < evidence.threshold {
+    if longest.duration() * 4 < duration && longest.duration() < facts.threshold {
         return Some(Cause::Backlog);
     }
     // In a list of timers or immediates, only the samples tell ticks from the callback.
     let outside_drains = longest.duration().saturating_sub(longest.in_microtasks);
-    let sampled_ticks = evidence.longest_task.map_or(0.0, |findings| findings.next_tick_share) * outside_drains as f64;
+    let sampled_ticks = facts.longest_task.map_or(0.0, |findings| findings.next_tick_share) * outside_drains as f64;
     let in_ticks = longest.in_next_tick.max(sampled_ticks as u64);
     let parts = [
         (outside_drains.saturating_sub(in_ticks), Cause::Callback),
@@ -54,9 +54,9 @@ fn cause(stall: &LongIteration, evidence: &Evidence) -> Option<Cause> {
     parts.into_iter().max().map(|(_, cause)| cause)
 }
 
-pub fn explain(stall: &LongIteration, started_at: f64, evidence: &Evidence) -> Stall {
-    let cause = cause(stall, evidence);
-    let blame = evidence.longest_task.and_then(|findings| {
+pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> Stall {
+    let cause = cause(stall, facts);
+    let blame = facts.longest_task.and_then(|findings| {
         let fits = |blame: &&Blame| match cause {
             Some(Cause::Callback | Cause::NextTick) => !blame.in_drain,
             Some(Cause::Microtasks) => blame.in_drain,
@@ -73,9 +73,9 @@ pub fn explain(stall: &LongIteration, started_at: f64, evidence: &Evidence) -> S
         duration_ms: to_ms(stall.end - stall.start),
         phase: stall.phase,
         cause,
-        cpu_ms: evidence.vitals.map(|(cpu, _)| to_ms(cpu)),
-        gc_ms: evidence.features.gc.then(|| to_ms(stall.work.in_gc)),
-        microtasks: evidence.features.microtask_count.then_some(stall.work.microtasks),
+        cpu_ms: facts.cpu_readings.map(|(cpu, _)| to_ms(cpu)),
+        gc_ms: facts.features.gc.then(|| to_ms(stall.work.in_gc)),
+        microtasks: facts.features.microtask_count.then_some(stall.work.microtasks),
         stack: blame.map(|blame| Arc::new(Stack::new(blame.frames.clone()))),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     }

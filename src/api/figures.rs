@@ -8,8 +8,8 @@ use napi_derive::napi;
 
 use super::packed::Pack;
 use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monitor};
-use crate::analysis::export::export;
-use crate::analysis::paths;
+use crate::export::export;
+use crate::model::paths;
 use crate::model::snapshot::{Snapshot, Span};
 use crate::model::{from_ms, to_ms};
 

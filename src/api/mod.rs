@@ -1,5 +1,5 @@
 //! The Node-API surface, which lib/ alone calls. Results cross as JSON text or as a row of numbers,
-//! both faster than building objects through Node-API. lib/native.d.ts describes each function.
+//! both faster than building objects through Node-API. lib/native/index.d.ts describes each function.
 
 // Test builds register no exports.
 #![cfg_attr(test, allow(dead_code))]

@@ -1,4 +1,4 @@
-//! `Metrics` as a row of numbers, which lib/unpack.js reads back in the same order. Printing and
+//! `Metrics` as a row of numbers, which lib/native/unpack.js reads back in the same order. Printing and
 //! parsing them as JSON would cost the loop thread more than working them out does.
 
 use crate::model::incident::{Blocker, Stall};

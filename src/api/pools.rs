@@ -8,8 +8,8 @@ use napi_derive::napi;
 use serde::Serialize;
 
 use super::{from_json, to_json, with_monitor};
-use crate::analysis::export::{Export, export};
-use crate::analysis::pool::{Pool, sum};
+use crate::export::pool::{Pool, sum};
+use crate::export::{Export, export};
 
 const MOST_POOLS: usize = 32;
 

@@ -8,9 +8,9 @@ use napi_derive::napi;
 use serde_json::json;
 
 use super::{failed, from_json, to_json};
-use crate::analysis::paths::Figures;
-use crate::analysis::recording::read::{Reader, read_paths};
-use crate::analysis::report::Report;
+use crate::model::paths::Figures;
+use crate::recording::read::{Reader, read_paths};
+use crate::recording::report::Report;
 
 fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
     read_paths(&paths.into_iter().map(PathBuf::from).collect::<Vec<_>>(), &mut progress).map_err(failed)
@@ -25,7 +25,7 @@ pub fn report(paths: Vec<String>, progress: Function<f64, ()>) -> Result<String>
 pub fn compare(before: Vec<String>, after: Vec<String>, progress: Function<f64, ()>) -> Result<String> {
     let before = read(before, |share| _ = progress.call(share / 2.0))?;
     let after = read(after, |share| _ = progress.call(0.5 + share / 2.0))?;
-    let comparison = crate::analysis::compare::compare([&before, &after]);
+    let comparison = crate::compare::compare([&before, &after]);
     to_json(&json!({ "comparison": comparison, "before": Report::of(&before), "after": Report::of(&after) }))
 }
 

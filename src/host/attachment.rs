@@ -11,8 +11,8 @@ use napi::bindgen_prelude::Function;
 use napi::{Env, JsValue, sys};
 
 use super::clock::LoopClocks;
-use super::doorbell::Doorbell;
 use super::engine_hooks::EngineHooks;
+use super::loop_waker::LoopWaker;
 use super::markers::{Listener, Markers, handles_fit};
 use super::remote::{CpuClock, Remote, Targets};
 use crate::model::series::{Features, Phase};
@@ -49,7 +49,7 @@ impl GuardedProbe {
             probe.live().task_since.set(0);
         }
         (self.on_failure)(panic);
-        Attached::with_current(|attached| attached.remote.ring());
+        Attached::with_current(|attached| attached.remote.wake_loop());
     }
 }
 
@@ -84,7 +84,7 @@ impl Listener for Core {
 struct Attached {
     event_loop: *mut uv_loop_t,
     markers: Markers<Core>,
-    doorbell: Doorbell,
+    waker: LoopWaker,
     remote: Arc<Remote>,
     before_teardown: fn(),
     cleanup_hook: Cell<sys::napi_async_cleanup_hook_handle>,
@@ -120,9 +120,9 @@ impl Attached {
             this.stop();
             CURRENT.set(std::ptr::null());
             this.remote.revoke();
-            this.doorbell.release();
+            this.waker.release();
             this.cleanup_hook.set(hook);
-            for handle in this.markers.handles().into_iter().chain([this.doorbell.handle.base()]) {
+            for handle in this.markers.handles().into_iter().chain([this.waker.handle.base()]) {
                 this.open_handles.set(this.open_handles.get() + 1);
                 (*handle).data = data;
                 uv_close(handle, Some(Self::on_closed));
@@ -155,7 +155,7 @@ impl Attachment {
     /// `before_teardown` runs when the environment ends, while the hooks still work.
     pub fn new(
         env: Env,
-        ring: Function<(), ()>,
+        on_notices: Function<(), ()>,
         on_failure: Failure,
         before_teardown: fn(),
     ) -> Result<Self, &'static str> {
@@ -180,19 +180,19 @@ impl Attachment {
             let attached = Box::into_raw(Box::new(Attached {
                 event_loop,
                 markers: Markers::new(event_loop, core),
-                doorbell: Doorbell::new(env),
+                waker: LoopWaker::new(env),
                 remote: Arc::clone(&remote),
                 before_teardown,
                 cleanup_hook: Cell::new(null_mut()),
                 open_handles: Cell::new(0),
             }));
-            if !(*attached).doorbell.init(event_loop, ring.raw()) {
+            if !(*attached).waker.init(event_loop, on_notices.raw()) {
                 drop(Box::from_raw(attached));
                 return Err("libuv could not open an async handle");
             }
             (*attached).markers.init();
-            let doorbell = (*attached).doorbell.handle.get();
-            remote.aim(Targets { event_loop, doorbell, isolate, thread: CpuClock::of_this_thread() });
+            let waker = (*attached).waker.handle.get();
+            remote.connect(Targets { event_loop, waker, isolate, thread: CpuClock::of_this_thread() });
             sys::napi_add_async_cleanup_hook(env, Some(Attached::on_cleanup), attached.cast(), null_mut());
             CURRENT.set(attached);
             Ok(Self { remote, _environment: env })

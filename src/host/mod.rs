@@ -3,10 +3,10 @@
 mod attachment;
 mod clock;
 mod descriptor;
-mod doorbell;
 mod engine;
 mod engine_hooks;
 mod exit;
+mod loop_waker;
 mod markers;
 mod private_fields;
 mod proof;

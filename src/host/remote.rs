@@ -10,7 +10,7 @@ use crate::aggregate::Watched;
 
 pub(super) struct Targets {
     pub event_loop: *mut uv_loop_t,
-    pub doorbell: *mut uv_async_t,
+    pub waker: *mut uv_async_t,
     pub isolate: Opaque,
     pub thread: CpuClock,
 }
@@ -27,7 +27,7 @@ unsafe impl Sync for Targets {}
 pub struct Remote(RwLock<Option<Targets>>);
 
 impl Remote {
-    pub(super) fn aim(&self, targets: Targets) {
+    pub(super) fn connect(&self, targets: Targets) {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(targets);
     }
 
@@ -39,9 +39,9 @@ impl Remote {
         self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(action)
     }
 
-    pub fn ring(&self) {
+    pub fn wake_loop(&self) {
         // SAFETY: the handle is closed only after `revoke`.
-        self.reach(|targets| unsafe { uv_async_send(targets.doorbell) });
+        self.reach(|targets| unsafe { uv_async_send(targets.waker) });
     }
 }
 

@@ -7,6 +7,7 @@ pub mod lag;
 pub mod live;
 pub mod message;
 pub mod metrics;
+pub mod paths;
 pub mod ranking;
 pub mod series;
 pub mod snapshot;

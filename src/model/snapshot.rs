@@ -20,7 +20,7 @@ pub struct Tally {
 
 /// A function's running charges.
 #[derive(Clone, Debug)]
-pub struct Account {
+pub struct BlockerTotals {
     pub id: u64,
     pub charge: Charge,
     /// Each charge that no later one exceeded, as (count by then, duration): the maximum of any span ending now.
@@ -69,7 +69,7 @@ pub struct Snapshot {
     pub recent_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     /// Numbered likewise: the candidates for the longest stalls of any span that ends now.
     pub long_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
-    pub accounts: Arc<Vec<Arc<Account>>>,
+    pub blockers: Arc<Vec<Arc<BlockerTotals>>>,
 }
 
 impl Snapshot {
@@ -84,20 +84,20 @@ impl Snapshot {
 
     pub fn stacks(&self) -> impl Iterator<Item = &Arc<Stack>> {
         let stalls = self.recent_stalls.iter().chain(self.long_stalls.iter());
-        stalls.filter_map(|(_, stall)| stall.stack.as_ref()).chain(self.accounts.iter().map(|each| &each.charge.stack))
+        stalls.filter_map(|(_, stall)| stall.stack.as_ref()).chain(self.blockers.iter().map(|each| &each.charge.stack))
     }
 
     /// A copy without stacks, which the older end of a span has no use for and would keep alive.
     pub fn as_start_of_span(&self) -> Self {
         static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Arc::new(Stack::new(Vec::new())));
-        let bare = |account: &Arc<Account>| {
-            let charge = Charge { stack: Arc::clone(&NO_STACK), ..account.charge };
-            Arc::new(Account { id: account.id, charge, peaks: Vec::new() })
+        let bare = |blocker: &Arc<BlockerTotals>| {
+            let charge = Charge { stack: Arc::clone(&NO_STACK), ..blocker.charge };
+            Arc::new(BlockerTotals { id: blocker.id, charge, peaks: Vec::new() })
         };
         Self {
             recent_stalls: Arc::default(),
             long_stalls: Arc::default(),
-            accounts: Arc::new(self.accounts.iter().map(bare).collect()),
+            blockers: Arc::new(self.blockers.iter().map(bare).collect()),
             ..self.clone()
         }
     }
@@ -173,17 +173,17 @@ impl<'a> Span<'a> {
     }
 
     pub fn charges(&self) -> Vec<Charge> {
-        let since_older = |account: &Arc<Account>| {
-            let mut charge = account.charge.clone();
-            if let Some(before) = self.older.accounts.iter().find(|before| before.id == account.id) {
+        let since_older = |blocker: &Arc<BlockerTotals>| {
+            let mut charge = blocker.charge.clone();
+            if let Some(before) = self.older.blockers.iter().find(|before| before.id == blocker.id) {
                 charge.count -= before.charge.count;
                 charge.mixed -= before.charge.mixed;
                 charge.total -= before.charge.total;
-                let peak = account.peaks.iter().find(|(count, _)| *count > before.charge.count);
+                let peak = blocker.peaks.iter().find(|(count, _)| *count > before.charge.count);
                 charge.max = peak.map_or(0, |&(_, duration)| duration).min(charge.total);
             }
             (charge.count > 0).then_some(charge)
         };
-        self.newer.accounts.iter().filter_map(since_older).collect()
+        self.newer.blockers.iter().filter_map(since_older).collect()
     }
 }

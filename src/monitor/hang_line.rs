@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use super::output_file::OutputFile;
 use super::settings::Output;
 use crate::aggregate::Hang;
-use crate::analysis::recording::format::Origin;
 use crate::host::Descriptor;
 use crate::model::to_ms;
+use crate::recording::format::Origin;
 
 pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
     let fields = [

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::TryRecvError;
 
-use super::side::Side;
+use super::side_thread::SideThread;
 use super::writer::Pending;
 
 const ALLOWANCE: Duration = Duration::from_millis(500);
@@ -44,7 +44,7 @@ impl Allowance {
 
 struct Process {
     allowance: Allowance,
-    monitors: Vec<Weak<Side>>,
+    monitors: Vec<Weak<SideThread>>,
     /// Last lines that may still be on their way.
     pending: Vec<Pending>,
 }
@@ -58,7 +58,7 @@ fn process() -> MutexGuard<'static, Process> {
 }
 
 /// Has this monitor's recording finished at exit, if nothing has finished it by then.
-pub fn finish_at_exit(side: &Arc<Side>) {
+pub fn finish_at_exit(side: &Arc<SideThread>) {
     crate::host::at_process_exit(finish_all);
     let monitors = &mut process().monitors;
     monitors.retain(|side| side.strong_count() > 0);

@@ -6,9 +6,9 @@ mod mapping;
 pub mod notices;
 mod output_file;
 mod panics;
+mod recording_writer;
 pub mod settings;
-mod side;
-mod tape;
+mod side_thread;
 mod writer;
 
 use std::sync::atomic::Ordering;
@@ -27,10 +27,10 @@ use crate::model::MILLISECOND;
 use crate::model::live::Live;
 use crate::probe::outbox::{self, Outbox};
 use hang_line::HangOutput;
-use notices::{Notice, Noticeboard};
+use notices::{Notice, NoticeSender};
+use recording_writer::RecordingWriter;
 use settings::Settings;
-use side::Side;
-use tape::Tape;
+use side_thread::SideThread;
 
 /// A snapshot further behind the loop than this is refreshed by whoever reads it.
 const STALE_AFTER: u64 = 80 * MILLISECOND;
@@ -38,7 +38,7 @@ const STALE_AFTER: u64 = 80 * MILLISECOND;
 pub struct Monitor {
     attachment: Attachment,
     outbox: Outbox,
-    side: Arc<Side>,
+    side: Arc<SideThread>,
     notices: Receiver<Notice>,
     thread: Option<JoinHandle<()>>,
     /// Why the six phases cannot be told apart.
@@ -46,19 +46,24 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    pub fn new(env: Env, ring: Function<(), ()>, settings: Settings, before_teardown: fn()) -> Result<Self, String> {
+    pub fn new(
+        env: Env,
+        on_notices: Function<(), ()>,
+        settings: Settings,
+        before_teardown: fn(),
+    ) -> Result<Self, String> {
         panics::install_hook();
         let failure = Arc::new(OnceLock::new());
         let hook_failure = Arc::clone(&failure);
         let on_failure = Box::new(move |panic: Box<_>| _ = hook_failure.set(panics::describe(&*panic)));
-        let attachment = Attachment::new(env, ring, on_failure, before_teardown)?;
+        let attachment = Attachment::new(env, on_notices, on_failure, before_teardown)?;
 
         let live = Arc::new(Live::default());
         let (outbox, inbox) = outbox::channel(Arc::clone(&live));
-        let (board, notices) = Noticeboard::new(Arc::clone(&attachment.remote), failure);
+        let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), failure);
         let mut aggregator = Aggregator::new(live, inbox, settings.limits());
         aggregator.hide_frames_from(&settings.own_directory);
-        let side = Arc::new(Side::new(aggregator, Arc::new(settings), board, Arc::clone(&attachment.remote)));
+        let side = Arc::new(SideThread::new(aggregator, Arc::new(settings), sender, Arc::clone(&attachment.remote)));
         last_writes::finish_at_exit(&side);
         Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
     }
@@ -76,9 +81,9 @@ impl Monitor {
         if settings.record != self.side.settings.load().record {
             self.refresh();
             let from = Arc::clone(&self.side.history.load().newest);
-            self.side
-                .tape
-                .store(settings.record.as_ref().map(|target| Arc::new(Tape::new(target, &settings.origin, from))));
+            self.side.recorder.store(
+                settings.record.as_ref().map(|target| Arc::new(RecordingWriter::new(target, &settings.origin, from))),
+            );
         }
         if settings.hang_output != self.side.settings.load().hang_output {
             self.side.hang_output.store(settings.hang_output.as_ref().map(|output| Arc::new(HangOutput::new(output))));

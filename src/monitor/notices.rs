@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::panics::describe;
-use crate::analysis::alerts::Alert;
+use crate::alerts::Alert;
 use crate::host::Remote;
 use crate::model::incident::Stall;
 
@@ -21,13 +21,13 @@ pub enum Notice {
 }
 
 #[derive(Clone)]
-pub struct Noticeboard {
+pub struct NoticeSender {
     sender: Sender<Notice>,
     remote: Arc<Remote>,
     failure: Arc<OnceLock<String>>,
 }
 
-impl Noticeboard {
+impl NoticeSender {
     pub fn new(remote: Arc<Remote>, failure: Arc<OnceLock<String>>) -> (Self, Receiver<Notice>) {
         // The loop reads these between iterations, and one iteration yields only a few.
         let (sender, receiver) = bounded(512);
@@ -36,14 +36,14 @@ impl Noticeboard {
 
     pub fn post(&self, notice: Notice) {
         if self.sender.try_send(notice).is_ok() {
-            self.remote.ring();
+            self.remote.wake_loop();
         }
     }
 
     /// Monitoring cannot go on.
     pub fn fail(&self, panic: &(dyn Any + Send)) {
         self.failure.get_or_init(|| describe(panic));
-        self.remote.ring();
+        self.remote.wake_loop();
     }
 
     pub fn failure(&self) -> Option<&str> {

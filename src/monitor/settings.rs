@@ -1,15 +1,15 @@
-//! The options, as lib/options.js hands them over once it has checked them.
+//! The options, as lib/config/options.js hands them over once it has checked them.
 
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use crate::aggregate::Limits;
-use crate::analysis::alerts::Rule;
-use crate::analysis::recording::format::Origin;
+use crate::alerts::Rule;
 use crate::model::from_ms;
 use crate::model::series::Features;
 use crate::probe::Thresholds;
+use crate::recording::format::Origin;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged)]

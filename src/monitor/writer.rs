@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::notices::{Notice, Noticeboard};
+use super::notices::{Notice, NoticeSender};
 
 type Job = Box<dyn FnOnce() -> io::Result<()> + Send>;
 
@@ -15,13 +15,13 @@ pub type Pending = Receiver<()>;
 pub struct Writer {
     /// The option that this writer serves, for its warning.
     option: &'static str,
-    notices: Noticeboard,
+    notices: NoticeSender,
     jobs: Option<Sender<(Job, Sender<()>)>>,
     overflowed: bool,
 }
 
 impl Writer {
-    pub fn new(option: &'static str, notices: Noticeboard) -> Self {
+    pub fn new(option: &'static str, notices: NoticeSender) -> Self {
         Self { option, notices, jobs: None, overflowed: false }
     }
 

@@ -6,7 +6,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { chromium } = require('playwright-core')
 const { runLoad, startService } = require('../../examples/sso/harness')
-const { loadBinding } = require('../../lib/binding')
+const { loadBinding } = require('../../lib/native/binding')
 
 const FLAGS = [
   '--disable-gpu',
@@ -33,7 +33,7 @@ function launchChromium () {
  * Records the example service before and after its refactor, and compares the two.
  * @param {string} directory for the recordings
  * @param {number} seconds of load on each side
- * @returns {Promise<import('../../lib/analysis').Compared>}
+ * @returns {Promise<import('../../lib/native/analysis').Compared>}
  */
 async function compareExample (directory, seconds) {
   const recordings = []

@@ -3,8 +3,8 @@
 // A MetricProducer for the OpenTelemetry SDK. It builds the SDK's plain data, and so needs none of its code.
 
 const { isMainThread, threadId } = require('node:worker_threads')
-const { fields, invalid } = require('../../checks')
-const { internal } = require('../../instance')
+const { fields, invalid } = require('../../config/checks')
+const { internal } = require('../../monitor/instance')
 const { FAMILIES } = require('../catalog')
 const { createRead } = require('../reading')
 const explicit = require('./explicit')

@@ -3,8 +3,8 @@
 // Metrics for a registry of prom-client or @prometheus-io/client. Their own Histogram can only observe
 // single events, so these are plain objects with the methods that a registry calls.
 
-const { invalid } = require('../../checks')
-const { internal } = require('../../instance')
+const { invalid } = require('../../config/checks')
+const { internal } = require('../../monitor/instance')
 const { STATUS, FAMILIES } = require('../catalog')
 const { scrape } = require('./scrape')
 const { eachSample } = require('./series')

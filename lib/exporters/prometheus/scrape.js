@@ -2,7 +2,7 @@
 
 // Gathers what one scrape shows: this thread, and the worker pools that report to it.
 
-const { internal } = require('../../instance')
+const { internal } = require('../../monitor/instance')
 const { createRead } = require('../reading')
 const { BUCKETS } = require('./buckets')
 const { withLegalNames } = require('./labels')

@@ -4,9 +4,9 @@
 // has published, so this works for a worker that is blocked, or that never returns to its loop.
 
 const { isMainThread } = require('node:worker_threads')
-const { text } = require('../../checks')
-const { warn } = require('../../guard')
-const { internal } = require('../../instance')
+const { text } = require('../../config/checks')
+const { warn } = require('../../monitor/guard')
+const { internal } = require('../../monitor/instance')
 const { figuresOf } = require('../reading')
 const { BUCKETS } = require('./buckets')
 

@@ -1,0 +1,92 @@
+'use strict'
+
+const { invalid, numberIn, text, fields, windowMs } = require('./checks')
+
+/** @typedef {Required<import('../../index').AlertRule>} Rule */
+
+const MOST_RULES = 100
+
+/**
+ * docs/alerts.md gives the reason for each figure. Every `forMs` exceeds its window, so that no
+ * single event, such as a slow start, can fire a rule.
+ * @type {Rule[]}
+ */
+const DEFAULT_RULES = [
+  { name: 'sustained-lag', metric: 'lag.p99Ms', above: 100, windowMs: 10_000, forMs: 20_000 },
+  { name: 'saturation', metric: 'utilization', above: 0.9, windowMs: 10_000, forMs: 30_000 },
+  { name: 'microtask-storm', metric: 'microtasks.largeDrains', above: 10, windowMs: 10_000, forMs: 20_000 },
+  { name: 'repeated-stalls', metric: 'stalls.count', above: 5, windowMs: 20_000, forMs: 30_000 },
+]
+
+const RULE_FIELDS = {
+  name: text,
+  metric: text,
+  /** @type {(value: unknown, name: string) => Rule['above']} */
+  above (value, name) {
+    if (typeof value !== 'object' || value === null) return numberIn(0, Number.MAX_SAFE_INTEGER)(value, name)
+    const multiple = numberIn(0.01, 1000)
+    return { baseline: multiple(fields(value, name, { baseline: multiple }).baseline, `${name}.baseline`) }
+  },
+  windowMs,
+  forMs: numberIn(0, 86_400_000),
+}
+
+/** @type {(value: unknown, index: number) => Rule} */
+function checkRule (value, index) {
+  const given = /** @type {{ name?: unknown } | null} */ (value)?.name
+  const where = `alerts[${index}]${typeof given === 'string' ? ` (${JSON.stringify(given)})` : ''}`
+  const rule = { windowMs: 60_000, forMs: 0, ...fields(value, where, RULE_FIELDS) }
+  const { name, metric, above } = rule
+  if (name === undefined || metric === undefined || above === undefined) {
+    throw new TypeError(`loopscope: ${where} needs a ${['name', 'metric', 'above'].find((key) => !(key in rule))}`)
+  }
+  if (metric === 'utilization' && typeof above === 'number' && above >= 1) {
+    throw invalid(RangeError, `${where}.above`, 'below 1, since utilization runs from 0 to 1', above)
+  }
+  return { ...rule, name, metric, above }
+}
+
+/** @type {(value: unknown, name: string) => Rule[]} */
+function checkRules (value, name) {
+  if (!Array.isArray(value)) throw invalid(TypeError, name, 'an array of rules', value)
+  if (value.length > MOST_RULES) throw invalid(RangeError, `the number of ${name}`, `at most ${MOST_RULES}`, value.length)
+  const rules = Array.from(value, checkRule)
+  const twin = rules.find((rule, index) => rules.findIndex((other) => other.name === rule.name) !== index)
+  if (twin) throw new RangeError(`loopscope: ${name} has two rules named ${JSON.stringify(twin.name)}`)
+  return rules
+}
+
+/** @type {(native: import('../native').Native, baseline: string[], rules: Rule[]) => (number | null)[]} */
+function readBaseline (native, baseline, rules) {
+  if (baseline.length === 0) return []
+  try {
+    return JSON.parse(native.baselineValues(baseline, JSON.stringify(rules.map((rule) => [rule.metric, rule.windowMs]))))
+  } catch (cause) {
+    throw new RangeError(`loopscope: baseline cannot be read: ${/** @type {Error} */ (cause).message}`, { cause })
+  }
+}
+
+/**
+ * Checks what only the binary knows, and gives each rule a plain limit, as src/alerts/mod.rs reads it.
+ * @param {import('../native').Native} native
+ * @param {Pick<import('./options').Config, 'alerts' | 'baseline'>} config
+ */
+function resolveRules (native, { alerts, baseline }) {
+  const paths = native.numericPaths()
+  const baselineValues = readBaseline(native, baseline, alerts)
+  return alerts.map(({ above, ...rule }, index) => {
+    const where = `alerts[${index}] (${JSON.stringify(rule.name)})`
+    if (!paths.includes(rule.metric)) {
+      const near = paths.filter((path) => path.split('.')[0] === rule.metric.split('.')[0]).slice(0, 8)
+      const examples = (near.length > 0 ? near : DEFAULT_RULES.map(({ metric }) => metric)).join(', ')
+      throw invalid(RangeError, `${where}.metric`, `the path of a number in Metrics, such as ${examples}`, rule.metric)
+    }
+    if (typeof above === 'number') return { ...rule, limit: above }
+    if (baseline.length === 0) throw new TypeError(`loopscope: ${where}.above is relative, so it needs the baseline option`)
+    const value = baselineValues[index]
+    if (value === null) throw new RangeError(`loopscope: ${where}: the baseline did not measure ${rule.metric}`)
+    return { ...rule, limit: value * above.baseline }
+  })
+}
+
+module.exports = { DEFAULT_RULES, checkRules, resolveRules }

@@ -1,0 +1,101 @@
+'use strict'
+
+// What loopscope logs, and how often.
+
+const { threadId } = require('node:worker_threads')
+const { writeRecord } = require('./loggers')
+const { alertMessage, stallMessage } = require('./messages')
+const { kindOf, remember } = require('./stall-kind')
+
+/** @typedef {import('../../index').Stall} Stall */
+
+const STALL_WINDOW_MS = 60_000
+const STALLS_PER_WINDOW = 3
+/** A stall this many times as long as the longest of its kind that was logged in the window is logged too. */
+const CLEARLY_WORSE = 1.5
+
+/** @param {number} value */
+const round = (value) => Math.round(value * 1000) / 1000
+
+/** @param {import('../../index').Blocker} blocker */
+function summarizeBlocker ({ function: name, file, line, count, totalMs, maxMs }) {
+  return { function: name, file, line, count, totalMs: round(totalMs), maxMs: round(maxMs) }
+}
+
+/** @param {import('../native').Figures} figures */
+function summarize (figures) {
+  const { lag, tasks, microtasks, gc, blockers } = figures
+  return {
+    from: Math.round(figures.from),
+    to: Math.round(figures.to),
+    elapsedMs: round(figures.elapsedMs),
+    iterations: figures.iterations,
+    requests: figures.requests,
+    utilization: round(figures.utilization),
+    lag: { p50Ms: round(lag.p50Ms), p90Ms: round(lag.p90Ms), p99Ms: round(lag.p99Ms), maxMs: round(lag.maxMs) },
+    phasesMs: Object.fromEntries(Object.entries(figures.phases).map(([name, phase]) => [name, round(phase.totalMs)])),
+    tasks: tasks && { count: tasks.count, p99Ms: round(tasks.p99Ms), maxMs: round(tasks.maxMs) },
+    microtasks: microtasks && {
+      executed: microtasks.executed,
+      largeDrains: microtasks.largeDrains,
+      maxDrainMs: round(microtasks.drains.maxMs),
+    },
+    gcMs: gc && round(gc.minor.totalMs + gc.major.totalMs + gc.incremental.totalMs + gc.weakcb.totalMs),
+    stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
+    topBlocker: blockers[0] ? summarizeBlocker(blockers[0]) : null,
+    dropped: figures.dropped,
+  }
+}
+
+/** @param {() => import('../config/options').Config} currentConfig */
+function createLog (currentConfig) {
+  /** @type {Map<string, { since: number, written: number, longestMs: number, suppressed: number }>} */
+  const stallKinds = new Map()
+  let stallsSuppressed = 0
+
+  /** @type {(level: 'info' | 'warn', event: string, message: string, fields: object) => void} */
+  function write (level, event, message, fields) {
+    const config = currentConfig()
+    if (config.logger) writeRecord(config, level, message, { event: `loopscope.${event}`, pid: process.pid, threadId, ...fields })
+  }
+
+  return {
+    /** @param {import('../native').Figures} figures */
+    interval (figures) {
+      write('info', 'metrics', 'event loop metrics', { ...summarize(figures), stallsSuppressed })
+      stallsSuppressed = 0
+    },
+
+    /** @param {Stall} stall */
+    stall (stall) {
+      if (!currentConfig().logger) return
+      const key = kindOf(stall)
+      const newWindow = { since: stall.startedAt, written: 0, longestMs: 0 }
+      const kind = remember(stallKinds, key, stallKinds.get(key) ?? { ...newWindow, suppressed: 0 })
+
+      if (Math.abs(stall.startedAt - kind.since) >= STALL_WINDOW_MS) Object.assign(kind, newWindow)
+      if (++kind.written > STALLS_PER_WINDOW && stall.durationMs < kind.longestMs * CLEARLY_WORSE) {
+        kind.suppressed++
+        stallsSuppressed++
+        return
+      }
+      kind.longestMs = Math.max(kind.longestMs, stall.durationMs)
+      write('warn', 'stall', stallMessage(stall), { ...stall, suppressed: kind.suppressed })
+      kind.suppressed = 0
+    },
+
+    /** @param {import('../../index').Alert} alert */
+    alert (alert) {
+      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', alertMessage(alert), alert)
+    },
+
+    /** @type {(status: string, reason: string) => void} */
+    status (status, reason) {
+      write('warn', 'status', 'loopscope has a problem', { status, reason })
+    },
+
+    hasUnreportedStalls: () => stallsSuppressed > 0,
+  }
+}
+
+module.exports = { createLog }

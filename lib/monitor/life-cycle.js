@@ -1,0 +1,263 @@
+'use strict'
+
+// The life cycle of one thread's monitor, behind the public functions.
+
+const diagnosticsChannel = require('node:diagnostics_channel')
+const { resolveRules } = require('../config/alert-rules')
+const { loadBinding } = require('../native/binding')
+const { fields, invalid, windowMs } = require('../config/checks')
+const { createEchoFilter } = require('./slow-delivery')
+const { variable } = require('../config/environment')
+const { explainMissing } = require('../config/features')
+const { withoutFeedback } = require('./listener-feedback')
+const { emptyFigures, nativeFigures } = require('../native/figures')
+const { callGuarded, warn, warnAtExit } = require('./guard')
+const { createListeners } = require('./listeners')
+const { createLog } = require('../logging/log')
+const { applyOptions, initialConfig } = require('../config/options')
+const { watchParking } = require('./parking')
+const { nativeSettings } = require('../native/settings')
+const { createStacks } = require('../native/stacks')
+const { inStartup } = require('./startup')
+
+/** @typedef {import('../../index').Metrics} Metrics */
+/** @typedef {Pick<Metrics, 'status' | 'reason'>} Status */
+/** @typedef {'new' | 'running' | 'stopped' | 'exiting'} State The hooks are in place only while it is `running`. */
+
+const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
+const GAVE_UP_WAITING = 'loopscope: measure() gave up waiting for up-to-date figures, so they may miss part of the work ' +
+  'or include earlier work. Measure again.'
+
+function createMonitor () {
+  let config = initialConfig()
+  /** @type {object[] | null} */
+  let rules = null
+  const listeners = createListeners()
+  const log = createLog(() => config)
+  const echoes = createEchoFilter(() => config.stallThresholdMs)
+  const emitStall = withoutFeedback((stall, onSettled) => listeners.emit('stall', stall, onSettled))
+  /** @type {Status} */
+  let status = { status: 'stopped', reason: null }
+  /** @type {string | null} */
+  let loggedReason = null
+  /** @type {State} */
+  let state = 'new'
+  let healthCode = -1
+  /** @type {(() => import('../native').Figures) | null} */
+  let readLogInterval = null
+  let unwatchParking = () => {}
+  let mapsSources = process.sourceMapsEnabled
+
+  const native = variable('LOOPSCOPE') === 'off' ? null : attach()
+  const stacks = native && createStacks(native)
+  const figures = native && stacks ? nativeFigures(native, stacks) : emptyFigures()
+  const countRequest = () => native?.countRequest()
+
+  function attach () {
+    try {
+      const binding = loadBinding()
+      const onNotices = () => callGuarded(deliverNotices, 'delivery of notices', deliverNotices)
+      binding.attach(onNotices, nativeSettings({ ...config, record: null }, listeners, []))
+      return binding
+    } catch (error) {
+      giveUp(error)
+      return null
+    }
+  }
+
+  /** @param {unknown} error */
+  function giveUp (error) {
+    const reason = `loopscope is not monitoring: ${/** @type {Error} */ (error).message}. LOOPSCOPE=off silences this.`
+    status = { status: 'unsupported', reason }
+    warn(reason)
+  }
+
+  /** Logs a status other than running once, as soon as there is a logger. */
+  function logStatus () {
+    if (!config.logger || status.reason === null || status.reason === loggedReason) return
+    loggedReason = status.reason
+    log.status(status.status, status.reason)
+  }
+
+  /** @type {(reason: string) => void} */
+  function reportFault (reason) {
+    if (config.logger) log.status(status.status, reason)
+    else if (state === 'exiting') warnAtExit(reason)
+    else warn(reason)
+  }
+
+  function reconfigure () {
+    mapsSources = process.sourceMapsEnabled
+    native?.configure(nativeSettings(config, listeners, rules ?? []))
+  }
+
+  /** PM2 and tsx turn source maps on after they have preloaded us, and Node announces it to nobody. */
+  function followSourceMapSetting () {
+    if (mapsSources !== process.sourceMapsEnabled) reconfigure()
+  }
+
+  function updateStatus () {
+    followSourceMapSetting()
+    if (!native || state !== 'running' || native.healthCode() === healthCode) return
+    healthCode = native.healthCode()
+    /** @type {import('../native').Health} */
+    const health = JSON.parse(native.health())
+    if (health.failure === null) {
+      const reason = explainMissing(config.detail, health)
+      status = { status: reason ? 'degraded' : 'running', reason }
+      return logStatus()
+    }
+    removeHooks('stopped')
+    loggedReason = `loopscope stopped measuring after an internal error (${health.failure}). ` +
+      'Its figures end there; restart the process to resume.'
+    status = { status: 'degraded', reason: loggedReason }
+    reportFault(loggedReason)
+  }
+
+  function deliverNotices () {
+    if (!native || !stacks) return
+    /** @type {import('../native').Notice[]} */
+    const notices = JSON.parse(native.takeNotices())
+    // Stack ids are resolved first, since they expire when a listener asks for metrics.
+    const deliveries = notices.map((notice) => {
+      switch (notice.type) {
+        case 'stall': {
+          const stall = stacks.stall(notice.stall)
+          const isEcho = echoes.isEcho(stall)
+          return () => {
+            log.stall(stall)
+            if (!isEcho) emitStall(stall)
+          }
+        }
+        case 'alert':
+          return () => {
+            log.alert(notice.alert)
+            listeners.emit('alert', notice.alert)
+          }
+        case 'warning':
+          return () => reportFault(`loopscope: ${notice.message}`)
+      }
+      return null
+    })
+    echoes.time(() => deliveries.forEach((deliver) => deliver?.()))
+    // Intervals that passed during one block make one record.
+    if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval())
+    updateStatus()
+  }
+
+  /** @param {State} next */
+  function removeHooks (next) {
+    state = next
+    native?.stop()
+    for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
+    process.off('exit', onExit)
+    unwatchParking()
+  }
+
+  /**
+   * Ends monitoring and delivers what is outstanding.
+   * @param {State} next
+   */
+  function flush (next) {
+    if (state !== 'running') return
+    removeHooks(next)
+    deliverNotices()
+    native?.finishRecording()
+    deliverNotices()
+    if (readLogInterval && log.hasUnreportedStalls()) log.interval(readLogInterval())
+  }
+
+  /** The status stays as it was, for the application's own exit listeners. */
+  function onExit () {
+    callGuarded(onExit, 'flush at exit', () => flush('exiting'))
+  }
+
+  function stop () {
+    if (state === 'running') status = { status: 'stopped', reason: null }
+    flush('stopped')
+  }
+
+  /** @param {import('../../index').Options} [options] */
+  function start (options = {}) {
+    const next = applyOptions(config, options)
+    if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(native, next)
+    native?.configure(nativeSettings(next, listeners, rules ?? []))
+    config = next
+    if (native && state !== 'running' && JSON.parse(native.health()).failure === null) {
+      try {
+        native.start(inStartup(state !== 'new'))
+      } catch (error) {
+        return giveUp(error)
+      }
+      state = 'running'
+      for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
+      process.on('exit', onExit)
+      unwatchParking = watchParking(native)
+    }
+    readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null
+    healthCode = -1
+    updateStatus()
+    logStatus()
+  }
+
+  /** @type {(read: () => import('../native').Figures) => Metrics} */
+  function withStatus (read) {
+    updateStatus()
+    return { status: status.status, reason: status.reason, ...read() }
+  }
+
+  /** @type {(change: typeof listeners.add) => typeof listeners.add} */
+  const changingListeners = (change) => (event, listener) => {
+    change(event, listener)
+    reconfigure()
+  }
+
+  start()
+
+  return {
+    start,
+    stop,
+    on: changingListeners(listeners.add),
+    off: changingListeners(listeners.remove),
+
+    /** @param {{ windowMs?: number }} [options] */
+    metrics (options) {
+      const checked = options === undefined ? {} : fields(options, 'options', { windowMs }, '')
+      return withStatus(() => figures.read(checked.windowMs))
+    },
+
+    reader () {
+      const read = figures.follow()
+      return { metrics: () => withStatus(read) }
+    },
+
+    /**
+     * @template T
+     * @param {() => T | Promise<T>} work
+     */
+    async measure (work) {
+      if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
+      followSourceMapSetting()
+      const beganOnTime = await figures.settle(true)
+      const read = figures.follow()
+      const result = await work()
+      const endedOnTime = await figures.settle(false)
+      const metrics = withStatus(read)
+      if ((beganOnTime && endedOnTime) || state !== 'running') return { result, metrics }
+      warn(GAVE_UP_WAITING)
+      return { result, metrics: { ...metrics, status: /** @type {const} */ ('degraded'), reason: GAVE_UP_WAITING } }
+    },
+
+    /** For the package's other entry points and its tests; not part of the public contract. */
+    internal: {
+      native,
+      labels: () => config.labels,
+      status () {
+        updateStatus()
+        return status.status
+      },
+    },
+  }
+}
+
+module.exports = { createMonitor }

@@ -1,0 +1,40 @@
+'use strict'
+
+const { invalid } = require('../config/checks')
+const { callGuarded } = require('./guard')
+
+/** @typedef {'stall' | 'alert'} EventName */
+/** @typedef {(payload: any) => unknown} Listener */
+
+/** Unlike an EventEmitter, it keeps one listener's error from the others and from the application. */
+function createListeners () {
+  /** @type {Record<EventName, Set<Listener>>} */
+  const listeners = { stall: new Set(), alert: new Set() }
+
+  /** @type {(event: unknown, listener: unknown) => Set<Listener>} */
+  function setFor (event, listener) {
+    if (event !== 'stall' && event !== 'alert') throw invalid(TypeError, 'event', "'stall' or 'alert'", event)
+    if (typeof listener !== 'function') throw invalid(TypeError, 'listener', 'a function', listener)
+    return listeners[event]
+  }
+
+  return {
+    /** @type {(event: EventName, listener: Listener) => void} */
+    add: (event, listener) => { setFor(event, listener).add(listener) },
+    /** @type {(event: EventName, listener: Listener) => void} */
+    remove: (event, listener) => { setFor(event, listener).delete(listener) },
+    /** @param {EventName} event */
+    has: (event) => listeners[event].size > 0,
+    /**
+     * Gives the number of listeners that returned a promise; `onSettled` is called for each of those.
+     * @type {(event: EventName, payload: unknown, onSettled?: () => void) => number}
+     */
+    emit (event, payload, onSettled) {
+      return [...listeners[event]].filter((listener) => {
+        return callGuarded(listener, `${event} listener`, () => listener(payload), onSettled)
+      }).length
+    },
+  }
+}
+
+module.exports = { createListeners }

@@ -1,0 +1,32 @@
+'use strict'
+
+// Shortens the paths in stacks by the directory that they share.
+
+/** @param {string} file */
+function withoutScheme (file) {
+  return file.replace(/^file:\/\//, '')
+}
+
+/**
+ * With its final slash; empty if only the root is shared.
+ * @param {import('../../native/analysis').Report} report
+ */
+function commonDirectory ({ figures }) {
+  const frames = [...figures.blockers, ...figures.stalls.recent].flatMap(({ stack }) => stack ?? [])
+  const files = frames.map(({ file }) => withoutScheme(file)).filter((file) => file.startsWith('/'))
+  const [first = [], ...others] = files.map((file) => file.split('/').slice(0, -1))
+  const differs = first.findIndex((name, depth) => others.some((other) => other[depth] !== name))
+  const shared = differs === -1 ? first : first.slice(0, differs)
+  return shared.length > 1 ? `${shared.join('/')}/` : ''
+}
+
+/**
+ * @param {string} directory from commonDirectory
+ * @param {string} file
+ */
+function shortened (directory, file) {
+  const path = withoutScheme(file)
+  return path.startsWith(directory) ? path.slice(directory.length) : path
+}
+
+module.exports = { commonDirectory, shortened }

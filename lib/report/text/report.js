@@ -1,0 +1,112 @@
+'use strict'
+
+const { isApplication } = require('../../native/stacks')
+const { blockersText, frameText } = require('./blockers')
+const { counted, duration, indented, instant, number, percent, sections, table } = require('./format')
+
+/** @typedef {import('../../native/analysis').Report} Report */
+/** @typedef {import('../../../index').Distribution} Distribution */
+
+const MOST_STALLS = 5
+const MERGED_PHASES = 'The phases timers, pending, idlePrepare and close were not told apart everywhere: ' +
+  'some or all of their time is in check.'
+
+/** @param {Report} report */
+function overview ({ figures, runs, intervals, nodeVersions, labels }) {
+  const { from, to, elapsedMs, utilization, iterations, requests, startupMs } = figures
+  const labelList = Object.entries(labels).map(([name, values]) => `${name}=${values.join(',')}`)
+  return table([
+    ['Recorded', `${duration(elapsedMs)} of ${counted(runs, 'thread')} in ${counted(intervals, 'interval')}, ` +
+      `on Node ${nodeVersions.join(', ')}`],
+    ['Span', `${instant(from)} to ${instant(to)} UTC`],
+    ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
+    ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
+    ['Start-up', `${runs > 1 ? 'up to ' : ''}${duration(startupMs)} before the loop began, and in no other figure`],
+  ], [0, 1])
+}
+
+/** @param {Report} report */
+function lagText ({ figures: { lag } }) {
+  const values = [lag.meanMs, lag.p50Ms, lag.p90Ms, lag.p99Ms, lag.p999Ms, lag.maxMs]
+  return table([['', 'mean', 'p50', 'p90', 'p99', 'p99.9', 'max'], ['Lag', ...values.map(duration)]])
+}
+
+/**
+ * Phases and what runs inside them, in one table so that the columns line up.
+ * @param {Report} report
+ */
+function timeText ({ figures }) {
+  const { elapsedMs, waitMs, phases, tasks, microtasks, nextTick, gc } = figures
+  /** @type {(totalMs: number) => string[]} */
+  const time = (totalMs) => [percent(elapsedMs > 0 ? totalMs / elapsedMs : 0), duration(totalMs)]
+  /** @type {(name: string, distribution?: Distribution | null) => string[][]} */
+  const row = (name, distribution) => {
+    if (!distribution) return []
+    const { totalMs, count, p50Ms, p99Ms, maxMs } = distribution
+    return [[`  ${name}`, ...time(totalMs), number(count), ...count > 0 ? [p50Ms, p99Ms, maxMs].map(duration) : []]]
+  }
+  const columns = ['share', 'total', 'count', 'p50', 'p99', 'max']
+  const inside = [
+    ...row('tasks', tasks),
+    ...row('microtask drains', microtasks?.drains),
+    ...row('nextTick', nextTick),
+    ...Object.entries(gc ?? {}).flatMap(([kind, distribution]) => row(`GC ${kind}`, distribution)),
+  ]
+  return table([
+    ['Phases', ...columns],
+    ...Object.entries(phases).flatMap(([name, phase]) => row(name, phase)),
+    ['  waiting', ...time(waitMs)],
+    ...inside.length > 0 ? [[], ['Inside the phases', ...columns], ...inside] : [],
+  ])
+}
+
+/** @param {Report} report */
+function microtasksText ({ figures: { microtasks } }) {
+  if (!microtasks) return []
+  const { largeDrains, executed, perDrain } = microtasks
+  const large = `Microtasks: ${counted(largeDrains, 'large drain')}`
+  if (executed === null || !perDrain) return [large]
+  const { p50, p99, max } = perDrain
+  return [`${large}; ${number(executed)} run, per drain p50 ${number(p50)}, p99 ${number(p99)}, max ${number(max)}`]
+}
+
+/** @param {import('../../../index').Stall} stall */
+function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
+  const culprit = stack?.find(isApplication)
+  const cpu = cpuMs === null ? '-' : duration(cpuMs)
+  return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', culprit ? frameText(culprit) : '-']
+}
+
+/** @param {Report} report */
+function stallsText ({ figures: { stalls }, stallsByCause }) {
+  if (stalls.count === 0) return ['Stalls: none']
+  const causes = Object.entries(stallsByCause).filter(([, count]) => count > 0).sort(([, a], [, b]) => b - a)
+  const byCause = causes.map(([cause, count]) => `${cause} ${number(count)}`).join(', ')
+  const header = ['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
+  return [
+    `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
+    ...indented(table([header, ...stalls.longest.slice(0, MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
+  ]
+}
+
+/** @param {Report} report */
+function caveats ({ features, figures, notes }) {
+  const measured = { 'tasks and microtasks': features.tasks, GC: features.gc, blockers: features.stacks }
+  const missing = Object.entries(measured).filter(([, isMeasured]) => !isMeasured).map(([name]) => name)
+  return [
+    ...missing.length > 0 ? [`Not measured: ${missing.join(', ')}.`] : [],
+    ...features.sixPhases ? [] : [MERGED_PHASES],
+    ...figures.dropped > 0 ? [`The percentiles miss ${counted(figures.dropped, 'dropped sample')}.`] : [],
+    ...notes,
+  ]
+}
+
+/** @param {Report} report */
+function reportText (report) {
+  if (report.figures.elapsedMs === 0) return sections(overview(report), ['The event loop never ran.', ...report.notes])
+  const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
+  const parts = [overview, lagText, timeText, microtasksText, stallsText].map((part) => part(report))
+  return sections(...parts, blockers, caveats(report))
+}
+
+module.exports = { MERGED_PHASES, lagText, timeText, microtasksText, reportText }

@@ -1,0 +1,116 @@
+//! The bounded table of functions that have held the loop.
+
+use std::sync::Arc;
+
+use super::blame::Blame;
+use crate::model::SECOND;
+use crate::model::incident::WORST_BLOCKERS;
+use crate::model::ranking::Charge;
+use crate::model::series::Phase;
+use crate::model::snapshot::BlockerTotals;
+use crate::model::stack::{ANONYMOUS, Stack, culprit};
+
+const MOST_BLOCKERS: usize = 64;
+const MOST_PEAKS: usize = 16;
+const UNSAMPLED_EXPIRES_AFTER: u64 = 10 * SECOND;
+
+struct Entry {
+    blocker: Arc<BlockerTotals>,
+    lines: (u32, u32),
+    last_charged: u64,
+    /// The duration of the task that the stack was taken from.
+    stack_duration: u64,
+}
+
+impl Entry {
+    /// Anonymous functions of one file share a name, and are told apart by the lines they were seen on.
+    fn is_for(&self, blame: &Blame) -> bool {
+        let overlaps = blame.lines.0 <= self.lines.1 && self.lines.0 <= blame.lines.1;
+        let functions = self.blocker.charge.function().zip(culprit(&blame.frames));
+        functions.is_some_and(|(own, other)| own.same_function(other) && (own.function != ANONYMOUS || overlaps))
+    }
+}
+
+/// Tasks that went unsampled, which the next sampled task of their phase and length stands for.
+#[derive(Clone, Copy, Default)]
+pub struct Unsampled {
+    pub count: u64,
+    pub total: u64,
+    last_at: u64,
+}
+
+#[derive(Default)]
+pub struct BlockerTable {
+    entries: Vec<Entry>,
+    next_id: u64,
+    unsampled: [[Unsampled; 8]; Phase::ALL.len()],
+    changed: bool,
+}
+
+impl BlockerTable {
+    fn class(&mut self, phase: Phase, duration: u64, now: u64) -> &mut Unsampled {
+        let classes = &mut self.unsampled[phase as usize];
+        let class = &mut classes[((duration >> 21).max(1).ilog2() as usize).min(classes.len() - 1)];
+        if now.saturating_sub(class.last_at) > UNSAMPLED_EXPIRES_AFTER {
+            *class = Unsampled::default();
+        }
+        class
+    }
+
+    pub fn note_unsampled(&mut self, phase: Phase, duration: u64, now: u64) {
+        let class = self.class(phase, duration, now);
+        *class = Unsampled { count: class.count + 1, total: class.total + duration, last_at: now };
+    }
+
+    pub fn take_unsampled(&mut self, phase: Phase, duration: u64, now: u64) -> Unsampled {
+        std::mem::take(self.class(phase, duration, now))
+    }
+
+    /// Returns the stack if it is now the one that the blocker shows.
+    pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) -> Option<Arc<Stack>> {
+        let known = self.entries.iter().position(|entry| entry.is_for(blame));
+        let is_telling = known.is_none_or(|index| blame.duration / 2 > self.entries[index].stack_duration);
+        let stack = is_telling.then(|| Arc::new(Stack::new(blame.frames.clone())));
+        let index = known.or_else(|| Some(self.open(stack.clone()?, phase, blame.lines)))?;
+
+        let entry = &mut self.entries[index];
+        entry.last_charged = now;
+        entry.lines = (entry.lines.0.min(blame.lines.0), entry.lines.1.max(blame.lines.1));
+        let BlockerTotals { charge, peaks, .. } = Arc::make_mut(&mut entry.blocker);
+        if let Some(stack) = &stack {
+            (charge.stack, charge.phase, entry.stack_duration) = (Arc::clone(stack), phase, blame.duration);
+        }
+        charge.count += 1 + stands_for.count;
+        charge.mixed += u64::from(blame.mixed) * (1 + stands_for.count);
+        charge.total += blame.duration + stands_for.total;
+        charge.max = charge.max.max(blame.duration);
+
+        peaks.retain(|&(_, peak)| peak > blame.duration);
+        peaks.push((charge.count, blame.duration));
+        if peaks.len() > MOST_PEAKS {
+            // Merge the two closest peaks, keeping the larger duration and the later count.
+            let closest = (1..peaks.len()).min_by_key(|&later| peaks[later - 1].1 - peaks[later].1)?;
+            peaks[closest - 1].0 = peaks.remove(closest).0;
+        }
+        self.changed = true;
+        stack
+    }
+
+    fn open(&mut self, stack: Arc<Stack>, phase: Phase, lines: (u32, u32)) -> usize {
+        if self.entries.len() == MOST_BLOCKERS {
+            // The worst of all time stay. Of the rest the stalest goes, so a new offender can always enter.
+            self.entries.sort_by_key(|entry| std::cmp::Reverse(entry.blocker.charge.total));
+            self.entries[WORST_BLOCKERS..].sort_by_key(|entry| std::cmp::Reverse(entry.last_charged));
+            self.entries.pop();
+        }
+        self.next_id += 1;
+        let charge = Charge { stack, phase, count: 0, mixed: 0, total: 0, max: 0 };
+        let blocker = Arc::new(BlockerTotals { id: self.next_id, charge, peaks: Vec::new() });
+        self.entries.push(Entry { blocker, lines, last_charged: 0, stack_duration: 0 });
+        self.entries.len() - 1
+    }
+
+    pub fn take_if_changed(&mut self) -> Option<Vec<Arc<BlockerTotals>>> {
+        std::mem::take(&mut self.changed).then(|| self.entries.iter().map(|entry| Arc::clone(&entry.blocker)).collect())
+    }
+}

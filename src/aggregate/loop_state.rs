@@ -1,0 +1,53 @@
+//! Looks at the iteration under way, which has sent nothing yet: is the loop asleep, or busy, and since when?
+
+use super::Watched;
+use crate::model::MILLISECOND;
+use crate::model::live::Live;
+use crate::model::series::Phase;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoopState {
+    /// All waiting so far, the unfinished iteration's included.
+    pub wait: u64,
+    pub iteration_start: u64,
+    /// `None` while the loop is asleep, starting up or stopped.
+    pub busy_since: Option<u64>,
+    pub phase: Option<Phase>,
+}
+
+pub fn look(live: &Live, watched: &impl Watched, now: u64) -> LoopState {
+    let (iteration_start, phase) = (live.iteration_start.get(), live.phase());
+    let (wait, idle_seen) = (live.wait.get(), live.idle_seen.get());
+    let mut seen = LoopState { wait, iteration_start, busy_since: live.busy_since.instant(), phase };
+    if iteration_start == 0 {
+        seen.busy_since = None;
+    }
+    if let Some(parked_since) = live.parked_since.instant() {
+        return LoopState { wait: wait + now.saturating_sub(parked_since), busy_since: None, ..seen };
+    }
+    // Reading libuv's idle time takes libuv's lock, so a loop that is turning quickly is left alone.
+    if phase != Some(Phase::Poll) || iteration_start == 0 || now < iteration_start + MILLISECOND {
+        return seen;
+    }
+
+    // The idle time only rises between two reads while the loop is inside its wait.
+    let first = watched.idle_time();
+    let asleep = (0..4).any(|_| watched.idle_time() != first);
+    if live.phase() != phase || live.iteration_start.get() != iteration_start {
+        return LoopState { busy_since: Some(now), ..seen };
+    }
+    let seen_asleep_at = live.seen_asleep_at.get();
+    if asleep {
+        live.seen_asleep_at.set(now);
+        if first.saturating_sub(idle_seen) + MILLISECOND / 2 < now - iteration_start {
+            live.seen_interrupted_at.set(now);
+        }
+        return LoopState { wait: wait + (now - iteration_start), busy_since: None, ..seen };
+    }
+    if live.seen_awake_at.get() <= seen_asleep_at.max(iteration_start) {
+        live.seen_awake_at.set(now);
+    }
+    let slept = first.saturating_sub(idle_seen).max(seen_asleep_at.saturating_sub(iteration_start));
+    let slept = slept.min(now - iteration_start);
+    LoopState { wait: wait + slept, busy_since: Some(iteration_start + slept), ..seen }
+}

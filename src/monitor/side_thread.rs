@@ -1,0 +1,226 @@
+//! The side thread: drains the channel, publishes snapshots, and acts on what it finds.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+
+use super::hang_line::{self, HangOutput};
+use super::mapping::Mapping;
+use super::notices::{Notice, NoticeSender};
+use super::recording_writer::RecordingWriter;
+use super::settings::Settings;
+use super::writer::{Pending, Writer};
+use crate::aggregate::history::History;
+use crate::aggregate::{Aggregator, Event, Watched};
+use crate::alerts::Alerts;
+use crate::host::Remote;
+use crate::model::{MILLISECOND, from_ms};
+
+const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
+
+/// Something that is due at a fixed interval, which may change.
+#[derive(Default)]
+struct Schedule {
+    /// The interval, and the next instant.
+    next: Option<(u64, u64)>,
+}
+
+impl Schedule {
+    fn is_due(&mut self, now: u64, interval: Option<u64>) -> bool {
+        let next = self.next.filter(|&(every, _)| Some(every) == interval).map(|(_, at)| at);
+        let due = next.is_some_and(|at| now >= at);
+        self.next = interval.map(|every| match next {
+            Some(at) if !due => (every, at),
+            Some(at) if at + every > now => (every, at + every),
+            _ => (every, now + every),
+        });
+        due
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Line {
+    Interval,
+    /// The file is closed after it.
+    Last,
+}
+
+pub struct State {
+    pub aggregator: Aggregator,
+    published_at: u64,
+    logging: Schedule,
+    alerts: Alerts,
+    mapping: Mapping,
+    hang_writer: Writer,
+    recording: Schedule,
+    /// The recorder that the side thread last saw, to be finished if another has taken its place.
+    recorder: Option<Arc<RecordingWriter>>,
+    record_writer: Writer,
+}
+
+pub struct SideThread {
+    /// The side thread's own. The loop thread takes it only while that thread is not running, or with `try_lock`.
+    pub state: Mutex<State>,
+    pub settings: ArcSwap<Settings>,
+    pub recorder: ArcSwapOption<RecordingWriter>,
+    pub hang_output: ArcSwapOption<HangOutput>,
+    /// Set from the start of monitoring until its last interval is handed to the writer.
+    pub has_unrecorded: AtomicBool,
+    pub history: Arc<ArcSwap<History>>,
+    pub notices: NoticeSender,
+    pub remote: Arc<Remote>,
+    pub stopping: Arc<AtomicBool>,
+    pub must_panic: AtomicBool,
+}
+
+impl SideThread {
+    pub fn new(aggregator: Aggregator, settings: Arc<Settings>, notices: NoticeSender, remote: Arc<Remote>) -> Self {
+        let hang_writer = Writer::new("hangOutput", notices.clone());
+        Self {
+            state: Mutex::new(State {
+                aggregator,
+                published_at: 0,
+                logging: Schedule::default(),
+                alerts: Alerts::default(),
+                mapping: Mapping::default(),
+                hang_writer,
+                recording: Schedule::default(),
+                recorder: None,
+                record_writer: Writer::new("record", notices.clone()),
+            }),
+            hang_output: ArcSwapOption::from_pointee(settings.hang_output.as_ref().map(HangOutput::new)),
+            has_unrecorded: AtomicBool::new(false),
+            settings: ArcSwap::new(settings),
+            recorder: ArcSwapOption::empty(),
+            history: Arc::default(),
+            notices,
+            remote,
+            stopping: Arc::default(),
+            must_panic: AtomicBool::new(false),
+        }
+    }
+
+    pub fn run(&self) {
+        while !self.stopping.load(Ordering::Acquire) {
+            let Some(wake_at) = self.guarded(|| Some(self.step(&mut *self.state.lock().ok()?))) else { return };
+            std::thread::park_timeout(Duration::from_nanos(wake_at.saturating_sub(self.remote.now())));
+        }
+    }
+
+    /// Does the side thread's work on this thread, unless it is doing it itself at this very moment.
+    pub fn try_with(&self, action: impl FnOnce(&mut State)) -> bool {
+        self.guarded(|| self.state.try_lock().ok().map(|mut state| action(&mut state))).is_some()
+    }
+
+    fn guarded<T>(&self, action: impl FnOnce() -> Option<T>) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(action)).map_err(|panic| self.notices.fail(&*panic)).ok()?
+    }
+
+    /// Publishes all that the loop thread has sent.
+    pub fn bring_up_to_date(&self, state: &mut State) {
+        let settings = self.settings.load();
+        state.aggregator.limits = settings.limits();
+        state.aggregator.catch_up(&*self.remote);
+        self.publish(state);
+        self.dispatch(state, &settings);
+    }
+
+    fn step(&self, state: &mut State) -> u64 {
+        assert!(!self.must_panic.load(Ordering::Relaxed), "a panic was asked for");
+        let (settings, now) = (self.settings.load_full(), self.remote.now());
+        state.aggregator.limits = settings.limits();
+        let stalled = state.aggregator.catch_up(&*self.remote);
+        let wake_at = state.aggregator.watch(&*self.remote);
+        let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
+        let record_is_due =
+            state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)));
+        if stalled || log_is_due || record_is_due || now >= state.published_at + PUBLISH_EVERY {
+            self.publish(state);
+        }
+        self.dispatch(state, &settings);
+        self.record(state, record_is_due.then_some(Line::Interval));
+        for alert in state.alerts.evaluate(&settings.alerts, state.aggregator.history()) {
+            self.notices.post(Notice::Alert(Box::new(alert)));
+        }
+        if log_is_due {
+            self.notices.post(Notice::LogInterval);
+        }
+        wake_at
+    }
+
+    /// Takes a descriptor for each output that is a path.
+    pub fn reserve_descriptors(&self) {
+        let (recorder, hang_output) = (self.recorder.load(), self.hang_output.load());
+        let hang_file = hang_output.as_deref().and_then(HangOutput::file);
+        recorder.iter().map(|recorder| &recorder.file).chain(hang_file).for_each(|file| file.reserve());
+    }
+
+    /// Hands the last interval to the writer, once for each start.
+    pub fn finish_recording(&self) -> Option<Pending> {
+        self.has_unrecorded.swap(false, Ordering::AcqRel).then_some(())?;
+        // At exit the side thread can still be running.
+        self.stopping.store(true, Ordering::Release);
+        self.guarded(|| {
+            let state = &mut *self.state.lock().ok()?;
+            self.bring_up_to_date(state);
+            self.record(state, Some(Line::Last))
+        })
+    }
+
+    /// Finishes a recorder that was replaced, and writes `line` to the current one. Gives the later of these writes.
+    fn record(&self, state: &mut State, line: Option<Line>) -> Option<Pending> {
+        let current = self.recorder.load_full();
+        let replaced = std::mem::replace(&mut state.recorder, current.clone())
+            .filter(|old| !current.as_ref().is_some_and(|current| Arc::ptr_eq(old, current)));
+        let mut pending = None;
+        for (recorder, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
+            let (snapshot, origin) =
+                (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            let wait_for_maps = state.mapping.waiter(&self.stopping);
+            let write = move || {
+                wait_for_maps();
+                let outcome = recorder.write_up_to(snapshot, origin);
+                if line == Line::Last {
+                    recorder.file.release();
+                }
+                outcome
+            };
+            pending = state.record_writer.submit(write).or(pending);
+        }
+        pending
+    }
+
+    fn publish(&self, state: &mut State) {
+        state.aggregator.publish(&*self.remote);
+        state.published_at = self.remote.now();
+        self.history.store(Arc::new(state.aggregator.history().clone()));
+    }
+
+    fn dispatch(&self, state: &mut State, settings: &Settings) {
+        state.mapping.set_enabled(settings.map_sources, &state.aggregator.history().newest);
+        for event in state.aggregator.take_events() {
+            if event.stack().is_some_and(|stack| state.mapping.apply(stack, self.remote.now())) {
+                self.notices.post(Notice::CheckSourceMaps);
+            }
+            match event {
+                Event::Stall(stall) if settings.report_stalls => state.mapping.hold(stall),
+                Event::Hang(hang) => {
+                    let Some(output) = self.hang_output.load_full() else { continue };
+                    let (origin, at) = (settings.origin.clone(), self.remote.epoch_ms());
+                    let wait_for_maps = state.mapping.waiter(&self.stopping);
+                    state.hang_writer.submit(move || {
+                        wait_for_maps();
+                        output.write(&hang_line::format(&hang, &origin, at))
+                    });
+                }
+                Event::Stall(_) | Event::Stack(_) => {}
+            }
+        }
+        while let Some(stall) = state.mapping.release(self.stopping.load(Ordering::Acquire)) {
+            self.notices.post(Notice::Stall(stall));
+        }
+    }
+}

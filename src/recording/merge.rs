@@ -1,0 +1,191 @@
+//! Adds up intervals exactly, in memory that does not grow with their number.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::format::Record;
+use super::hdr::{Decoder, MOST_SAMPLES};
+use super::slices::{Slice, Timeline};
+use crate::model::counts::{BUCKET_COUNT, Counts};
+use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
+use crate::model::ranking::Charge;
+use crate::model::series::{Features, Series};
+use crate::model::snapshot::{BlockerTotals, Snapshot};
+use crate::model::stack::{ANONYMOUS, Frame};
+
+const MOST_CHARGES: usize = 1024;
+/// Beyond this many, runs share a slice.
+const MOST_RUN_SLICES: usize = 256;
+const MOST_DISTINCT: usize = 32;
+/// Every run's id is kept, to tell repeated intervals.
+const LONGEST_RUN_ID: usize = 64;
+/// The year 10000, in epoch milliseconds.
+const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    Merged,
+    Duplicate,
+    Damaged,
+}
+
+/// The sequence numbers seen in one run, as ranges from first to last.
+struct Run {
+    index: usize,
+    seen: BTreeMap<u32, u32>,
+}
+
+impl Run {
+    fn insert(&mut self, seq: u32) -> bool {
+        let first = match self.seen.range(..=seq).next_back() {
+            Some((_, &last)) if seq <= last => return false,
+            Some((&first, &last)) if seq == last + 1 => first,
+            _ => seq,
+        };
+        let last = seq.checked_add(1).and_then(|next| self.seen.remove(&next)).unwrap_or(seq);
+        self.seen.insert(first, last);
+        true
+    }
+}
+
+#[derive(Default)]
+pub struct Merge {
+    pub intervals: u64,
+    pub node_versions: BTreeSet<String>,
+    pub labels: BTreeMap<String, BTreeSet<String>>,
+    /// Some intervals measured more than others; only what all of them measured is reported.
+    pub mixed_features: bool,
+    pub timeline: Timeline,
+    pub run_slices: Vec<Slice>,
+    runs: HashMap<String, Run>,
+    totals: Snapshot,
+    counts: [Vec<u64>; Series::COUNT],
+    stalls: Vec<Arc<Stall>>,
+    longest_stalls: Vec<Arc<Stall>>,
+    /// By function, file and, for anonymous functions, line.
+    charges: BTreeMap<(String, String, u32), Charge>,
+    decoder: Decoder,
+    decoded: [Vec<(usize, u64)>; Series::COUNT],
+}
+
+fn note_distinct(values: &mut BTreeSet<String>, value: &str) {
+    if values.len() < MOST_DISTINCT && !values.contains(value) {
+        values.insert(value.to_owned());
+    }
+}
+
+impl Merge {
+    pub fn runs(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// A record is checked whole before any of it is added.
+    pub fn add(&mut self, record: &Record) -> Outcome {
+        if !self.decode(record) {
+            return Outcome::Damaged;
+        }
+        let index = self.runs.len() % MOST_RUN_SLICES;
+        let run = self.runs.entry(record.run.clone()).or_insert(Run { index, seen: BTreeMap::new() });
+        if !run.insert(record.seq) {
+            return Outcome::Duplicate;
+        }
+        if run.index == self.run_slices.len() {
+            self.run_slices.push(Slice::default());
+        }
+        let slice = Slice::of(record, &self.decoded[Series::Busy as usize]);
+        self.run_slices[run.index].absorb(&slice);
+        self.timeline.add(record.from, record.to, &slice);
+        self.add_totals(record);
+        self.add_incidents(record);
+        Outcome::Merged
+    }
+
+    fn decode(&mut self, record: &Record) -> bool {
+        self.decoded.iter_mut().for_each(Vec::clear);
+        let instants = 0.0..LATEST_INSTANT;
+        record.run.len() <= LONGEST_RUN_ID
+            && instants.contains(&record.from)
+            && instants.contains(&record.to)
+            && record.series.iter().all(|(&series, recorded)| {
+                let samples = self.decoder.decode(&recorded.hdr, &mut self.decoded[series as usize]);
+                recorded.count <= MOST_SAMPLES && samples.is_some_and(|samples| samples <= recorded.count)
+            })
+    }
+
+    fn add_totals(&mut self, record: &Record) {
+        let totals = &mut self.totals;
+        if self.intervals == 0 {
+            (totals.began_at, totals.features) = (record.from, record.features);
+        }
+        self.intervals += 1;
+        self.mixed_features |= totals.features != record.features;
+        totals.features = totals.features.shared_with(record.features);
+        totals.began_at = totals.began_at.min(record.from);
+        totals.at = totals.at.max(record.to);
+        totals.startup = totals.startup.max(record.startup_ns);
+        totals.counters = totals.counters.combine(&record.counters(), u64::saturating_add);
+        for (&series, recorded) in &record.series {
+            let (tally, counts) = (&mut totals.tallies[series as usize], &mut self.counts[series as usize]);
+            tally.count = tally.count.saturating_add(recorded.count);
+            tally.total = tally.total.saturating_add(recorded.total);
+            tally.max = tally.max.max(recorded.max);
+            counts.resize(BUCKET_COUNT, 0);
+            self.decoded[series as usize].iter().for_each(|&(index, count)| counts[index] += count);
+        }
+        note_distinct(&mut self.node_versions, &record.origin.node);
+        for (name, value) in &record.origin.labels {
+            if self.labels.len() < MOST_DISTINCT || self.labels.contains_key(name) {
+                note_distinct(self.labels.entry(name.clone()).or_default(), value);
+            }
+        }
+    }
+
+    fn add_incidents(&mut self, record: &Record) {
+        for stall in &record.stalls.recent {
+            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.started_at);
+            if place > 0 || self.stalls.len() < RECENT_STALLS {
+                self.stalls.insert(place, Arc::new(stall.to_stall()));
+                self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
+            }
+        }
+        for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
+            let ahead =
+                |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
+            let place = self.longest_stalls.partition_point(ahead);
+            if place < LONGEST_STALLS {
+                self.longest_stalls.insert(place, Arc::new(stall.to_stall()));
+                self.longest_stalls.truncate(LONGEST_STALLS);
+            }
+        }
+        for blocker in &record.blockers {
+            let Some(frame) = blocker.stack.frames().find(Frame::is_application) else { continue };
+            let line = if frame.function == ANONYMOUS { frame.line } else { 0 };
+            let charge = self.charges.entry((frame.function, frame.file, line));
+            charge.and_modify(|charge| blocker.add_to(charge)).or_insert_with(|| blocker.to_charge());
+        }
+        if self.charges.len() > MOST_CHARGES {
+            let mut charges: Vec<_> = std::mem::take(&mut self.charges).into_iter().collect();
+            charges.sort_by_key(|(_, charge)| std::cmp::Reverse(charge.total));
+            self.charges = charges.into_iter().take(MOST_CHARGES / 2).collect();
+        }
+    }
+
+    pub fn features(&self) -> Features {
+        self.totals.features
+    }
+
+    /// Everything merged, as if one thread had measured it.
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.totals.clone();
+        for (tally, counts) in snapshot.tallies.iter_mut().zip(&self.counts) {
+            tally.counts = Counts::from_buckets(counts);
+        }
+        snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
+        snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
+        let charges = self.charges.values().filter(|_| snapshot.features.stacks);
+        let blocker =
+            |(id, charge): (u64, &Charge)| Arc::new(BlockerTotals { id, charge: charge.clone(), peaks: Vec::new() });
+        snapshot.blockers = Arc::new((1..).zip(charges).map(blocker).collect());
+        snapshot
+    }
+}

@@ -1,0 +1,110 @@
+//! Everything that the command line and the page show of a set of recordings. lib/native/analysis.d.ts names the fields.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::model::incident::Cause;
+use crate::model::metrics::Metrics;
+use crate::model::series::{Features, Phase, Series};
+use crate::model::{MILLISECOND, SECOND, to_ms};
+use crate::recording::read::{Reader, Skipped};
+use crate::recording::slices::Slice;
+
+const CURVE_POINTS: usize = 41;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Point {
+    at: f64,
+    elapsed_ms: f64,
+    lag_p50_ms: f64,
+    lag_p99_ms: f64,
+    lag_max_ms: f64,
+    phase_shares: BTreeMap<Phase, f64>,
+    requests_per_second: f64,
+    large_drains_per_second: Option<f64>,
+    longest_drain_ms: Option<f64>,
+}
+
+impl Point {
+    fn new(at: f64, slice: &Slice, features: Features) -> Self {
+        let (lag, ms, seconds) = (slice.lag(), MILLISECOND as f64, slice.elapsed() / SECOND as f64);
+        let longest = slice.max(Series::Busy);
+        Self {
+            at,
+            elapsed_ms: slice.elapsed() / ms,
+            lag_p50_ms: lag.quantile(0.5).min(longest) / ms,
+            lag_p99_ms: lag.quantile(0.99).min(longest) / ms,
+            lag_max_ms: longest / ms,
+            phase_shares: Phase::ALL.map(|phase| (phase, slice.total(phase.series()) / slice.elapsed())).into(),
+            requests_per_second: slice.requests / seconds,
+            large_drains_per_second: features.tasks.then(|| slice.large_drains / seconds),
+            longest_drain_ms: features.tasks.then(|| slice.max(Series::Drains) / ms),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Curves {
+    quantiles: Vec<f64>,
+    lag_ms: Vec<f64>,
+    tasks_ms: Option<Vec<f64>>,
+    drains_ms: Option<Vec<f64>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report<'a> {
+    figures: Metrics,
+    features: Features,
+    stalls_by_cause: BTreeMap<Cause, u64>,
+    runs: usize,
+    intervals: u64,
+    node_versions: &'a BTreeSet<String>,
+    labels: &'a BTreeMap<String, BTreeSet<String>>,
+    skipped: &'a Skipped,
+    notes: Vec<String>,
+    timeline: Vec<Point>,
+    curves: Curves,
+}
+
+pub fn notes(reader: &Reader) -> Vec<String> {
+    let mixed = "The intervals were recorded at different `detail`; only what all of them measured is shown.";
+    reader.skipped.describe().into_iter().chain(reader.merge.mixed_features.then(|| mixed.to_owned())).collect()
+}
+
+impl<'a> Report<'a> {
+    pub fn of(reader: &'a Reader) -> Self {
+        let (merge, snapshot) = (&reader.merge, reader.merge.snapshot());
+        let (span, features) = (snapshot.whole(), snapshot.features);
+        // From the minimum to 99.99%, ten points to each nine.
+        let quantiles: [f64; CURVE_POINTS] = std::array::from_fn(|point| 1.0 - 0.1f64.powf(point as f64 / 10.0));
+        let curve =
+            |series, values: [u64; CURVE_POINTS]| values.map(|value| to_ms(value.min(span.max(series)))).to_vec();
+        let sampled = |series| features.tasks.then(|| curve(series, span.added(series).quantiles(quantiles)));
+        let (lag, mut timeline) = (span.lag(), merge.timeline.clone());
+        if merge.runs() > 1 {
+            timeline.widen_to_whole_intervals();
+        }
+        Self {
+            figures: span.metrics(),
+            features,
+            stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
+            runs: merge.runs(),
+            intervals: merge.intervals,
+            node_versions: &merge.node_versions,
+            labels: &merge.labels,
+            skipped: &reader.skipped,
+            notes: notes(reader),
+            timeline: timeline.slices().map(|(at, slice)| Point::new(at, slice, features)).collect(),
+            curves: Curves {
+                quantiles: quantiles.to_vec(),
+                lag_ms: curve(Series::Busy, quantiles.map(|quantile| lag.quantile(quantile) as u64)),
+                tasks_ms: sampled(Series::Tasks),
+                drains_ms: sampled(Series::Drains),
+            },
+        }
+    }
+}

@@ -1,0 +1,89 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const dgram = require('node:dgram')
+const { describe, test } = require('node:test')
+const { launch, run } = require('../support/child')
+const { NOISE_MS, QUIET, between, near, covers, onlyStall, addsUp } = require('../support/expect')
+
+/** Each probe stands for the time since the one before, so a prober that is held up biases nothing. */
+function percentile(probes, share) {
+  const weighted = probes.slice(1).map((probe, i) => ({ ...probe, weight: probe.sentMs - probes[i].sentMs }))
+  let left = share * (probes.at(-1).sentMs - probes[0].sentMs)
+  return weighted.sort((a, b) => a.waitMs - b.waitMs).find(({ weight }) => (left -= weight) <= 0).waitMs
+}
+
+// Side by side, to spare the suite their sum: together they keep at most two cores busy.
+describe('lag', { concurrency: true }, () => {
+  test('p90 and p99 are within 10% of what a prober in another process sees', async () => {
+    const app = launch(async ({ loopscope, report, inPhase, spin, sleep }) => {
+      const probes = []
+      const socket = require('node:dgram').createSocket('udp4', (message) => {
+        const sentMs = Number(message)
+        probes.push({ sentMs, waitMs: Number(process.hrtime.bigint()) / 1e6 - sentMs })
+      })
+      await new Promise((resolve) => socket.bind(0, '127.0.0.1', resolve))
+      report(socket.address().port)
+      await require('node:events').once(socket, 'message')
+      const { metrics } = await loopscope.measure(async () => {
+        probes.length = 0
+        for (let i = 0; i < 10; i++) {
+          await inPhase('timers', () => spin(200))
+          await sleep(250)
+        }
+      })
+      socket.close()
+      return { lag: metrics.lag, probes }
+    })
+    await app.until(() => app.reports.length > 0)
+    const [port] = app.reports
+    const prober = dgram.createSocket('udp4')
+    // Both processes read the same monotonic clock.
+    const send = () => prober.send(String(Number(process.hrtime.bigint()) / 1e6), port, '127.0.0.1')
+    const timer = setInterval(send, 2)
+    const { lag, probes } = await app.result().finally(() => {
+      clearInterval(timer)
+      prober.close()
+    })
+    near(lag.p90Ms, percentile(probes, 0.9), 0.1, 'lag.p90Ms')
+    near(lag.p99Ms, percentile(probes, 0.99), 0.1, 'lag.p99Ms')
+  })
+
+  test('one 3 s block in 6 s is weighted by its time', async () => {
+    const { result: blockMs, metrics } = await run(({ loopscope, inPhase, sleep }) => {
+      return loopscope.measure(async () => {
+        await sleep(1500)
+        const blockMs = await inPhase('timers', () => {
+          const start = performance.now()
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000)
+          return performance.now() - start
+        })
+        await sleep(1500)
+        return blockMs
+      })
+    }, { options: QUIET })
+    const { lag, elapsedMs } = metrics
+    covers(lag.maxMs, blockMs, 'lag.maxMs')
+    covers(metrics.busy.maxMs, blockMs, 'busy.maxMs')
+    covers(onlyStall(metrics).durationMs, blockMs, 'the stall')
+    near(elapsedMs, 6000, 0.05, 'elapsedMs')
+    near(metrics.utilization, blockMs / elapsedMs, 0.03, 'utilization')
+    // An event waits longer than x if it arrives in the first blockMs - x of the block.
+    near(lag.p90Ms, blockMs - 0.1 * elapsedMs, 0.03, 'lag.p90Ms')
+    near(lag.p99Ms, blockMs - 0.01 * elapsedMs, 0.03, 'lag.p99Ms')
+    near(lag.meanMs, blockMs ** 2 / 2 / elapsedMs, 0.05, 'lag.meanMs')
+    between(lag.p50Ms, 0, NOISE_MS, 'lag.p50Ms')
+    addsUp(metrics)
+  })
+
+  test('many quick iterations do not hide a block', async () => {
+    const { result: blockMs, metrics } = await run(({ loopscope, inPhase, spin }) => {
+      return loopscope.measure(async () => {
+        for (let i = 0; i < 5000; i++) await inPhase('check', () => {})
+        return inPhase('check', () => spin(300))
+      })
+    })
+    near(metrics.lag.p99Ms, blockMs - 0.01 * metrics.elapsedMs, 0.1, 'lag.p99Ms')
+    assert.ok(metrics.busy.p99Ms < NOISE_MS, `busy.p99Ms is ${metrics.busy.p99Ms}`)
+  })
+})
