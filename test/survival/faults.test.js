@@ -76,7 +76,7 @@ const faults = {
   'a full non-blocking pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
   'a full pipe as record': { says: /`record` cannot be written/ },
   'a full disk under record': { says: /`record` cannot be written.*No space/, skip: !fs.existsSync('/dev/full') },
-  'a panic on the side thread': { says: /internal error.*side\.rs:\d+.*restart/, status: 'degraded' },
+  'a panic on the side thread': { says: /internal error.*side_thread\.rs:\d+.*restart/, status: 'degraded' },
   'a panic on the side thread, with a logger': { says: /internal error.*restart/, status: 'degraded' },
 }
 for (const [fault, { says, leastCalls = 0, status = 'running', skip }] of Object.entries(faults)) {
