@@ -22,7 +22,10 @@ const RUNS_A_SIDE = 3
 const ALLOWED_MISSES = 0.05
 
 /** @type {(comparison: Comparison) => boolean} */
-const notRegressed = ({ verdict }) => verdict !== 'regressed'
+const unchanged = ({ verdict }) => verdict === 'unchanged'
+
+/** @type {(comparison: Comparison) => boolean} */
+const noWorse = ({ verdict }) => verdict === 'unchanged' || verdict === 'improved'
 
 /** @type {(comparison: Comparison) => boolean} */
 const caughtAndNamed = ({ verdict, newBlockers }) => {
@@ -30,9 +33,9 @@ const caughtAndNamed = ({ verdict, newBlockers }) => {
 }
 
 const CASES = /** @type {const} */ ([
-  { name: 'Identical code', style: 'callbacks', wanted: 'not regressed', isRight: notRegressed },
+  { name: 'Identical code', style: 'callbacks', wanted: 'unchanged', isRight: unchanged },
   { name: 'The refactor', style: 'await', wanted: 'regressed, naming expandGroups', isRight: caughtAndNamed },
-  { name: 'Yield restored', style: 'await-yield', wanted: 'not regressed', isRight: notRegressed },
+  { name: 'Yield restored', style: 'await-yield', wanted: 'unchanged or improved', isRight: noWorse },
 ])
 
 /**
@@ -60,14 +63,16 @@ function tally(rounds, runs) {
       const [before, after] = [group.map((round) => round.before), group.map((round) => round.after[index])]
       return JSON.parse(binding.compare(before, after, () => {})).comparison
     })
-    const wrong = comparisons.filter((comparison) => !isRight(comparison))
-    for (const { verdict, summary } of wrong) progress(`${name}: ${verdict}. ${summary.join(' ')}`)
+    const missed = comparisons.filter((comparison) => !isRight(comparison))
+    for (const { verdict, summary } of missed) progress(`${name}: ${verdict}. ${summary.join(' ')}`)
+    const wrong = missed.filter(({ verdict }) => verdict !== 'inconclusive')
     return [
       name,
       String(runs),
       ...VERDICTS.map((verdict) => String(comparisons.filter((comparison) => comparison.verdict === verdict).length)),
-      `${wanted}: ${comparisons.length - wrong.length}/${comparisons.length}`,
-      wrong.length <= ALLOWED_MISSES * comparisons.length ? 'met' : 'missed',
+      `${wanted}: ${comparisons.length - missed.length}/${comparisons.length}`,
+      String(wrong.length),
+      missed.length <= ALLOWED_MISSES * comparisons.length ? 'met' : 'missed',
     ]
   })
 }
@@ -97,7 +102,7 @@ runScript(async () => {
       rounds.push({ before, after })
     }
     const rows = [1, RUNS_A_SIDE].filter((runs) => runs <= count).flatMap((runs) => tally(rounds, runs))
-    printTable(['After', 'Runs a side', ...VERDICTS, 'Wanted', 'Result'], rows)
+    printTable(['After', 'Runs a side', ...VERDICTS, 'Right', 'Wrong', 'Result'], rows)
     console.log(`\nBefore is always the callback style. Each run is a fresh process under ${seconds} s of the mixed load.`)
     const ended = readMachineTime()
     const [used, stolen] = [ended.used - began.used, ended.stolen - began.stolen]

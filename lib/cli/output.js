@@ -2,16 +2,7 @@
 
 // Every line for the terminal passes through here, since names, paths and labels can hold anything.
 
-/** Control characters, line separators, and the marks that reverse the direction of text. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu
-
-/**
- * The escapes are JSON's, so JSON text keeps its meaning.
- * @param {string} text
- */
-function printable (text) {
-  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
-}
+const { printable } = require('../wording/format')
 
 function ignore () {}
 
@@ -51,4 +42,4 @@ async function say (lines) {
   await write(process.stderr, joined(lines))
 }
 
-module.exports = { printable, write, print, printJson, say }
+module.exports = { write, print, printJson, say }

@@ -1,6 +1,7 @@
 'use strict'
 
-const { printable, write } = require('./output')
+const { printable } = require('../wording/format')
+const { write } = require('./output')
 
 const QUIET_MS = 500
 const ERASE_LINE = '\r\x1b[K'

@@ -3,14 +3,17 @@
 const { isApplication } = require('../native/stacks')
 
 /**
+ * Equal for frames of the same function. A frame's line is where it was caught, so it only tells unnamed ones apart.
+ * @type {(frame: import('../../index').Frame) => string}
+ */
+const functionId = ({ function: name, file, line }) => `${name} ${file} ${name === '<anonymous>' ? line : ''}`
+
+/**
  * Stalls with the same cause and the same callers count as one kind, wherever in the function they were caught.
  * @param {import('../../index').Stall} stall
  */
 function kindOf ({ cause, phase, stack }) {
-  const frames = stack?.filter(isApplication).map((frame) => {
-    return `${frame.function} ${frame.file} ${frame.function === '<anonymous>' ? frame.line : ''}`
-  })
-  return `${cause} ${frames?.join() ?? phase}`
+  return `${cause} ${stack?.filter(isApplication).map(functionId).join() ?? phase}`
 }
 
 const MOST_KINDS = 64

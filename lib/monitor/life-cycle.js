@@ -6,7 +6,7 @@ const diagnosticsChannel = require('node:diagnostics_channel')
 const { resolveRules } = require('../config/alert-rules')
 const { loadBinding } = require('../native/binding')
 const { fields, invalid, windowMs } = require('../config/checks')
-const { createEchoFilter } = require('./slow-delivery')
+const { createDeliveryTimer } = require('./slow-delivery')
 const { variable } = require('../config/environment')
 const { explainMissing } = require('../config/features')
 const { withoutFeedback } = require('./listener-feedback')
@@ -34,7 +34,7 @@ function createMonitor () {
   let rules = null
   const listeners = createListeners()
   const log = createLog(() => config)
-  const echoes = createEchoFilter(() => config.stallThresholdMs)
+  const deliveryTimer = createDeliveryTimer(() => config.stallThresholdMs)
   const emitStall = withoutFeedback((stall, onSettled) => listeners.emit('stall', stall, onSettled))
   /** @type {Status} */
   let status = { status: 'stopped', reason: null }
@@ -123,10 +123,10 @@ function createMonitor () {
       switch (notice.type) {
         case 'stall': {
           const stall = stacks.stall(notice.stall)
-          const isEcho = echoes.isEcho(stall)
+          const isFeedback = deliveryTimer.causedStall(stall)
           return () => {
             log.stall(stall)
-            if (!isEcho) emitStall(stall)
+            if (!isFeedback) emitStall(stall)
           }
         }
         case 'alert':
@@ -139,7 +139,7 @@ function createMonitor () {
       }
       return null
     })
-    echoes.time(() => deliveries.forEach((deliver) => deliver?.()))
+    deliveryTimer.time(() => deliveries.forEach((deliver) => deliver?.()))
     // Intervals that passed during one block make one record.
     if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval())
     updateStatus()

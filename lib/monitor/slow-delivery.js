@@ -1,12 +1,12 @@
 'use strict'
 
 // A listener that is slower than the stall threshold makes a stall itself. Told of that one, it would
-// make another, for ever. Such an echo is counted and logged like any stall, but not given to listeners.
+// make another, for ever. Such a stall is counted and logged like any stall, but not given to listeners.
 
 const { performance } = require('node:perf_hooks')
 
 /** @param {() => number} thresholdMs */
-function createEchoFilter (thresholdMs) {
+function createDeliveryTimer (thresholdMs) {
   /** How long the last slow delivery took, until its stall has come by. */
   let slowMs = Infinity
 
@@ -23,7 +23,7 @@ function createEchoFilter (thresholdMs) {
      * Whether the iteration would have been no stall without the delivery in it.
      * @param {import('../../index').Stall} stall
      */
-    isEcho ({ durationMs, phase }) {
+    causedStall ({ durationMs, phase }) {
       const restMs = durationMs - slowMs
       if (restMs < 0) return false
       slowMs = Infinity
@@ -32,4 +32,4 @@ function createEchoFilter (thresholdMs) {
   }
 }
 
-module.exports = { createEchoFilter }
+module.exports = { createDeliveryTimer }

@@ -16,16 +16,27 @@ pub const SIDES: [&str; 2] = ["before", "after"];
 const SHARE_OF_A_CAUSE: f64 = 0.25;
 const TRAFFIC_MAY_DIFFER_BY: f64 = 1.25;
 
-/// Three significant digits.
+/// Three significant digits, or all before the point. lib/wording/format.js must agree.
 fn number(value: f64) -> String {
-    let decimals = if value.abs() < 1e-6 { 0 } else { (2 - value.abs().log10().floor() as i32).clamp(0, 6) };
-    format!("{:.*}", decimals as usize, if value.abs() < 1e-6 { 0.0 } else { value })
+    if value.abs() < 1e-6 {
+        return "0".to_owned();
+    }
+    if value.abs() < 100.0 {
+        // An exact half goes away from zero, as in JavaScript; `format!` alone would take the even digit.
+        let nudged = if (value * 1024.0).fract() == 0.0 { value * (1.0 + f64::EPSILON) } else { value };
+        return format!("{nudged:.2e}").parse().unwrap_or(value).to_string();
+    }
+    let mut text = value.round().to_string();
+    for at in (1 + usize::from(value < 0.0)..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(at, ',');
+    }
+    text
 }
 
 fn moved(change: &Change) -> String {
     let Change { label, unit, before, after, low, high, .. } = change;
     let unit = if unit.is_empty() { String::new() } else { format!(" {unit}") };
-    let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, number(value));
+    let signed = |value: f64| format!("{}{}", if value >= 1e-6 { "+" } else { "" }, number(value));
     let direction = if after > before { "rose" } else { "fell" };
     let (before, after, low, high) = (number(*before), number(*after), signed(*low), signed(*high));
     let movement =
@@ -172,4 +183,16 @@ pub fn warnings(merges: [&Merge; 2], spans: [Span; 2], units: &[Vec<Slice>; 2], 
         warnings.push(format!("The longest block grew from {before} to {after} ms, too rarely to decide the verdict."));
     }
     warnings
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_read_as_in_javascript() {
+        let examples: Vec<(f64, String)> =
+            serde_json::from_str(include_str!("../../test/fixtures/numbers.json")).unwrap();
+        for (value, text) in examples {
+            assert_eq!(super::number(value), text, "{value}");
+        }
+    }
 }

@@ -11,6 +11,9 @@ use crate::host::Descriptor;
 use crate::model::to_ms;
 use crate::recording::format::Origin;
 
+/// What loggers add to every line, as in lib/logging/loggers.js.
+const LINE_FIELDS: [&str; 7] = ["level", "message", "msg", "time", "timestamp", "v", "labels"];
+
 pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
     let fields = [
         ("event", json!("loopscope.hang")),
@@ -21,13 +24,11 @@ pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
         ("phase", json!(hang.phase)),
         ("stack", json!(hang.stack)),
     ];
-    let is_field = |name: &str| fields.iter().any(|(field, _)| *field == name);
-    let has_clash = origin.labels.keys().any(|name| is_field(name));
+    let is_taken = |name: &str| LINE_FIELDS.contains(&name) || fields.iter().any(|(field, _)| *field == name);
     let labels = origin.labels.iter().map(|(name, value)| (name.clone(), json!(value)));
-    let (displaced, mut record): (Map<_, _>, Map<_, _>) =
-        labels.partition(|(name, _)| is_field(name) || (has_clash && name == "labels"));
+    let (displaced, mut record): (Map<_, _>, Map<_, _>) = labels.partition(|(name, _)| is_taken(name));
     record.extend(fields.map(|(name, value)| (name.to_owned(), value)));
-    if has_clash {
+    if !displaced.is_empty() {
         record.insert("labels".to_owned(), displaced.into());
     }
     escape_controls(&Value::Object(record).to_string()) + "\n"

@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict')
 const { describe, test } = require('node:test')
 const { launch, run } = require('../support/child')
-const { PHASES, QUIET, between, covers, functionsOf } = require('../support/expect')
+const { PHASES, QUIET, between, covers, functionsOf, recordsIn } = require('../support/expect')
 
 const labels = { service: 'sso', version: '1.2.3' }
 
@@ -137,4 +137,14 @@ describe('records', { concurrency: true }, () => {
     const leftOut = records.reduce((sum, r) => sum + (r.suppressed ?? 0) + (r.stallsSuppressed ?? 0), 0)
     assert.equal(stalls.length + leftOut, metrics.stalls.count)
   })
+})
+
+test('a hang line moves the same labels aside as a log record does', async () => {
+  const taken = Object.fromEntries(['level', 'message', 'msg', 'time', 'timestamp', 'v', 'labels'].map((name) => [name, 'x']))
+  const app = launch(({ inPhase, spin }) => inPhase('timers', () => spin(600)), {
+    options: { hangAfterMs: 200, labels: { ...taken, service: 'sso' } },
+  })
+  await app.result()
+  const [hang] = recordsIn(app.stderr, 'loopscope.hang')
+  assert.deepEqual([hang.labels, hang.service, hang.level], [taken, 'sso', undefined])
 })

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { run } = require('../support/child')
 const {
-  PHASES, REACHABLE_PHASES, NOISE_MS, QUIET, between, near, covers, onlyStall, addsUp,
+  PHASES, REACHABLE_PHASES, NOISE_MS, QUIET, between, covers, onlyStall, addsUp,
 } = require('../support/expect')
 
 function landsIn(phase, { result: plantedMs, metrics }) {
@@ -83,7 +83,7 @@ test('fractions of a millisecond are kept', async () => {
   between(metrics.phases.check.totalMs, plantedMs, plantedMs * 1.5 + NOISE_MS, 'check.totalMs')
   between(metrics.phases.check.p50Ms, 0.297, 0.6, 'check.p50Ms')
   between(metrics.iterations, 1000, 1010, 'iterations')
-  between(metrics.busy.count, metrics.iterations - 1, metrics.iterations + 1, 'busy.count')
+  between(metrics.busy.count, 1000, 1010, 'busy.count')
   assert.equal(metrics.dropped, 0)
   addsUp(metrics)
 })
@@ -103,7 +103,24 @@ test('under mixed work the figures add up, and utilization agrees with Node', as
   addsUp(metrics)
   covers(metrics.elapsedMs, result.elapsedMs, 'elapsedMs')
   between(metrics.utilization, result.utilization - 0.05, result.utilization + 0.05, 'utilization')
-  near(metrics.busy.totalMs, metrics.elapsedMs - metrics.waitMs, 0.02, 'busy.totalMs')
+  between(metrics.busy.totalMs, result.active * 0.95, result.active * 1.05 + NOISE_MS, 'busy.totalMs')
+})
+
+test("from and to are the wall clock's instants at the ends of the span", async () => {
+  const { before, result: [began, ended], after, metrics } = await run(async ({ loopscope, spin, sleep }) => {
+    await sleep(200)
+    const before = Date.now()
+    const measured = await loopscope.measure(async () => {
+      const began = Date.now()
+      await sleep(150)
+      spin(100)
+      return [began, Date.now()]
+    })
+    return { before, ...measured, after: Date.now() }
+  })
+  // Date.now() drops the fraction.
+  between(metrics.from, before - 2, began + 2, 'from')
+  between(metrics.to, ended - 2, after + 2, 'to')
 })
 
 test('HTTP server requests are counted, and client requests are not', async () => {

@@ -3,7 +3,7 @@
 // The HTML report: one file that needs no network. Text and tables are made here; the browser only draws charts.
 
 const { wholePage } = require('./document')
-const { capitalized } = require('./format')
+const { capitalized } = require('../../wording/format')
 const { folded, notice, section } = require('./parts')
 const { comparedDrains, drains } = require('./sections/drains')
 const { blockers, newBlockers, stalls } = require('./sections/incidents')

@@ -2,11 +2,11 @@
 
 // The pieces that sections are built from.
 
-const { NOT_MEASURED } = require('./format')
 const { html } = require('./html')
 
 /** @typedef {import('./html').Content} Content */
 
+const NOT_MEASURED = 'not measured'
 const notMeasured = html`<span class="muted">${NOT_MEASURED}</span>`
 
 /**
@@ -101,4 +101,4 @@ function figure (title, chart) {
 <noscript>Charts need JavaScript.</noscript></figure>`
 }
 
-module.exports = { notMeasured, measured, section, columns, folded, nothing, unmeasured, notice, table, tiles, figure }
+module.exports = { NOT_MEASURED, notMeasured, measured, section, columns, folded, nothing, unmeasured, notice, table, tiles, figure }

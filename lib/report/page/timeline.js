@@ -3,7 +3,7 @@
 // Lays a report's points out along a time axis. Pauses between runs are cut to a narrow break:
 // at their true length, a night would squeeze two one-minute runs into a pixel each.
 
-const { instant } = require('./format')
+const { instant } = require('../../wording/format')
 
 /**
  * @typedef {import('../../native/analysis').Point} Point

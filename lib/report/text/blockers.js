@@ -1,7 +1,8 @@
 'use strict'
 
 const { isApplication } = require('../../native/stacks')
-const { counted, duration, indented } = require('./format')
+const { counted, duration } = require('../../wording/format')
+const { indented } = require('./layout')
 
 const MOST_BLOCKERS = 5
 const MOST_CALLERS = 3

@@ -1,12 +1,10 @@
 'use strict'
 
 const { blockersText } = require('./blockers')
-const { counted, indented, number, sections, table } = require('./format')
+const { counted, number, signed } = require('../../wording/format')
+const { indented, sections, table } = require('./layout')
 
 /** @typedef {import('../../native/analysis').Comparison} Comparison */
-
-/** @type {(value: number) => string} */
-const signed = (value) => `${value > 0 ? '+' : ''}${number(value)}`
 
 /** @param {import('../../native/analysis').Change} change */
 function changeRow ({ label, unit, before, after, ratio, low, high, verdict }) {

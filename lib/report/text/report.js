@@ -1,8 +1,10 @@
 'use strict'
 
 const { isApplication } = require('../../native/stacks')
+const { causesSeen, explained } = require('../../wording/causes')
 const { blockersText, frameText } = require('./blockers')
-const { counted, duration, indented, instant, number, percent, sections, table } = require('./format')
+const { counted, duration, instant, number, percent } = require('../../wording/format')
+const { indented, sections, table } = require('./layout')
 
 /** @typedef {import('../../native/analysis').Report} Report */
 /** @typedef {import('../../../index').Distribution} Distribution */
@@ -80,12 +82,13 @@ function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
 /** @param {Report} report */
 function stallsText ({ figures: { stalls }, stallsByCause }) {
   if (stalls.count === 0) return ['Stalls: none']
-  const causes = Object.entries(stallsByCause).filter(([, count]) => count > 0).sort(([, a], [, b]) => b - a)
-  const byCause = causes.map(([cause, count]) => `${cause} ${number(count)}`).join(', ')
+  const causes = causesSeen(stallsByCause)
+  const byCause = causes.map((cause) => `${cause} ${number(stallsByCause[cause])}`).join(', ')
   const header = ['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
   return [
     `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
     ...indented(table([header, ...stalls.longest.slice(0, MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
+    ...indented(causes.map((cause) => `${cause}: ${explained(cause)}`)),
   ]
 }
 

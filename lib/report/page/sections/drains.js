@@ -3,8 +3,8 @@
 // Microtask drains.
 
 const { MILLISECONDS, PER_SECOND, byPercentile, overTime, overlaid, sampledCurves } = require('../charts')
-const { NOT_MEASURED, counted, duration, number } = require('../format')
-const { columns, measured, nothing, section, tiles, unmeasured } = require('../parts')
+const { counted, duration, number } = require('../../../wording/format')
+const { NOT_MEASURED, columns, measured, nothing, section, tiles, unmeasured } = require('../parts')
 
 /** @typedef {import('../../../native/analysis').Point} Point */
 

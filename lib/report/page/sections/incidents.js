@@ -3,7 +3,8 @@
 // Blockers and stalls: lists whose entries open to show a stack.
 
 const { isApplication } = require('../../../native/stacks')
-const { counted, duration, instant, number, percent } = require('../format')
+const { CAUSES, causesSeen } = require('../../../wording/causes')
+const { counted, duration, instant, number, percent } = require('../../../wording/format')
 const { html } = require('../html')
 const { measured, nothing, section, tiles, unmeasured } = require('../parts')
 const { commonDirectory, shortened } = require('../paths')
@@ -12,20 +13,9 @@ const { phaseName } = require('./phases')
 /**
  * @typedef {import('../../../native/analysis').Report} Report
  * @typedef {import('loopscope').Frame} Frame
- * @typedef {import('loopscope').Stall} Stall
  * @typedef {import('../html').Content} Content
  * @typedef {[name: string, value: Content][]} Facts
  */
-
-/** @type {Record<NonNullable<Stall['cause']>, string>} */
-const CAUSES = {
-  callback: 'One long callback',
-  microtasks: 'Microtasks',
-  nextTick: 'The nextTick queue',
-  gc: 'Garbage collection',
-  backlog: 'Many short callbacks',
-  suspended: 'Process frozen',
-}
 
 /**
  * @param {string} directory
@@ -123,11 +113,10 @@ function stalls (report, title = 'Stalls') {
   const { count, totalMs, longest } = report.figures.stalls
   const meaning = 'Iterations that were busy for longer than the stall threshold.'
   if (count === 0) return section(title, meaning, nothing('There were no stalls.'))
-  const causes = /** @type {(keyof typeof CAUSES)[]} */ (Object.keys(CAUSES))
-  const seen = causes.filter((cause) => report.stallsByCause[cause] > 0)
+  const seen = causesSeen(report.stallsByCause)
   const causeTiles = tiles(seen.map((cause) => {
     const found = report.stallsByCause[cause]
-    return [CAUSES[cause], number(found), `${percent(found / count)} of the stalls`]
+    return [CAUSES[cause].label, number(found), `${percent(found / count)} of the stalls. ${CAUSES[cause].advice}`]
   }))
   const listed = longest.length < count ? `The ${longest.length} longest are listed, longest` : 'Longest'
   return section(

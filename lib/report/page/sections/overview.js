@@ -2,7 +2,7 @@
 
 // What was recorded, and its figures as a whole.
 
-const { counted, duration, instant, number, percent } = require('../format')
+const { counted, duration, instant, number, percent } = require('../../../wording/format')
 const { html } = require('../html')
 const { measured, notMeasured, section, table, tiles } = require('../parts')
 const { commonDirectory } = require('../paths')

@@ -3,7 +3,7 @@
 // Where the loop's time went, by phase.
 
 const { overTime } = require('../charts')
-const { duration, number, percent } = require('../format')
+const { duration, number, percent } = require('../../../wording/format')
 const { html } = require('../html')
 const { columns, measured, section, table } = require('../parts')
 

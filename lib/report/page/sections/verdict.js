@@ -2,7 +2,7 @@
 
 // A comparison's verdict, and the table of changes behind it.
 
-const { capitalized, counted, number, signed } = require('../format')
+const { capitalized, counted, number, signed } = require('../../../wording/format')
 const { html } = require('../html')
 const { section, table } = require('../parts')
 

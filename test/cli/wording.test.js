@@ -1,0 +1,80 @@
+'use strict'
+
+// What the terminal and the page say of unusual recordings.
+
+const assert = require('node:assert/strict')
+const { spawnSync } = require('node:child_process')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { CAUSES } = require('../../lib/wording/causes')
+const { number } = require('../../lib/wording/format')
+const { SLOW, edited } = require('../fixtures/recording-v1')
+const { tempDir } = require('../support/child')
+const { cli } = require('../support/cli')
+
+/** The report as text, and the words of its page. */
+async function shown(recording) {
+  const file = path.join(tempDir(), 'page.html')
+  const { code, stdout, stderr } = await cli(['report', recording, '--html', file])
+  assert.equal(code, 0, stderr)
+  return [stdout, fs.readFileSync(file, 'utf8').replace(/<(script|style)\b.*?<\/\1>|<!--.*?-->|<[^>]*>/gs, '')]
+}
+
+test('numbers read as in the sentences that Rust writes', () => {
+  for (const [value, text] of require('../fixtures/numbers.json')) assert.equal(number(value), text)
+})
+
+test('the text and the page explain each cause in the same words', async () => {
+  const causes = Object.keys(CAUSES)
+  const recording = edited(SLOW, ({ stalls }, index) => (stalls.byCause = { [causes[index % causes.length]]: 1 }))
+  for (const output of await shown(recording)) {
+    for (const words of Object.values(CAUSES).flatMap(Object.values)) assert.ok(output.includes(words), words)
+  }
+})
+
+test('an impossible instant or a negative duration is never shown as a figure', async () => {
+  for (const [damage, expected] of [
+    [({ stalls }) => (stalls.recent[0].startedAt = 1e18), /unknown|1 damaged/],
+    [(record) => (record.to = 1e18), /unknown|1 damaged/],
+    [({ stalls }) => (stalls.recent[0].durationMs = -5000), /renderInvoice/],
+    [({ stalls }) => (stalls.recent[0].cpuMs = -5000), /renderInvoice/],
+    [(record) => (record.to = record.from - 5000), /renderInvoice/],
+  ]) {
+    for (const output of await shown(edited(SLOW, (record) => record.seq === 0 && damage(record)))) {
+      assert.match(output, expected, String(damage))
+      assert.equal(output.match(/.{0,40}(NaN|Infinity|Invalid Date|undefined|-[\d,.]+ (µs|ms|s)\b)/)?.[0], undefined, String(damage))
+    }
+  }
+})
+
+test('the longest stall is listed though it is not among the last 32', async () => {
+  const recording = edited(SLOW, ({ seq, stalls }) => {
+    const [stall] = stalls.recent
+    stalls.recent = Array.from({ length: 6 }, (_, at) => {
+      return { ...stall, startedAt: stall.startedAt + at, durationMs: seq + at === 0 ? 432 : 60 }
+    })
+    Object.assign(stalls, { count: 6, byCause: { callback: 6 } })
+  })
+  const { recent, longest } = JSON.parse((await cli(['report', recording, '--json'])).stdout).stalls
+  assert.deepEqual(recent.map((stall) => stall.durationMs), Array(32).fill(60))
+  assert.equal(longest[0].durationMs, 432)
+  for (const output of await shown(recording)) assert.match(output, /432 ms/)
+})
+
+test('an unreadable folder among recordings is skipped and named', (t) => {
+  const home = tempDir()
+  const locked = path.join(home, 'recordings', 'locked')
+  fs.chmodSync(home, 0o755)
+  fs.cpSync(SLOW, path.join(home, 'recordings', 'slow.ndjson'))
+  fs.mkdirSync(locked, { mode: 0 })
+  t.after(() => fs.rmdirSync(locked))
+  // Root may read anything, so its child gives that up once the code and the binary are loaded.
+  const script = `const native = require(${JSON.stringify(require.resolve('../../lib/native/binding'))}).loadBinding()
+    const { reportText } = require(${JSON.stringify(require.resolve('../../lib/report/text/report'))})
+    if (process.getuid() === 0) process.setuid(65534)
+    console.log(reportText(JSON.parse(native.report(['recordings'], () => {}))).join(' '))`
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', script], { cwd: home, encoding: 'utf8' })
+  assert.equal(status, 0, stderr)
+  assert.match(stdout, /in 8 intervals.*1 unreadable path .*locked: Permission denied/s)
+})
