@@ -107,7 +107,7 @@ describe('the HTML page', needsChromium, () => {
   test('a report shows its figures, and draws each chart', () => inBrowser(reportPage(example.after), async (page) => {
     const { figures } = example.after
     assertShows(await tile(page, 'Lag p99').innerText(), figures.lag.p99Ms)
-    assertShows(await tile(page, 'Utilization').innerText(), figures.utilization * 100)
+    assertShows(await tile(page, 'Utilization').innerText(), Number((figures.utilization * 100).toFixed(1)))
     assertShows(await tile(page, 'Large drains').innerText(), figures.microtasks.largeDrains)
     const titles = ['Lag over time', 'HTTP requests', 'Longest drain over time', 'Drains by percentile', 'Large drains']
     for (const title of titles) await assertDrawn(chart(page, title), 'first', 0.6)
