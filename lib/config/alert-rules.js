@@ -1,5 +1,6 @@
 'use strict'
 
+const { NUMERIC_PATHS } = require('../native/unpack')
 const { invalid, numberIn, text, fields, windowMs } = require('./checks')
 
 /** @typedef {Required<import('../../index').AlertRule>} Rule */
@@ -72,12 +73,11 @@ function readBaseline (native, baseline, rules) {
  * @param {Pick<import('./options').Config, 'alerts' | 'baseline'>} config
  */
 function resolveRules (native, { alerts, baseline }) {
-  const paths = native.numericPaths()
   const baselineValues = readBaseline(native, baseline, alerts)
   return alerts.map(({ above, ...rule }, index) => {
     const where = `alerts[${index}] (${JSON.stringify(rule.name)})`
-    if (!paths.includes(rule.metric)) {
-      const near = paths.filter((path) => path.split('.')[0] === rule.metric.split('.')[0]).slice(0, 8)
+    if (!NUMERIC_PATHS.includes(rule.metric)) {
+      const near = NUMERIC_PATHS.filter((path) => path.split('.')[0] === rule.metric.split('.')[0]).slice(0, 8)
       const examples = (near.length > 0 ? near : DEFAULT_RULES.map(({ metric }) => metric)).join(', ')
       throw invalid(RangeError, `${where}.metric`, `the path of a number in Metrics, such as ${examples}`, rule.metric)
     }

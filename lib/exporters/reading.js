@@ -3,7 +3,7 @@
 // Reads every family from one snapshot, with one call into the binary.
 
 const { internal } = require('../monitor/instance')
-const { STATUS, FIGURES } = require('./catalog')
+const { STATUS } = require('./catalog')
 
 /** @typedef {import('./catalog').Family} Family */
 
@@ -13,17 +13,6 @@ const { STATUS, FIGURES } = require('./catalog')
  * @typedef {(number | null)[]} Values
  * @typedef {Record<string, Values | undefined>} Reading by the family's Prometheus name
  */
-
-/** @type {(family: Family, data: import('../native').Export) => Values | undefined} */
-function valuesOf ({ series, measured, by, value }, data) {
-  if (measured && !measured(data)) return undefined
-  const histogram = series && (series === 'lag' ? data.lag : data.series[series])
-  if (histogram) return [...histogram.within, histogram.count, histogram.sum]
-  return (by?.keys ?? ['']).map((key) => value?.(data, key) ?? null)
-}
-
-/** @type {(data: import('../native').Export) => Reading} */
-const figuresOf = (data) => Object.fromEntries(FIGURES.map((family) => [family.prometheus, valuesOf(family, data)]))
 
 /** @param {Record<NonNullable<Family['series']>, number[]>} bounds ascending, in seconds */
 function createRead ({ lag, ...series }) {
@@ -38,8 +27,8 @@ function createRead ({ lag, ...series }) {
 
     /** @type {import('../native').Export} */
     const data = JSON.parse(internal.native.cumulative(request))
-    return { reading: Object.assign(reading, figuresOf(data)), from: data.figures.from }
+    return { reading: Object.assign(reading, data.reading), from: data.from }
   }
 }
 
-module.exports = { createRead, figuresOf }
+module.exports = { createRead }

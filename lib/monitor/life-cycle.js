@@ -17,7 +17,6 @@ const { createLog } = require('../logging/log')
 const { applyOptions, initialConfig } = require('../config/options')
 const { watchParking } = require('./parking')
 const { nativeSettings } = require('../native/settings')
-const { createStacks } = require('../native/stacks')
 const { inStartup } = require('./startup')
 
 /** @typedef {import('../../index').Metrics} Metrics */
@@ -49,8 +48,7 @@ function createMonitor () {
   let mapsSources = process.sourceMapsEnabled
 
   const native = variable('LOOPSCOPE') === 'off' ? null : attach()
-  const stacks = native && createStacks(native)
-  const figures = native && stacks ? nativeFigures(native, stacks) : emptyFigures()
+  const figures = native ? nativeFigures(native) : emptyFigures()
   const countRequest = () => native?.countRequest()
 
   function attach () {
@@ -115,14 +113,13 @@ function createMonitor () {
   }
 
   function deliverNotices () {
-    if (!native || !stacks) return
+    if (!native) return
     /** @type {import('../native').Notice[]} */
     const notices = JSON.parse(native.takeNotices())
-    // Stack ids are resolved first, since they expire when a listener asks for metrics.
     const deliveries = notices.map((notice) => {
       switch (notice.type) {
         case 'stall': {
-          const stall = stacks.stall(notice.stall)
+          const { stall } = notice
           const isFeedback = deliveryTimer.causedStall(stall)
           return () => {
             log.stall(stall)

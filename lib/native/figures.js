@@ -3,7 +3,8 @@
 // Reads figures from the binary, or gives empty ones where there is no binary.
 
 const { realTurns } = require('../monitor/turns')
-const { createUnpacker } = require('./unpack')
+const { createResolver } = require('./stacks')
+const { COLUMNS, unpack } = require('./unpack')
 
 /** @typedef {import('./index').Figures} Figures */
 /** @typedef {{ read(windowMs?: number): Figures, follow(): () => Figures, settle(fresh: boolean): Promise<boolean> }} Source */
@@ -15,24 +16,24 @@ const LEAST_PATIENCE_S = 0.5
 
 /**
  * @param {import('./index').Native} native
- * @param {ReturnType<typeof import('./stacks').createStacks>} stacks
  * @returns {Source}
  */
-function nativeFigures (native, stacks) {
-  const { row, unpack } = createUnpacker(stacks.frames)
+function nativeFigures (native) {
+  const row = new Float64Array(COLUMNS.length)
+  const resolveItem = createResolver(native)
+
+  /** @type {(answer: string) => Figures} */
+  function figuresOf (answer) {
+    const lists = JSON.parse(answer)
+    return unpack(row, (path) => lists[path].map(resolveItem))
+  }
 
   return {
-    read (windowMs) {
-      native.metrics(row, windowMs)
-      return unpack()
-    },
+    read: (windowMs) => figuresOf(native.metrics(row, windowMs)),
 
     follow () {
       const cursor = native.cursor()
-      return () => {
-        native.advance(row, cursor)
-        return unpack()
-      }
+      return () => figuresOf(native.advance(row, cursor))
     },
 
     // Waits until the iteration under way has ended and is published, and gives false if it gave up.
@@ -61,30 +62,8 @@ function nativeFigures (native, stacks) {
 /** @returns {Source} */
 function emptyFigures () {
   const at = Date.now()
-  const summary = () => ({ meanMs: 0, p50Ms: 0, p90Ms: 0, p99Ms: 0, p999Ms: 0, maxMs: 0 })
-  const distribution = () => ({ count: 0, totalMs: 0, ...summary() })
-  const phase = () => ({ ...distribution(), tasks: null })
-  /** @returns {Figures} */
-  const read = () => ({
-    from: at,
-    to: at,
-    elapsedMs: 0,
-    startupMs: 0,
-    iterations: 0,
-    requests: 0,
-    waitMs: 0,
-    utilization: 0,
-    lag: summary(),
-    busy: distribution(),
-    phases: { timers: phase(), pending: phase(), idlePrepare: phase(), poll: phase(), check: phase(), close: phase() },
-    tasks: null,
-    microtasks: null,
-    nextTick: null,
-    gc: null,
-    stalls: { count: 0, totalMs: 0, recent: [], longest: [] },
-    blockers: [],
-    dropped: 0,
-  })
+  const row = COLUMNS.map(({ isOptional }) => isOptional ? NaN : 0)
+  const read = () => ({ ...unpack(row, () => []), from: at, to: at })
   return { read, follow: () => read, settle: async () => true }
 }
 

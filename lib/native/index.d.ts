@@ -1,6 +1,6 @@
 // The binary's functions (src/api). Strings that carry data are JSON.
 
-import type { Alert, Metrics, Phase, Stall } from '../../index'
+import type { Alert, Metrics, Stall } from '../../index'
 
 export interface Features {
   sixPhases: boolean
@@ -16,39 +16,21 @@ export interface Health {
   failure: string | null
 }
 
-/** In answers from the binary a stack is an id, to be fetched with `stack` before the next call. */
-export type RawStall = Omit<Stall, 'stack'> & { stack: number | null }
+/** A stall's id and its stack's, or an object whose `stack` is an id. Fetch them before the next read. */
+export type ListItem = [number, number | null] | { stack?: number | null }
 export type Figures = Omit<Metrics, 'status' | 'reason'>
 
 export type Notice =
-  | { type: 'stall', stall: RawStall }
+  | { type: 'stall', stall: Stall }
   | { type: 'checkSourceMaps' }
   | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
   | { type: 'warning', message: string }
 
-export type Series =
-  | Phase | 'busy' | 'tasks' | 'drains' | 'perDrain' | 'nextTick' | 'gcMinor' | 'gcMajor' | 'gcIncremental' | 'gcWeakcb'
-
-/** Ascending upper bounds, in seconds; for `perDrain`, in microtasks. */
-export interface Bounds {
-  lag: number[]
-  series: Partial<Record<Series, number[]>>
-}
-
-/** `within[i]` is how much lies at or below bound i. For lag that is whole microseconds of time; otherwise samples. */
-export interface Cumulative {
-  within: number[]
-  count: number
-  sum: number
-}
-
-/** Everything since monitoring began, from one snapshot. `figures` has no recent stalls and no blockers. */
+/** Everything since monitoring began, from one snapshot. */
 export interface Export {
-  figures: Figures
-  stallsByCause: Record<NonNullable<Stall['cause']>, number>
-  lag: Cumulative
-  series: Partial<Record<Series, Cumulative>>
+  from: number
+  reading: import('../exporters/reading').Reading
 }
 
 /** Each pool's name and sum. `overflowed` once a worker was refused because there were too many pools. */
@@ -74,20 +56,20 @@ export interface Native {
   takeNotices(): string
   provokePanic(): void
 
-  /** This and `advance` fill the row that lib/native/unpack.js reads. */
-  metrics(row: Float64Array, windowMs?: number): void
-  /** From `Bounds` to `Export`. */
+  /** This and `advance` fill the row that lib/native/unpack.js reads, and give `ListItem`s by path. */
+  metrics(row: Float64Array, windowMs?: number): string
+  /** From `Bounds` of src/export to `Export`. */
   cumulative(bounds: string): string
   /** Adds this thread to a pool of the process. Only its first call counts. */
   joinPool(name: string): void
   /** From `Bounds` to `PoolExports`. */
   cumulativeOfPools(bounds: string): string
-  numericPaths(): string[]
   cursor(): Cursor
-  advance(row: Float64Array, cursor: Cursor): void
+  advance(row: Float64Array, cursor: Cursor): string
   /** Publishes everything up to now; false if the side thread was at work. */
   refresh(): boolean
   busyForMs(): number | null
+  stall(id: number): string
   stack(id: number): string
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */

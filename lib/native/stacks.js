@@ -1,6 +1,6 @@
 'use strict'
 
-// Turns the binary's stack ids into frames, which cross from it only once.
+// Turns the binary's ids into stalls and stacks, which cross from it only once.
 
 /** @typedef {import('../../index').Frame} Frame */
 
@@ -10,33 +10,30 @@ const MOST_CACHED = 256
 /** @type {(frame: Frame) => Frame} */
 const copy = (frame) => ({ function: frame.function, file: frame.file, line: frame.line, column: frame.column })
 
-/** @param {import('./index').Native} native */
-function createStacks (native) {
-  /** @type {Map<number, Frame[]>} */
+/** @type {(fetch: (id: number) => string) => (id: number) => any} */
+function cached (fetch) {
   const cache = new Map()
-
-  /** @param {number} id */
-  function load (id) {
-    /** @type {Frame[]} */
-    const frames = JSON.parse(native.stack(id))
-    if (cache.size === MOST_CACHED) cache.clear()
-    cache.set(id, frames)
-    return frames
+  return (id) => {
+    if (!cache.has(id)) {
+      if (cache.size === MOST_CACHED) cache.clear()
+      cache.set(id, JSON.parse(fetch(id)))
+    }
+    return cache.get(id)
   }
+}
 
-  /**
-   * A copy, so that no caller can change what another one sees.
-   * @param {number} id
-   * @returns {Frame[]}
-   */
-  function frames (id) {
-    return (cache.get(id) ?? load(id)).map(copy)
+/**
+ * Completes a list's item with copies, so that no caller can change what another one sees.
+ * @param {import('./index').Native} native
+ * @returns {(item: import('./index').ListItem) => object}
+ */
+function createResolver (native) {
+  const [stall, stack] = [cached((id) => native.stall(id)), cached((id) => native.stack(id))]
+  return (item) => {
+    const [whole, id] = Array.isArray(item) ? [{ ...stall(item[0]) }, item[1]] : [item, item.stack]
+    if (typeof id === 'number') whole.stack = stack(id).map(copy)
+    return whole
   }
-
-  /** @type {(stall: import('./index').RawStall) => import('../../index').Stall} */
-  const stall = (raw) => Object.assign(raw, { stack: raw.stack === null ? null : frames(raw.stack) })
-
-  return { frames, stall }
 }
 
 /** @param {Frame} frame */
@@ -44,4 +41,4 @@ function isApplication (frame) {
   return !frame.file.startsWith('node:')
 }
 
-module.exports = { createStacks, isApplication }
+module.exports = { createResolver, isApplication }

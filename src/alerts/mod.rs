@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::history::History;
 use crate::model::incident::{Blocker, Cause};
-use crate::model::paths::Figures;
+use crate::model::metrics::Figures;
 use crate::model::ranking::rank;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
@@ -55,15 +55,15 @@ pub struct Alert {
 
 /// The cause with the most stalled time or, with no stalls, the kind of work with the most time.
 fn dominant_cause(span: Span) -> Option<Cause> {
-    let stalled =
-        |cause| span.recent_stalls().filter(move |s| s.cause == Some(cause)).map(|s| from_ms(s.duration_ms)).sum();
+    let stalls = || span.recent_stalls().map(|(_, stall)| stall);
+    let stalled = |cause| stalls().filter(|s| s.cause == Some(cause)).map(|s| from_ms(s.duration_ms)).sum();
     let (drains, ticks) = (span.total(Series::Drains), span.total(Series::NextTick));
     let worked = |cause| match cause {
         Cause::Callback => span.total(Series::Tasks).saturating_sub(drains + ticks),
         Cause::Microtasks => drains,
         Cause::NextTick => ticks,
-        Cause::Gc => span.total(Series::GcMinor) + span.total(Series::GcMajor),
-        Cause::Backlog | Cause::Suspended => 0,
+        Cause::Gc => Series::GC.into_iter().map(|series| span.total(series)).sum(),
+        _ => 0,
     };
     let largest =
         |time: &dyn Fn(Cause) -> u64| Cause::ALL.into_iter().filter(|&c| time(c) > 0).max_by_key(|&c| time(c));

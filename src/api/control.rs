@@ -5,7 +5,7 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use serde_json::json;
 
-use super::{MONITOR, failed, from_json, naming_stacks, to_json, with_monitor};
+use super::{MONITOR, failed, from_json, to_json, with_monitor};
 use crate::monitor::Monitor;
 use crate::monitor::notices::Notice;
 
@@ -79,16 +79,14 @@ pub fn health() -> Result<String> {
 #[napi(catch_unwind)]
 pub fn take_notices() -> Result<String> {
     let notices = with_monitor(|monitor| monitor.take_notices())?;
-    to_json(&naming_stacks(|name| {
-        let convert = |notice| match notice {
-            Notice::Stall(stall) => json!({ "type": "stall", "stall": stall.with_stack_as(&mut *name) }),
-            Notice::CheckSourceMaps => json!({ "type": "checkSourceMaps" }),
-            Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
-            Notice::LogInterval => json!({ "type": "logInterval" }),
-            Notice::Warning(message) => json!({ "type": "warning", "message": message }),
-        };
-        notices.into_iter().map(convert).collect::<Vec<_>>()
-    }))
+    let convert = |notice| match notice {
+        Notice::Stall(stall) => json!({ "type": "stall", "stall": stall }),
+        Notice::CheckSourceMaps => json!({ "type": "checkSourceMaps" }),
+        Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
+        Notice::LogInterval => json!({ "type": "logInterval" }),
+        Notice::Warning(message) => json!({ "type": "warning", "message": message }),
+    };
+    to_json(&notices.into_iter().map(convert).collect::<Vec<_>>())
 }
 
 #[napi(catch_unwind)]

@@ -1,43 +1,57 @@
 //! Reading the figures.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use napi::Result;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
-use super::packed::Pack;
-use super::{NAMED_STACKS, failed, from_json, naming_stacks, to_json, with_monitor};
+use super::{failed, from_json, to_json, with_monitor};
 use crate::export::export;
-use crate::model::paths;
+use crate::model::incident::Stall;
+use crate::model::metrics::Figures;
 use crate::model::snapshot::{Snapshot, Span};
+use crate::model::stack::Stack;
+use crate::model::table::Lists;
 use crate::model::{from_ms, to_ms};
 
 /// A `Float64Array`. `#[napi]` would take the type for a class if it were spelled out.
 type Row<'a> = &'a mut [f64];
 
-fn write_metrics(span: Span, row: Row) {
-    let mut numbers = Vec::with_capacity(row.len());
-    naming_stacks(|name| span.metrics_with_stacks_as(name)).pack(&mut numbers);
-    row[..numbers.len()].copy_from_slice(&numbers);
+thread_local! {
+    /// What the last answer named by id, until JavaScript has fetched those it lacks.
+    static NAMED_STACKS: RefCell<Vec<Arc<Stack>>> = const { RefCell::new(Vec::new()) };
+    static NAMED_STALLS: RefCell<Vec<(u64, Arc<Stall>)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Fills the row, and gives the lists as JSON. Printing and parsing the numbers too, or the stalls and stacks
+/// at every read, would cost the loop thread more than working them out does.
+fn write_metrics(span: Span, row: Row) -> Result<String> {
+    row.copy_from_slice(&Figures::of(span).0);
+    NAMED_STACKS.with_borrow_mut(Vec::clear);
+    NAMED_STALLS.with_borrow_mut(Vec::clear);
+    let name_stack = |stack: &Arc<Stack>| {
+        NAMED_STACKS.with_borrow_mut(|named| named.push(Arc::clone(stack)));
+        stack.id()
+    };
+    let name_stall = |numbered: &(u64, Arc<Stall>)| {
+        NAMED_STALLS.with_borrow_mut(|named| named.push(numbered.clone()));
+        (numbered.0, numbered.1.stack.as_ref().map(name_stack))
+    };
+    to_json(&Lists::of(span, name_stall, name_stack))
 }
 
 #[napi(catch_unwind)]
-pub fn metrics(row: Row, window_ms: Option<f64>) -> Result<()> {
+pub fn metrics(row: Row, window_ms: Option<f64>) -> Result<String> {
     let history = with_monitor(|monitor| monitor.history())?;
     let span = window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms)));
-    write_metrics(span, row);
-    Ok(())
+    write_metrics(span, row)
 }
 
 #[napi(catch_unwind)]
 pub fn cumulative(bounds: String) -> Result<String> {
     to_json(&export(with_monitor(|monitor| monitor.history())?.newest.whole(), &from_json(&bounds)?))
-}
-
-#[napi(catch_unwind)]
-pub fn numeric_paths() -> Vec<String> {
-    paths::numeric_paths()
 }
 
 /// A place in time, from which `advance` reads.
@@ -47,11 +61,10 @@ pub fn cursor() -> Result<External<Arc<Snapshot>>> {
 }
 
 #[napi(catch_unwind)]
-pub fn advance(row: Row, cursor: &mut External<Arc<Snapshot>>) -> Result<()> {
+pub fn advance(row: Row, cursor: &mut External<Arc<Snapshot>>) -> Result<String> {
     let history = with_monitor(|monitor| monitor.history())?;
     let older = std::mem::replace(&mut **cursor, Arc::clone(&history.newest));
-    write_metrics(history.newest.since(&older), row);
-    Ok(())
+    write_metrics(history.newest.since(&older), row)
 }
 
 #[napi(catch_unwind)]
@@ -62,6 +75,13 @@ pub fn refresh() -> Result<bool> {
 #[napi(catch_unwind)]
 pub fn busy_for_ms() -> Result<Option<f64>> {
     with_monitor(|monitor| monitor.busy_for().map(to_ms))
+}
+
+/// A stall that the last answer named, without its stack.
+#[napi(catch_unwind)]
+pub fn stall(id: f64) -> Result<String> {
+    let found = NAMED_STALLS.with_borrow(|named| named.iter().find(|(number, _)| *number == id as u64).cloned());
+    to_json(&found.ok_or_else(|| failed("the last answer named no such stall"))?.1.with_stack_as(|_| ()))
 }
 
 /// The frames of a stack that the last answer named.

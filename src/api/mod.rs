@@ -6,24 +6,19 @@
 
 mod control;
 mod figures;
-mod packed;
 mod pools;
 mod recordings;
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use napi::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::stack::Stack;
 use crate::monitor::Monitor;
 
 thread_local! {
     static MONITOR: RefCell<Option<Monitor>> = const { RefCell::new(None) };
-    /// The stacks that the last answer named by id, until JavaScript has fetched those it lacks.
-    static NAMED_STACKS: RefCell<Vec<Arc<Stack>>> = const { RefCell::new(Vec::new()) };
 }
 
 fn with_monitor<T>(action: impl FnOnce(&mut Monitor) -> T) -> Result<T> {
@@ -40,15 +35,4 @@ fn to_json(value: &impl Serialize) -> Result<String> {
 
 fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(failed)
-}
-
-/// Builds an answer in which each stack is an id.
-fn naming_stacks<T>(answer: impl FnOnce(&mut dyn FnMut(&Arc<Stack>) -> u64) -> T) -> T {
-    NAMED_STACKS.with_borrow_mut(|named| {
-        named.clear();
-        answer(&mut |stack| {
-            named.push(Arc::clone(stack));
-            stack.id()
-        })
-    })
 }

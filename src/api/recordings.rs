@@ -8,7 +8,7 @@ use napi_derive::napi;
 use serde_json::json;
 
 use super::{failed, from_json, to_json};
-use crate::model::paths::Figures;
+use crate::model::metrics::Figures;
 use crate::recording::read::{Reader, read_paths};
 use crate::recording::report::Report;
 

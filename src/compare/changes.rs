@@ -122,7 +122,7 @@ fn measures(features: Features, per_request: bool) -> Vec<Measure> {
         )));
     }
     if features.gc {
-        measures.push(cost("gc", "GC time", vec![Series::GcMinor, Series::GcMajor, Series::GcIncremental]));
+        measures.push(cost("gc", "GC time", Series::GC.to_vec()));
     }
     measures
 }

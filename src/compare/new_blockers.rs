@@ -46,7 +46,7 @@ pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
     fold_operations(&mut charges);
     charges.retain(|charge| {
         let earlier: f64 = known.iter().filter(|old| is_same_operation(old, charge)).map(|old| lag(old, before)).sum();
-        let mut stalled_in = after.recent_stalls().filter_map(|stall| culprit(stall.stack.as_ref()?.generated()));
+        let mut stalled_in = after.recent_stalls().filter_map(|(_, stall)| culprit(stall.stack.as_ref()?.generated()));
         let stalled = stalled_in.any(|frame| charge.function().is_some_and(|function| is_same(frame, function)));
         lag(charge, after) >= earlier * GROWTH && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
     });

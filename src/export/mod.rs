@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::SECOND;
-use crate::model::incident::Cause;
-use crate::model::metrics::Metrics;
+use crate::model::family::{Exported, matching};
+use crate::model::metrics::{Figures, Source};
 use crate::model::series::Series;
 use crate::model::snapshot::Span;
+use crate::model::table::{FAMILIES, METRICS};
 
 /// Ascending upper bounds, in seconds; for `perDrain`, in microtasks.
 #[derive(Deserialize)]
@@ -19,24 +20,14 @@ pub struct Bounds {
     series: BTreeMap<Series, Vec<f64>>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Cumulative {
-    /// How much lies at or below each bound.
-    pub within: Vec<f64>,
-    pub count: f64,
-    pub sum: f64,
-}
-
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Export {
-    figures: Metrics<()>,
-    stalls_by_cause: BTreeMap<Cause, u64>,
-    lag: Cumulative,
-    series: BTreeMap<Series, Cumulative>,
+    from: f64,
+    /// By Prometheus name: a value for each key, or how much lies at or below each bound, the count and the sum.
+    reading: BTreeMap<&'static str, Vec<f64>>,
 }
 
-fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Cumulative {
+fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Vec<f64> {
     let unit = if series == Series::PerDrain { 1.0 } else { SECOND as f64 };
     let (mut within, mut seen) = (Vec::with_capacity(bounds.len()), 0.0);
     span.added(series).buckets().for_each(|(middle, count)| {
@@ -45,8 +36,9 @@ fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Cumulative {
         }
         seen += count as f64;
     });
-    within.resize(bounds.len(), seen);
-    Cumulative { within, count: seen, sum: span.total(series) as f64 / unit }
+    within.resize(bounds.len() + 1, seen);
+    within.push(span.total(series) as f64 / unit);
+    within
 }
 
 /// Counts time rather than events, so that sums over a fleet stay weighted by time. Lag is at most x
@@ -54,7 +46,7 @@ fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Cumulative {
 ///
 /// OpenMetrics and OpenTelemetry allow only whole counts, so each is a microsecond.
 /// Each bucket is worked out in integers and rounded on its own, so that neither it nor a running total can fall.
-fn lag_in_microseconds(span: Span, bounds: &[f64]) -> Cumulative {
+fn lag_in_microseconds(span: Span, bounds: &[f64]) -> Vec<f64> {
     let busy = span.added(Series::Busy);
     let mut stretches = busy.buckets().peekable();
     let (mut longer, mut time_in_shorter, mut previous, mut microseconds) = (busy.count(), 0, 0, 0);
@@ -70,19 +62,35 @@ fn lag_in_microseconds(span: Span, bounds: &[f64]) -> Cumulative {
             microseconds as f64
         })
         .collect();
-    let count = within.pop().unwrap_or_default();
-    Cumulative { within, count, sum: span.lag().integral() / SECOND as f64 / 1000.0 }
+    within.push(span.lag().integral() / SECOND as f64 / 1000.0);
+    within
+}
+
+fn is_measured(span: Span, series: Series) -> bool {
+    METRICS.iter().any(|metric| {
+        matches!(metric.source, Source::Distribution(own) | Source::Sizes(own) if own == series)
+            && (metric.needs)(span.newer.features)
+    })
 }
 
 pub fn export(span: Span, bounds: &Bounds) -> Export {
-    let mut figures = span.metrics_with_stacks_as(|_| ());
-    figures.stalls.recent.clear();
-    figures.stalls.longest.clear();
-    figures.blockers.clear();
-    Export {
-        figures,
-        stalls_by_cause: Cause::ALL.into_iter().zip(span.counters().stalls_by_cause).collect(),
-        lag: lag_in_microseconds(span, &bounds.lag),
-        series: bounds.series.iter().map(|(&series, bounds)| (series, cumulative(span, series, bounds))).collect(),
-    }
+    let (Figures(row), counters) = (Figures::of(span), span.counters());
+    let reading = FAMILIES.iter().filter_map(|family| {
+        let in_unit = |value: f64| if family.unit == "s" { (value * 1e6).round() / 1e9 } else { value };
+        let values = match family.source {
+            Exported::One(path) | Exported::Each(path, _) => {
+                matching(path).map(|(_, column)| in_unit(row[column.index])).collect()
+            }
+            Exported::StallsByCause => {
+                let unknown = counters.stalls.saturating_sub(counters.stalls_by_cause.iter().sum());
+                counters.stalls_by_cause.into_iter().chain([unknown]).map(|count| count as f64).collect()
+            }
+            Exported::Histogram(series) => {
+                cumulative(span, series, bounds.series.get(&series).filter(|_| is_measured(span, series))?)
+            }
+            Exported::Lag => lag_in_microseconds(span, &bounds.lag),
+        };
+        Some((family.prometheus, values))
+    });
+    Export { from: span.from(), reading: reading.collect() }
 }

@@ -6,14 +6,13 @@ use arc_swap::ArcSwap;
 
 use crate::aggregate::history::History;
 use crate::model::counts::Recorder;
+use crate::model::family::Exported;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::Snapshot;
+use crate::model::table::FAMILIES;
 
 /// Where one thread's monitor publishes. The monitor holds the only other reference.
 pub type Published = Arc<ArcSwap<History>>;
-
-/// The histograms that exporters show. The other series keep only their count, total and maximum.
-const EXPORTED_HISTOGRAMS: [Series; 3] = [Series::Busy, Series::Tasks, Series::Drains];
 
 #[derive(Default)]
 pub struct Pool {
@@ -64,7 +63,13 @@ pub fn sum(parts: &[Arc<Snapshot>]) -> Snapshot {
             tally.max = tally.max.max(added.max);
         }
     }
-    for series in EXPORTED_HISTOGRAMS {
+    // Series that no exporter shows as a histogram keep only their count, total and maximum.
+    for family in FAMILIES {
+        let series = match family.source {
+            Exported::Histogram(series) => series,
+            Exported::Lag => Series::Busy,
+            _ => continue,
+        };
         let mut recorder = Recorder::default();
         for part in parts {
             part.whole().added(series).buckets().for_each(|(middle, count)| recorder.record(middle, count));

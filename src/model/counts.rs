@@ -19,14 +19,6 @@ pub fn new_histogram() -> Histogram<u64> {
     Histogram::new_with_bounds(1, HIGHEST, 2).expect("the bounds are constants")
 }
 
-/// The index of a value's bucket in the HDR layout.
-#[inline]
-fn index_of(value: u64) -> usize {
-    let value = value.min(HIGHEST);
-    let shift = (value | 0xff).ilog2() - 7;
-    shift as usize * BUCKETS + (value >> shift) as usize
-}
-
 /// The middle of the bucket that has this index in the HDR layout.
 pub fn middle_of(index: usize) -> u64 {
     bucket_middle(index / BUCKETS, index % BUCKETS)
@@ -82,12 +74,6 @@ impl Default for Counts {
 }
 
 impl Counts {
-    /// From a count for each index of the HDR layout.
-    pub fn from_buckets(counts: &[u64]) -> Self {
-        let octaves = counts.as_chunks().0;
-        Self(Arc::new(std::array::from_fn(|octave| octaves.get(octave).map(|&counts| Octave::new(counts)))))
-    }
-
     pub fn since<'a>(&'a self, older: &'a Self) -> Added<'a> {
         let total = |counts: &Self, octave: usize| counts.0[octave].as_ref().map_or(0, |octave| octave.total);
         let totals = std::array::from_fn(|octave| total(self, octave) - total(older, octave));
@@ -95,33 +81,38 @@ impl Counts {
     }
 }
 
-/// A histogram that is being recorded into. It has the layout of [`new_histogram`], and keeps none of
-/// the library's running figures, which cost more than the counting does.
+/// A histogram that is being recorded into.
 pub struct Recorder {
-    counts: Box<[u64]>,
+    histogram: Histogram<u64>,
     /// One bit for each octave that changed since the last copy.
     changed: u64,
 }
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self { counts: vec![0; BUCKET_COUNT].into(), changed: 0 }
+        Self { histogram: new_histogram(), changed: 0 }
     }
 }
 
 impl Recorder {
     #[inline]
     pub fn record(&mut self, value: u64, times: u64) {
-        let index = index_of(value);
-        self.counts[index] += times;
-        self.changed |= 1 << (index / BUCKETS);
+        let value = value.min(HIGHEST);
+        self.histogram.saturating_record_n(value, times);
+        self.changed |= 1 << ((value | 0x7f).ilog2() - 6);
     }
 
     /// Brings up to date the copy that this was last called with.
     pub fn update(&mut self, copy: &mut Counts) {
-        let (changed, octaves) = (std::mem::take(&mut self.changed), self.counts.as_chunks().0);
-        for octave in (0..OCTAVES).filter(|octave| changed >> octave & 1 == 1) {
-            Arc::make_mut(&mut copy.0)[octave] = Some(Octave::new(octaves[octave]));
+        self.copy_changes(copy);
+        self.changed = 0;
+    }
+
+    /// Writes the octaves that changed since the last `update`.
+    pub fn copy_changes(&self, copy: &mut Counts) {
+        for octave in (0..OCTAVES).filter(|octave| self.changed >> octave & 1 == 1) {
+            let counts = std::array::from_fn(|bucket| self.histogram.count_at(bucket_middle(octave, bucket)));
+            Arc::make_mut(&mut copy.0)[octave] = Some(Octave::new(counts));
         }
     }
 }
@@ -182,10 +173,14 @@ mod tests {
     #[test]
     fn every_value_lands_in_the_bucket_that_the_hdr_library_gives_it() {
         let (library, mut random) = (new_histogram(), fastrand::Rng::with_seed(1));
-        let edges = (0..47).flat_map(|bit| [(1 << bit) - 1, 1 << bit]);
-        for value in edges.chain((0..100_000).map(|_| random.u64(..=HIGHEST) >> random.u32(..47))) {
-            assert_eq!(middle_of(index_of(value)), library.median_equivalent(value), "{value}");
+        let (mut recorder, mut copy) = (Recorder::default(), Counts::default());
+        let edges = (0..47).flat_map(|bit| [(1 << bit) - 1, 1 << bit]).chain([u64::MAX]);
+        for value in edges.chain((0..10_000).map(|_| random.u64(..=HIGHEST) >> random.u32(..47))) {
+            let before = copy.clone();
+            recorder.record(value, 3);
+            recorder.update(&mut copy);
+            let added: Vec<_> = copy.since(&before).buckets().collect();
+            assert_eq!(added, [(library.median_equivalent(value.min(HIGHEST)), 3)], "{value}");
         }
-        assert_eq!(index_of(u64::MAX), BUCKET_COUNT - 1);
     }
 }

@@ -43,8 +43,8 @@ pub struct Stall<S = Arc<Stack>> {
     pub stack_is_late: bool,
 }
 
-impl Stall {
-    pub fn with_stack_as<S>(&self, show: impl FnOnce(&Arc<Stack>) -> S) -> Stall<S> {
+impl<S> Stall<S> {
+    pub fn with_stack_as<T>(&self, show: impl FnOnce(&S) -> T) -> Stall<T> {
         Stall {
             started_at: self.started_at,
             duration_ms: self.duration_ms,

@@ -1,189 +1,157 @@
-//! The public `Metrics`, less the status that JavaScript adds. index.d.ts defines each field.
+//! Works out the table of metrics for a span: as a row of numbers, by path, or as the public JSON.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::incident::{Blocker, Stall};
-use super::ranking::rank;
-use super::series::{Phase, Series};
+use super::series::{Features, Series};
 use super::snapshot::Span;
-use super::stack::Stack;
+use super::table::{Lists, METRICS};
+#[cfg(test)]
+pub use super::tests::typed::*;
 use super::to_ms;
 
 const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
+const DISTRIBUTION: [&str; 8] = [".count", ".totalMs", ".meanMs", ".p50Ms", ".p90Ms", ".p99Ms", ".p999Ms", ".maxMs"];
 
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Summary {
-    pub mean_ms: f64,
-    pub p50_ms: f64,
-    pub p90_ms: f64,
-    pub p99_ms: f64,
-    pub p999_ms: f64,
-    pub max_ms: f64,
+/// A metric's kind, which gives its unit and how it merges, and where its value comes from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// Adds up over time and over threads.
+    Count(fn(Span) -> u64),
+    /// Adds up likewise. Nanoseconds, shown as milliseconds.
+    Time(fn(Span) -> u64),
+    /// Does not add up, and is worked out anew after a merge.
+    Gauge(fn(Span) -> f64),
+    /// A histogram of durations, with an exact count and total.
+    Distribution(Series),
+    /// A histogram of counts.
+    Sizes(Series),
+    Lag,
+    /// See [`Lists`].
+    List,
 }
 
-impl Summary {
-    fn new(mean: u64, percentiles: [u64; 4], max: u64) -> Self {
-        let [p50_ms, p90_ms, p99_ms, p999_ms] = percentiles.map(|value| to_ms(value.min(max)));
-        Self { mean_ms: to_ms(mean.min(max)), p50_ms, p90_ms, p99_ms, p999_ms, max_ms: to_ms(max) }
-    }
+pub type Needs = fn(Features) -> bool;
+
+pub struct Metric {
+    pub path: &'static str,
+    pub source: Source,
+    pub needs: Needs,
+    pub meaning: &'static str,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Distribution {
-    pub count: u64,
-    pub total_ms: f64,
-    #[serde(flatten)]
-    pub summary: Summary,
+pub const fn metric(path: &'static str, source: Source, needs: Needs, meaning: &'static str) -> Metric {
+    Metric { path, source, needs, meaning }
 }
 
-#[derive(Debug, Serialize)]
-pub struct PhaseMetrics {
-    #[serde(flatten)]
-    pub time: Distribution,
-    pub tasks: Option<u64>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Phases {
-    pub timers: PhaseMetrics,
-    pub pending: PhaseMetrics,
-    pub idle_prepare: PhaseMetrics,
-    pub poll: PhaseMetrics,
-    pub check: PhaseMetrics,
-    pub close: PhaseMetrics,
-}
-
-#[derive(Debug, Serialize)]
-pub struct PerDrain {
-    pub p50: u64,
-    pub p99: u64,
-    pub max: u64,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Microtasks {
-    pub drains: Distribution,
-    pub executed: Option<u64>,
-    pub per_drain: Option<PerDrain>,
-    pub large_drains: u64,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Gc {
-    pub minor: Distribution,
-    pub major: Distribution,
-    pub incremental: Distribution,
-    pub weakcb: Distribution,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Stalls<S> {
-    pub count: u64,
-    pub total_ms: f64,
-    pub recent: Vec<Stall<S>>,
-    pub longest: Vec<Stall<S>>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Metrics<S = Arc<Stack>> {
-    pub from: f64,
-    pub to: f64,
-    pub elapsed_ms: f64,
-    pub startup_ms: f64,
-    pub iterations: u64,
-    pub requests: u64,
-    pub wait_ms: f64,
-    pub utilization: f64,
-    pub lag: Summary,
-    pub busy: Distribution,
-    pub phases: Phases,
-    pub tasks: Option<Distribution>,
-    pub microtasks: Option<Microtasks>,
-    pub next_tick: Option<Distribution>,
-    pub gc: Option<Gc>,
-    pub stalls: Stalls<S>,
-    pub blockers: Vec<Blocker<S>>,
-    pub dropped: u64,
-}
-
-impl Span<'_> {
-    pub fn metrics(&self) -> Metrics {
-        self.metrics_with_stacks_as(Arc::clone)
-    }
-
-    pub fn metrics_with_stacks_as<S>(&self, mut show: impl FnMut(&Arc<Stack>) -> S) -> Metrics<S> {
-        let (features, counters) = (self.newer.features, self.counters());
-        let phase = |phase: Phase| PhaseMetrics {
-            time: self.distribution(phase.series()),
-            tasks: (features.tasks && features.separates(phase)).then_some(counters.tasks_by_phase[phase as usize]),
-        };
-        let [timers, pending, idle_prepare, poll, check, close] = Phase::ALL.map(phase);
-        let lag = self.lag();
-        Metrics {
-            from: self.from(),
-            to: self.newer.at,
-            elapsed_ms: to_ms(self.elapsed()),
-            startup_ms: to_ms(self.newer.startup),
-            iterations: self.count(Series::Busy),
-            requests: counters.requests,
-            wait_ms: to_ms(counters.wait),
-            utilization: self.total(Series::Busy) as f64 / self.elapsed().max(1) as f64,
-            lag: Summary::new(
-                lag.mean() as u64,
-                PERCENTILES.map(|quantile| lag.quantile(quantile) as u64),
-                self.max(Series::Busy),
-            ),
-            busy: self.distribution(Series::Busy),
-            phases: Phases { timers, pending, idle_prepare, poll, check, close },
-            tasks: features.tasks.then(|| self.distribution(Series::Tasks)),
-            microtasks: features.tasks.then(|| Microtasks {
-                drains: self.distribution(Series::Drains),
-                executed: features.microtask_count.then(|| self.total(Series::PerDrain)),
-                per_drain: features.microtask_count.then(|| self.per_drain()),
-                large_drains: counters.large_drains,
-            }),
-            next_tick: features.tasks.then(|| self.distribution(Series::NextTick)),
-            gc: features.gc.then(|| Gc {
-                minor: self.distribution(Series::GcMinor),
-                major: self.distribution(Series::GcMajor),
-                incremental: self.distribution(Series::GcIncremental),
-                weakcb: self.distribution(Series::GcWeakcb),
-            }),
-            stalls: Stalls {
-                count: counters.stalls,
-                total_ms: to_ms(counters.stalled),
-                recent: self.recent_stalls().map(|stall| stall.with_stack_as(&mut show)).collect(),
-                longest: self.longest_stalls().iter().map(|stall| stall.with_stack_as(&mut show)).collect(),
-            },
-            blockers: rank(self.charges(), &mut show),
-            dropped: counters.dropped,
+impl Source {
+    /// What each of its columns adds to the metric's path.
+    fn suffixes(self) -> &'static [&'static str] {
+        match self {
+            Self::Distribution(_) => &DISTRIBUTION,
+            Self::Lag => &DISTRIBUTION[2..],
+            Self::Sizes(_) => &[".p50", ".p99", ".max"],
+            _ => &[""],
         }
     }
 
-    /// The phase that took the most time, if the loop did anything.
-    pub fn dominant_phase(&self) -> Option<Phase> {
-        let busiest = Phase::ALL.into_iter().max_by_key(|phase| self.total(phase.series()));
-        busiest
-            .filter(|&phase| self.total(phase.series()) > 0 && (self.newer.features.six_phases || phase == Phase::Poll))
+    fn write(self, span: Span, row: &mut Vec<f64>) {
+        let summary = |mean, [p50, p90, p99, p999]: [u64; 4], max| {
+            [mean, p50, p90, p99, p999, max].map(|value: u64| to_ms(value.min(max)))
+        };
+        match self {
+            Self::Count(count) => row.push(count(span) as f64),
+            Self::Time(time) => row.push(to_ms(time(span))),
+            Self::Gauge(value) => row.push(value(span)),
+            Self::Distribution(series) => {
+                let (count, total) = (span.count(series), span.total(series));
+                row.extend([count as f64, to_ms(total)]);
+                row.extend(summary(total / count.max(1), span.added(series).quantiles(PERCENTILES), span.max(series)));
+            }
+            Self::Sizes(series) => {
+                let ([p50, p99], max) = (span.added(series).quantiles([0.5, 0.99]), span.max(series));
+                row.extend([p50, p99, max].map(|value| value.min(max) as f64));
+            }
+            Self::Lag => {
+                let lag = span.lag();
+                let percentiles = PERCENTILES.map(|quantile| lag.quantile(quantile) as u64);
+                row.extend(summary(lag.mean() as u64, percentiles, span.max(Series::Busy)));
+            }
+            Self::List => row.push(0.0),
+        }
+    }
+}
+
+/// One place in a row, with a path such as `lag.p99Ms`.
+pub struct Column {
+    pub index: usize,
+    pub path: String,
+    pub is_additive: bool,
+    pub is_list: bool,
+}
+
+pub static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {
+    let all = METRICS.iter().flat_map(|metric| metric.source.suffixes().iter().map(move |suffix| (metric, suffix)));
+    let column = |(index, (metric, suffix)): (usize, (&Metric, &&str))| Column {
+        index,
+        path: format!("{}{suffix}", metric.path),
+        is_additive: matches!(metric.source, Source::Count(_) | Source::Time(_)) || DISTRIBUTION[..2].contains(suffix),
+        is_list: matches!(metric.source, Source::List),
+    };
+    all.enumerate().map(column).collect()
+});
+
+/// A number for each column. What is not measured is NaN, which no figure ever is.
+pub struct Figures(pub Vec<f64>);
+
+impl Figures {
+    pub fn of(span: Span) -> Self {
+        let mut row = Vec::with_capacity(COLUMNS.len());
+        for metric in METRICS {
+            if (metric.needs)(span.newer.features) {
+                metric.source.write(span, &mut row);
+            } else {
+                row.extend(metric.source.suffixes().iter().map(|_| f64::NAN));
+            }
+        }
+        Self(row)
     }
 
-    fn distribution(&self, series: Series) -> Distribution {
-        let (count, total) = (self.count(series), self.total(series));
-        let summary = Summary::new(total / count.max(1), self.added(series).quantiles(PERCENTILES), self.max(series));
-        Distribution { count, total_ms: to_ms(total), summary }
+    pub fn get(&self, path: &str) -> Option<f64> {
+        let column = COLUMNS.iter().find(|column| column.path == path && !column.is_list)?;
+        Some(self.0[column.index]).filter(|value| !value.is_nan())
     }
 
-    fn per_drain(&self) -> PerDrain {
-        let max = self.max(Series::PerDrain);
-        let [p50, p99] = self.added(Series::PerDrain).quantiles([0.5, 0.99]).map(|value| value.min(max));
-        PerDrain { p50, p99, max }
+    /// What one thread would show in a window: counts and totals are scaled to its length.
+    pub fn typical_of_window(&self, path: &str, window_ms: f64) -> Option<f64> {
+        let is_additive = COLUMNS.iter().any(|column| column.path == path && column.is_additive);
+        let elapsed_ms = self.get("elapsedMs").filter(|&elapsed_ms| elapsed_ms > 0.0)?;
+        Some(self.get(path)? * if is_additive { window_ms / elapsed_ms } else { 1.0 })
+    }
+}
+
+impl Span<'_> {
+    /// The public `Metrics`, less the status that JavaScript adds.
+    pub fn to_json(self) -> Value {
+        let mut lists = json!(Lists::of(self, |(_, stall)| Arc::clone(stall), Arc::clone));
+        let mut metrics = Value::Null;
+        for (column, value) in COLUMNS.iter().zip(Figures::of(self).0) {
+            *column.path.split('.').fold(&mut metrics, |parent, key| &mut parent[key]) = match value {
+                _ if column.is_list && !value.is_nan() => lists[&column.path].take(),
+                _ if value == value as u64 as f64 => json!(value as u64),
+                _ => json!(value),
+            };
+        }
+        null_if_unmeasured(&mut metrics);
+        metrics
+    }
+}
+
+fn null_if_unmeasured(value: &mut Value) {
+    let Value::Object(fields) = value else { return };
+    fields.values_mut().for_each(null_if_unmeasured);
+    if fields.values().all(Value::is_null) {
+        *value = Value::Null;
     }
 }

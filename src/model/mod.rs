@@ -2,16 +2,19 @@
 //! unless a name says otherwise.
 
 pub mod counts;
+pub mod family;
 pub mod incident;
 pub mod lag;
 pub mod live;
 pub mod message;
 pub mod metrics;
-pub mod paths;
 pub mod ranking;
 pub mod series;
 pub mod snapshot;
 pub mod stack;
+pub mod table;
+#[cfg(test)]
+mod tests;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;

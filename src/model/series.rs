@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::table::Series;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
@@ -42,49 +44,6 @@ impl GcKind {
     pub fn series(self) -> Series {
         Series::ALL[Series::GcMinor as usize + self as usize]
     }
-}
-
-/// One histogram each. The first six are in the order of [`Phase`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Series {
-    Timers,
-    Pending,
-    IdlePrepare,
-    Poll,
-    Check,
-    Close,
-    Busy,
-    Tasks,
-    Drains,
-    /// Microtasks in each drain: the only series that is not in nanoseconds.
-    PerDrain,
-    NextTick,
-    GcMinor,
-    GcMajor,
-    GcIncremental,
-    GcWeakcb,
-}
-
-impl Series {
-    pub const COUNT: usize = 15;
-    pub const ALL: [Self; Self::COUNT] = [
-        Self::Timers,
-        Self::Pending,
-        Self::IdlePrepare,
-        Self::Poll,
-        Self::Check,
-        Self::Close,
-        Self::Busy,
-        Self::Tasks,
-        Self::Drains,
-        Self::PerDrain,
-        Self::NextTick,
-        Self::GcMinor,
-        Self::GcMajor,
-        Self::GcIncremental,
-        Self::GcWeakcb,
-    ];
 }
 
 /// What the host lets us measure. Whatever is off is reported as `null`.

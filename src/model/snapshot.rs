@@ -3,11 +3,12 @@
 use std::sync::{Arc, LazyLock};
 
 use super::counts::{Added, Counts};
-use super::incident::{Cause, LONGEST_STALLS, Stall};
+use super::incident::{LONGEST_STALLS, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
 use super::series::{Features, Phase, Series};
 use super::stack::Stack;
+pub use super::table::Counters;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -25,33 +26,6 @@ pub struct BlockerTotals {
     pub charge: Charge,
     /// Each charge that no later one exceeded, as (count by then, duration): the maximum of any span ending now.
     pub peaks: Vec<(u64, u64)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Counters {
-    pub wait: u64,
-    pub requests: u64,
-    pub dropped: u64,
-    pub tasks_by_phase: [u64; Phase::ALL.len()],
-    pub large_drains: u64,
-    pub stalls: u64,
-    pub stalled: u64,
-    pub stalls_by_cause: [u64; Cause::ALL.len()],
-}
-
-impl Counters {
-    pub fn combine(&self, other: &Self, with: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            wait: with(self.wait, other.wait),
-            requests: with(self.requests, other.requests),
-            dropped: with(self.dropped, other.dropped),
-            tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
-            large_drains: with(self.large_drains, other.large_drains),
-            stalls: with(self.stalls, other.stalls),
-            stalled: with(self.stalled, other.stalled),
-            stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -154,20 +128,27 @@ impl<'a> Span<'a> {
         highest.max(total.div_ceil(self.count(series).max(1))).min(total).min(newer.max)
     }
 
+    /// The phase that took the most time, if the loop did anything.
+    pub fn dominant_phase(&self) -> Option<Phase> {
+        let busiest = Phase::ALL.into_iter().max_by_key(|phase| self.total(phase.series()));
+        busiest
+            .filter(|&phase| self.total(phase.series()) > 0 && (self.newer.features.six_phases || phase == Phase::Poll))
+    }
+
     pub fn lag(&self) -> Lag {
         Lag::new(&self.added(Series::Busy), self.elapsed())
     }
 
-    pub fn recent_stalls(&self) -> impl Iterator<Item = &'a Arc<Stall>> {
+    pub fn recent_stalls(&self) -> impl Iterator<Item = &'a (u64, Arc<Stall>)> {
         let before = self.older.counters.stalls;
-        self.newer.recent_stalls.iter().filter(move |(number, _)| *number > before).map(|(_, stall)| stall)
+        self.newer.recent_stalls.iter().filter(move |(number, _)| *number > before)
     }
 
     /// Longest first.
-    pub fn longest_stalls(&self) -> Vec<&'a Arc<Stall>> {
+    pub fn longest_stalls(&self) -> Vec<&'a (u64, Arc<Stall>)> {
         let within = self.newer.long_stalls.iter().filter(|(number, _)| *number > self.older.counters.stalls);
-        let mut stalls: Vec<_> = within.map(|(_, stall)| stall).collect();
-        stalls.sort_by(|a, b| b.duration_ms.total_cmp(&a.duration_ms));
+        let mut stalls: Vec<_> = within.collect();
+        stalls.sort_by(|(_, a), (_, b)| b.duration_ms.total_cmp(&a.duration_ms));
         stalls.truncate(LONGEST_STALLS);
         stalls
     }

@@ -71,16 +71,8 @@ impl RecordedStack<'_> {
         })
     }
 
-    fn to_stack(&self) -> Arc<Stack> {
+    pub fn to_stack(&self) -> Arc<Stack> {
         Arc::new(Stack::new(self.frames().collect()))
-    }
-}
-
-impl Stall<RecordedStack<'_>> {
-    pub fn to_stall(&self) -> Stall {
-        let Self { started_at, duration_ms, phase, cause, cpu_ms, gc_ms, microtasks, stack_is_late, .. } = *self;
-        let stack = self.stack.as_ref().map(RecordedStack::to_stack);
-        Stall { started_at, duration_ms, phase, cause, cpu_ms, gc_ms, microtasks, stack, stack_is_late }
     }
 }
 
@@ -139,10 +131,8 @@ pub struct Record<'a> {
     pub from: f64,
     pub to: f64,
     pub startup_ns: u64,
-    pub wait_ns: u64,
-    pub requests: u64,
-    pub dropped: u64,
-    pub large_drains: u64,
+    #[serde(flatten)]
+    pub counters: Counters,
     pub tasks_by_phase: BTreeMap<Phase, u64>,
     #[serde(borrow)]
     pub stalls: RecordedStalls<'a>,
@@ -152,7 +142,7 @@ pub struct Record<'a> {
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
 }
 
-fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: [u64; 6]) -> BTreeMap<K, u64> {
+fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIterator<Item = u64>) -> BTreeMap<K, u64> {
     keys.into_iter().zip(counts).filter(|&(_, count)| count > 0).collect()
 }
 
@@ -183,19 +173,16 @@ impl Record<'_> {
             from: span.from(),
             to: span.newer.at,
             startup_ns: span.newer.startup,
-            wait_ns: counters.wait,
-            requests: counters.requests,
-            dropped: counters.dropped,
-            large_drains: counters.large_drains,
+            counters,
             tasks_by_phase: without_zeros(Phase::ALL, counters.tasks_by_phase),
             stalls: RecordedStalls {
                 count: counters.stalls,
                 total_ns: counters.stalled,
                 by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
-                recent: span.recent_stalls().map(|stall| stall.with_stack_as(RecordedStack::of)).collect(),
+                recent: span.recent_stalls().map(|(_, stall)| stall.with_stack_as(RecordedStack::of)).collect(),
                 earlier: (span.longest_stalls().into_iter())
-                    .filter(|long| !span.recent_stalls().any(|recent| Arc::ptr_eq(long, recent)))
-                    .map(|stall| stall.with_stack_as(RecordedStack::of))
+                    .filter(|(_, long)| !span.recent_stalls().any(|(_, recent)| Arc::ptr_eq(long, recent)))
+                    .map(|(_, stall)| stall.with_stack_as(RecordedStack::of))
                     .collect(),
             },
             blockers: charges.into_iter().take(WORST_BLOCKERS).map(blocker).collect(),
@@ -209,14 +196,11 @@ impl Record<'_> {
 
     pub fn counters(&self) -> Counters {
         Counters {
-            wait: self.wait_ns,
-            requests: self.requests,
-            dropped: self.dropped,
             tasks_by_phase: Phase::ALL.map(|phase| self.tasks_by_phase.get(&phase).copied().unwrap_or(0)),
-            large_drains: self.large_drains,
             stalls: self.stalls.count,
             stalled: self.stalls.total_ns,
             stalls_by_cause: Cause::ALL.map(|cause| self.stalls.by_cause.get(&cause).copied().unwrap_or(0)),
+            ..self.counters
         }
     }
 }

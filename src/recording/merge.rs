@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::format::Record;
+use super::format::{Record, RecordedStack};
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::slices::{Slice, Timeline};
-use crate::model::counts::{BUCKET_COUNT, Counts};
+use crate::model::counts::{Recorder, middle_of};
 use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
@@ -59,7 +59,7 @@ pub struct Merge {
     pub run_slices: Vec<Slice>,
     runs: HashMap<String, Run>,
     totals: Snapshot,
-    counts: [Vec<u64>; Series::COUNT],
+    counts: [Recorder; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
     /// By function, file and, for anonymous functions, line.
@@ -129,8 +129,7 @@ impl Merge {
             tally.count = tally.count.saturating_add(recorded.count);
             tally.total = tally.total.saturating_add(recorded.total);
             tally.max = tally.max.max(recorded.max);
-            counts.resize(BUCKET_COUNT, 0);
-            self.decoded[series as usize].iter().for_each(|&(index, count)| counts[index] += count);
+            self.decoded[series as usize].iter().for_each(|&(index, count)| counts.record(middle_of(index), count));
         }
         note_distinct(&mut self.node_versions, &record.origin.node);
         for (name, value) in &record.origin.labels {
@@ -144,7 +143,7 @@ impl Merge {
         for stall in &record.stalls.recent {
             let place = self.stalls.partition_point(|kept| kept.started_at <= stall.started_at);
             if place > 0 || self.stalls.len() < RECENT_STALLS {
-                self.stalls.insert(place, Arc::new(stall.to_stall()));
+                self.stalls.insert(place, Arc::new(stall.with_stack_as(RecordedStack::to_stack)));
                 self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
             }
         }
@@ -153,7 +152,7 @@ impl Merge {
                 |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
             let place = self.longest_stalls.partition_point(ahead);
             if place < LONGEST_STALLS {
-                self.longest_stalls.insert(place, Arc::new(stall.to_stall()));
+                self.longest_stalls.insert(place, Arc::new(stall.with_stack_as(RecordedStack::to_stack)));
                 self.longest_stalls.truncate(LONGEST_STALLS);
             }
         }
@@ -178,7 +177,7 @@ impl Merge {
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.totals.clone();
         for (tally, counts) in snapshot.tallies.iter_mut().zip(&self.counts) {
-            tally.counts = Counts::from_buckets(counts);
+            counts.copy_changes(&mut tally.counts);
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
         snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());

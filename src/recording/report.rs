@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::model::incident::Cause;
-use crate::model::metrics::Metrics;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::recording::read::{Reader, Skipped};
@@ -57,7 +56,7 @@ struct Curves {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'a> {
-    figures: Metrics,
+    figures: serde_json::Value,
     features: Features,
     stalls_by_cause: BTreeMap<Cause, u64>,
     runs: usize,
@@ -89,7 +88,7 @@ impl<'a> Report<'a> {
             timeline.widen_to_whole_intervals();
         }
         Self {
-            figures: span.metrics(),
+            figures: span.to_json(),
             features,
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
             runs: merge.runs(),

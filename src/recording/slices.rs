@@ -30,9 +30,9 @@ impl Slice {
     pub fn of(record: &Record, busy: &[(usize, u64)]) -> Self {
         let mut slice = Self {
             intervals: 1,
-            wait: record.wait_ns as f64,
-            requests: record.requests as f64,
-            large_drains: record.large_drains as f64,
+            wait: record.counters.wait as f64,
+            requests: record.counters.requests as f64,
+            large_drains: record.counters.large_drains as f64,
             stalled: record.stalls.total_ns as f64,
             busy: vec![(0.0, 0.0); BUCKET_COUNT / BUCKETS_PER_CELL],
             ..Self::default()

@@ -7,7 +7,6 @@ const { isMainThread } = require('node:worker_threads')
 const { text } = require('../../config/checks')
 const { warn } = require('../../monitor/guard')
 const { internal } = require('../../monitor/instance')
-const { figuresOf } = require('../reading')
 const { BUCKETS } = require('./buckets')
 
 const { lag, ...series } = BUCKETS
@@ -25,7 +24,7 @@ function readPools () {
     warned = true
     warn(`loopscope exports at most ${pools.length} worker pools. Name the pool, not each of its threads.`)
   }
-  return pools.map(([name, data]) => ({ name, reading: figuresOf(data) }))
+  return pools.map(([name, { reading }]) => ({ name, reading }))
 }
 
 function includeWorkers () {

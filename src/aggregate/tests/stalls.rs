@@ -181,7 +181,7 @@ fn the_longest_stalls_of_a_span_outlive_the_latest() {
         expected.sort_by(|a, b| b.cmp(a));
         expected.truncate(crate::model::incident::LONGEST_STALLS);
         let longest = end.since(start).longest_stalls();
-        assert_eq!(longest.iter().map(|stall| stall.duration_ms as u64).collect::<Vec<_>>(), expected);
+        assert_eq!(longest.iter().map(|(_, stall)| stall.duration_ms as u64).collect::<Vec<_>>(), expected);
     }
 }
 
@@ -192,7 +192,7 @@ fn stalls_that_shrink_steadily_are_kept_within_bounds_with_the_longest() {
         fake.call().native(ms(length)).ret().empty_drain().poll();
     }
     let end = fake.snapshot();
-    assert_eq!((end.long_stalls.len(), end.whole().longest_stalls()[0].duration_ms), (128, 399.0));
+    assert_eq!((end.long_stalls.len(), end.whole().longest_stalls()[0].1.duration_ms), (128, 399.0));
 }
 
 #[test]

@@ -1,0 +1,204 @@
+//! Every metric, declared once. `UPDATE_TABLE=1 cargo test --no-default-features table` writes what follows from it:
+//! lib/native/table.json and the reference in docs/metrics.md.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::family::{Dimension, Exported, Family, family};
+use super::incident::{Blocker, Cause, Stall};
+use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, Sizes, Time};
+use super::metrics::{Metric, Needs, metric};
+use super::ranking::rank;
+use super::series::Phase;
+use super::snapshot::Span;
+use super::stack::Stack;
+use super::to_ms;
+use Series::*;
+
+/// One histogram each. The first six are in the order of [`Phase`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Series {
+    Timers,
+    Pending,
+    IdlePrepare,
+    Poll,
+    Check,
+    Close,
+    Busy,
+    Tasks,
+    Drains,
+    /// Microtasks in each drain: the only series that is not in nanoseconds.
+    PerDrain,
+    NextTick,
+    GcMinor,
+    GcMajor,
+    GcIncremental,
+    GcWeakcb,
+}
+
+#[rustfmt::skip]
+impl Series {
+    pub const COUNT: usize = Self::ALL.len();
+    pub const ALL: [Self; 15] = [
+        Timers, Pending, IdlePrepare, Poll, Check, Close, Busy, Tasks, Drains, PerDrain, NextTick,
+        GcMinor, GcMajor, GcIncremental, GcWeakcb,
+    ];
+    /// GC time, wherever it is shown, is the sum of these.
+    pub const GC: [Self; 4] = [GcMinor, GcMajor, GcIncremental, GcWeakcb];
+}
+
+/// Running sums. Their serde names are those of a recording, where a new one needs `#[serde(default)]`.
+/// The skipped ones are recorded in a shape of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counters {
+    #[serde(rename = "waitNs")]
+    pub wait: u64,
+    pub requests: u64,
+    pub dropped: u64,
+    #[serde(skip)]
+    pub tasks_by_phase: [u64; Phase::ALL.len()],
+    pub large_drains: u64,
+    #[serde(skip)]
+    pub stalls: u64,
+    #[serde(skip)]
+    pub stalled: u64,
+    #[serde(skip)]
+    pub stalls_by_cause: [u64; Cause::ALL.len()],
+}
+
+impl Counters {
+    pub fn combine(&self, other: &Self, with: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            wait: with(self.wait, other.wait),
+            requests: with(self.requests, other.requests),
+            dropped: with(self.dropped, other.dropped),
+            tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
+            large_drains: with(self.large_drains, other.large_drains),
+            stalls: with(self.stalls, other.stalls),
+            stalled: with(self.stalled, other.stalled),
+            stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
+        }
+    }
+}
+
+const ALWAYS: Needs = |_| true;
+const TASKS: Needs = |has| has.tasks;
+const PHASE_TASKS: Needs = |has| has.tasks && has.six_phases;
+const MICROTASK_COUNT: Needs = |has| has.tasks && has.microtask_count;
+const GC: Needs = |has| has.gc;
+
+/// The fields of `Metrics`, in order. One is null without what it needs, and so is an object that has only nulls.
+#[rustfmt::skip]
+pub static METRICS: &[Metric] = &[
+    metric("from", Gauge(|span| span.from()), ALWAYS, "When the span begins."),
+    metric("to", Gauge(|span| span.newer.at), ALWAYS, "When it ends."),
+    metric("elapsedMs", Time(|span| span.elapsed()), ALWAYS, "The six phases and the wait."),
+    metric("startupMs", Gauge(|span| to_ms(span.newer.startup)), ALWAYS, "From load to the first iteration."),
+    metric("iterations", Count(|span| span.count(Busy)), ALWAYS, "Turns of the loop."),
+    metric("requests", Count(|span| span.counters().requests), ALWAYS, "HTTP server requests begun."),
+    metric("waitMs", Time(|span| span.counters().wait), ALWAYS, "Asleep in poll."),
+    metric("utilization", Gauge(|span| span.total(Busy) as f64 / span.elapsed().max(1) as f64), ALWAYS,
+        "The busy share of elapsed time."),
+    metric("lag", Lag, ALWAYS, "How long an event that arrives at a random instant waits."),
+    metric("busy", Distribution(Busy), ALWAYS, "Each iteration, without its wait."),
+    metric("phases.timers", Distribution(Timers), ALWAYS, "The timers phase of each iteration."),
+    metric("phases.timers.tasks", Count(|span| tasks_in(span, Phase::Timers)), PHASE_TASKS, "Its tasks."),
+    metric("phases.pending", Distribution(Pending), ALWAYS, "The pending phase of each iteration."),
+    metric("phases.pending.tasks", Count(|span| tasks_in(span, Phase::Pending)), PHASE_TASKS, "Its tasks."),
+    metric("phases.idlePrepare", Distribution(IdlePrepare), ALWAYS, "The idlePrepare phase of each iteration."),
+    metric("phases.idlePrepare.tasks", Count(|span| tasks_in(span, Phase::IdlePrepare)), PHASE_TASKS, "Its tasks."),
+    metric("phases.poll", Distribution(Poll), ALWAYS, "The poll phase of each iteration, without its wait."),
+    metric("phases.poll.tasks", Count(|span| tasks_in(span, Phase::Poll)), TASKS, "Its tasks."),
+    metric("phases.check", Distribution(Check), ALWAYS, "The check phase of each iteration."),
+    metric("phases.check.tasks", Count(|span| tasks_in(span, Phase::Check)), TASKS, "Its tasks."),
+    metric("phases.close", Distribution(Close), ALWAYS, "The close phase of each iteration."),
+    metric("phases.close.tasks", Count(|span| tasks_in(span, Phase::Close)), PHASE_TASKS, "Its tasks."),
+    metric("tasks", Distribution(Tasks), TASKS, "Each callback, with the ticks and microtasks that follow it."),
+    metric("microtasks.drains", Distribution(Drains), TASKS, "Each non-empty drain of the microtask queue."),
+    metric("microtasks.executed", Count(|span| span.total(PerDrain)), MICROTASK_COUNT, "Microtasks run."),
+    metric("microtasks.perDrain", Sizes(PerDrain), MICROTASK_COUNT, "The number of microtasks in each drain."),
+    metric("microtasks.largeDrains", Count(|span| span.counters().large_drains), TASKS, "Drains that reached a limit."),
+    metric("nextTick", Distribution(NextTick), TASKS, "Each task's time in the nextTick queue."),
+    metric("gc.minor", Distribution(GcMinor), GC, "Each collection of the young generation."),
+    metric("gc.major", Distribution(GcMajor), GC, "Each full collection."),
+    metric("gc.incremental", Distribution(GcIncremental), GC, "Each pause that starts a marking."),
+    metric("gc.weakcb", Distribution(GcWeakcb), GC, "Each pause for weak callbacks."),
+    metric("stalls.count", Count(|span| span.counters().stalls), ALWAYS, "Iterations that reached the threshold."),
+    metric("stalls.totalMs", Time(|span| span.counters().stalled), ALWAYS, "Time in stalls."),
+    metric("stalls.recent", List, ALWAYS, "The last 32 stalls, oldest first."),
+    metric("stalls.longest", List, ALWAYS, "The 10 longest stalls, longest first."),
+    metric("blockers", List, ALWAYS, "The 20 functions that held the loop longest."),
+    metric("dropped", Count(|span| span.counters().dropped), ALWAYS, "Samples that missed the histograms."),
+];
+
+fn tasks_in(span: Span, phase: Phase) -> u64 {
+    span.counters().tasks_by_phase[phase as usize]
+}
+
+/// Each `List`, under its path. `T` stands for a stall and `S` for a stack.
+#[derive(Serialize)]
+pub struct Lists<T, S> {
+    #[serde(rename = "stalls.recent")]
+    recent: Vec<T>,
+    #[serde(rename = "stalls.longest")]
+    longest: Vec<T>,
+    blockers: Vec<Blocker<S>>,
+}
+
+impl<T, S> Lists<T, S> {
+    pub fn of(span: Span, stall: impl Fn(&(u64, Arc<Stall>)) -> T, stack: impl Fn(&Arc<Stack>) -> S) -> Self {
+        Self {
+            recent: span.recent_stalls().map(&stall).collect(),
+            longest: span.longest_stalls().into_iter().map(&stall).collect(),
+            blockers: rank(span.charges(), &stack),
+        }
+    }
+}
+
+const PHASE: Dimension = Dimension { label: "phase", attribute: "loopscope.phase.name" };
+const GC_KIND: Dimension = Dimension { label: "kind", attribute: "loopscope.gc.kind" };
+pub const CAUSE: Dimension = Dimension { label: "cause", attribute: "loopscope.stall.cause" };
+
+/// What both exporters publish, in order: the Prometheus name, the OpenTelemetry name and unit, the source, the help.
+#[rustfmt::skip]
+pub static FAMILIES: &[Family] = &[
+    family("loopscope_lag_seconds", "loopscope.lag", "s", Exported::Lag,
+        "How long an event arriving at a random instant waits for the loop. Each count is a microsecond of time."),
+    family("loopscope_lag_max_seconds", "loopscope.lag_max", "s", Exported::One("lag.maxMs"),
+        "The longest lag since monitoring began."),
+    family("loopscope_phase_seconds_total", "loopscope.phase.time", "s", Exported::Each("phases.*.totalMs", PHASE),
+        "Busy time in each phase of the loop."),
+    family("loopscope_wait_seconds_total", "loopscope.wait.time", "s", Exported::One("waitMs"),
+        "Time asleep in poll."),
+    family("loopscope_iterations_total", "loopscope.iterations", "{iteration}", Exported::One("iterations"),
+        "Iterations of the loop."),
+    family("loopscope_requests_total", "loopscope.requests", "{request}", Exported::One("requests"),
+        "HTTP server requests begun."),
+    family("loopscope_stalls_total", "loopscope.stalls", "{stall}", Exported::StallsByCause,
+        "Iterations that were busy for the stall threshold or longer."),
+    family("loopscope_stall_seconds_total", "loopscope.stall.time", "s", Exported::One("stalls.totalMs"),
+        "Time in stalls."),
+    family("loopscope_task_seconds", "loopscope.task.duration", "s", Exported::Histogram(Tasks),
+        "Each entry from the loop into JavaScript, with the drains that follow it."),
+    family("loopscope_phase_tasks_total", "loopscope.phase.tasks", "{task}", Exported::Each("phases.*.tasks", PHASE),
+        "Tasks in each phase of the loop."),
+    family("loopscope_drain_seconds", "loopscope.drain.duration", "s", Exported::Histogram(Drains),
+        "Each non-empty drain of the microtask queue."),
+    family("loopscope_large_drains_total", "loopscope.large_drains", "{drain}", Exported::One("microtasks.largeDrains"),
+        "Drains that reached a largeDrain limit."),
+    family("loopscope_microtasks_total", "loopscope.microtasks", "{microtask}", Exported::One("microtasks.executed"),
+        "Microtasks run."),
+    family("loopscope_next_tick_seconds_total", "loopscope.next_tick.time", "s", Exported::One("nextTick.totalMs"),
+        "Time in the nextTick queue."),
+    family("loopscope_gc_seconds_total", "loopscope.gc.time", "s", Exported::Each("gc.*.totalMs", GC_KIND),
+        "Time in garbage collection pauses."),
+    family("loopscope_gc_pauses_total", "loopscope.gc.pauses", "{pause}", Exported::Each("gc.*.count", GC_KIND),
+        "Garbage collection pauses."),
+    family("loopscope_startup_seconds", "loopscope.startup.duration", "s", Exported::One("startupMs"),
+        "From load to the loop's first iteration."),
+    family("loopscope_dropped_samples_total", "loopscope.dropped_samples", "{sample}", Exported::One("dropped"),
+        "Samples that missed the histograms because the side thread fell behind."),
+];
