@@ -30,6 +30,10 @@ impl Clocks for TickingClock {
         0
     }
 
+    fn cpu_time(&self) -> u64 {
+        0
+    }
+
     fn idle_time(&self) -> u64 {
         0
     }

@@ -81,7 +81,7 @@ describe('text()', { concurrency: true }, () => {
       require(instance).internal.native.provokePanic()
       while (loopscope.metrics().status === 'running') await sleep(20)
       return require('loopscope/prometheus').text()
-    }, { input: path.join(ROOT, 'lib', 'instance') })
+    }, { input: path.join(ROOT, 'lib', 'monitor', 'instance') })
     assert.equal(parse(text).get('loopscope_status{status="degraded"}'), 1)
   })
 
@@ -171,7 +171,7 @@ for (const client of CLIENTS) {
         texts.push(await registry.metrics())
         await registry.getMetricsAsJSON()
         return { calls, texts }
-      }, { input: { client, instance: path.join(ROOT, 'lib', 'instance') } })
+      }, { input: { client, instance: path.join(ROOT, 'lib', 'monitor', 'instance') } })
       assert.equal(calls, 3)
       const [before, after] = texts.map((text) => parse(text).get('loopscope_wait_seconds_total'))
       assert.ok(after > before)
