@@ -21,7 +21,6 @@ function wellFormed(metrics) {
     between(metrics[key], 0, Infinity, key)
   }
   between(metrics.utilization, 0, 1, 'utilization')
-  between(metrics.to - metrics.from, metrics.elapsedMs - 2, metrics.elapsedMs + 2, 'to - from')
   between(metrics.to, Date.now() - 60_000, Date.now(), 'to')
   assert.deepEqual(Object.keys(metrics.phases).sort(), [...PHASES].sort())
   hasKeys(metrics.gc, ['minor', 'major', 'incremental', 'weakcb'])

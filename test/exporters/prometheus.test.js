@@ -266,19 +266,22 @@ describe('worker threads', () => {
 
   test('a Piscina pool reports, though its workers never return to their loops', async () => {
     const files = { 'task.js': "require('loopscope/prometheus').reportToMain('hash'); module.exports = () => {}" }
-    const texts = await run(async ({ sleep }) => {
+    const { texts, idleMs } = await run(async ({ sleep }) => {
       const { includeWorkers, text } = require('loopscope/prometheus')
       includeWorkers()
-      const pool = new (require('piscina'))({ filename: require.resolve('./task.js'), minThreads: 2, maxThreads: 2 })
-      await Promise.all([pool.run(), pool.run()])
-      await sleep(200)
-      const texts = [text()]
+      const pool = new (require('piscina'))({ filename: require.resolve('./task.js'), minThreads: 1, maxThreads: 1 })
+      await pool.run()
+      await sleep(300)
+      const [first, began] = [text(), performance.now()]
+      await sleep(1000)
+      const [second, idleMs] = [text(), performance.now() - began]
       await pool.destroy()
-      return [...texts, text()]
+      return { texts: [first, second, text()], idleMs }
     }, { files })
     const scrapes = texts.map(parse)
     nothingFalls(scrapes)
-    assert.ok(scrapes[0].has('loopscope_wait_seconds_total{thread="hash"}'), texts[0])
+    const [before, after] = scrapes.map((scrape) => scrape.get('loopscope_wait_seconds_total{thread="hash"}') * 1000)
+    between(after - before, idleMs - 300, idleMs + 300, 'the time asleep')
   })
 
   test("a pool's blocks are added up under its name, and outlive its threads", async () => {
