@@ -103,6 +103,10 @@ export interface Metrics {
   waitMs: number
   /** The busy share of elapsed time, from 0 to 1. */
   utilization: number
+  /** The loop thread's CPU time. */
+  cpuMs: number | null
+  /** Busy and ready to run, but given no CPU: neighbours, a quota, the hypervisor. */
+  starvedMs: number | null
   /** How long an event that arrives at a random instant waits until the loop next polls. Weighted by time. */
   lag: Summary
   /** Per iteration: everything but the wait. */
@@ -117,6 +121,8 @@ export interface Metrics {
     executed: number | null
     perDrain: { p50: number, p99: number, max: number } | null
     largeDrains: number
+    /** Large drains made of many microtasks, not of one long one. */
+    storms: number | null
   } | null
   /** A task's time in the nextTick queue, except between two timers or two immediates of one list. */
   nextTick: Distribution | null
@@ -126,6 +132,8 @@ export interface Metrics {
   stalls: { count: number, totalMs: number, recent: Stall[], longest: Stall[] }
   /** The worst 20, by `totalMs`. */
   blockers: Blocker[]
+  /** Where task time goes, however short the tasks: the heaviest 20. */
+  hotspots: Hotspot[] | null
   /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */
   dropped: number
 }
@@ -136,15 +144,20 @@ export interface Stall {
   durationMs: number
   /** Where most of it went; `null` if monitoring began inside it. */
   phase: Phase | null
-  /** `backlog` is many short callbacks; `suspended` means that the whole process was frozen. */
-  cause: 'callback' | 'microtasks' | 'nextTick' | 'gc' | 'backlog' | 'suspended' | null
+  /**
+   * What to change. One long function is `callback`, whichever queue ran it; `microtasks` and `nextTick` are many
+   * entries with no turn of the loop between them. `backlog` is many short callbacks. `suspended` means that the
+   * whole process was frozen, and `starved` that the thread was given no CPU.
+   */
+  cause: 'callback' | 'microtasks' | 'nextTick' | 'gc' | 'backlog' | 'suspended' | 'starved' | null
   /** This thread's CPU time. Far below `durationMs` means waiting or throttled. */
   cpuMs: number | null
+  starvedMs: number | null
   gcMs: number | null
   microtasks: number | null
-  /** Innermost first. The first frame outside Node itself is the function to blame. */
+  /** Innermost first. The function to blame is the first outside Node itself, or else the first. */
   stack: Frame[] | null
-  /** The stack was taken only after an uninterruptible native call returned. */
+  /** The stack was taken only after an uninterruptible native call returned. Never with the sampler. */
   stackIsLate: boolean
 }
 
@@ -156,12 +169,21 @@ export interface Frame {
   column: number
 }
 
-/** A function of the application or its dependencies that holds the loop. Its figures are estimated from samples. */
+/** A function that holds the loop in long tasks. Its figures are estimated from samples. */
 export interface Blocker extends Frame {
   count: number
   totalMs: number
   maxMs: number
   phase: Phase
+  /** The nearest frame of the application's own code: outside `node_modules` and Node. It may be the blocker itself. */
+  caller: Frame | null
+  stack: Frame[]
+}
+
+/** A function of the application's own code, with the time of what it calls in libraries and in Node. Estimated from samples. */
+export interface Hotspot extends Frame {
+  totalMs: number
+  /** From the function that it mostly calls, if any, outwards. */
   stack: Frame[]
 }
 

@@ -12,6 +12,7 @@ use loopscope::model::series::{Features, Phase};
 use loopscope::model::{MILLISECOND, SECOND};
 use loopscope::probe::outbox::channel;
 use loopscope::probe::{Clocks, Probe, Thresholds};
+use loopscope::profile::StackSource;
 
 const STALL: u64 = 50 * MILLISECOND;
 /// Few enough that the channel never fills: dropping a sample is cheaper than sending it.
@@ -21,6 +22,10 @@ const ROUND: u64 = 1000;
 struct TickingClock(u64);
 
 impl Clocks for TickingClock {
+    fn scheduling(&self) -> Option<loopscope::probe::Scheduling> {
+        None
+    }
+
     fn now(&mut self) -> u64 {
         self.0 += 1 + (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 51);
         self.0
@@ -41,11 +46,19 @@ impl Clocks for TickingClock {
 
 struct NeverBlocked;
 
-impl Watched for NeverBlocked {
+impl StackSource for NeverBlocked {
     fn now(&self) -> u64 {
         1
     }
 
+    fn cpu_time(&self) -> Option<u64> {
+        None
+    }
+
+    fn request_interrupt(&self) {}
+}
+
+impl Watched for NeverBlocked {
     fn epoch_ms(&self) -> f64 {
         0.0
     }
@@ -53,12 +66,6 @@ impl Watched for NeverBlocked {
     fn idle_time(&self) -> u64 {
         0
     }
-
-    fn cpu_time(&self) -> Option<u64> {
-        None
-    }
-
-    fn request_stack(&self) {}
 }
 
 type Marks = fn(&mut Probe<TickingClock>);

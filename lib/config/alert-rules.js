@@ -15,7 +15,7 @@ const MOST_RULES = 100
 const DEFAULT_RULES = [
   { name: 'sustained-lag', metric: 'lag.p99Ms', above: 100, windowMs: 10_000, forMs: 20_000 },
   { name: 'saturation', metric: 'utilization', above: 0.9, windowMs: 10_000, forMs: 30_000 },
-  { name: 'microtask-storm', metric: 'microtasks.largeDrains', above: 10, windowMs: 10_000, forMs: 20_000 },
+  { name: 'microtask-storm', metric: 'microtasks.storms', above: 10, windowMs: 10_000, forMs: 20_000 },
   { name: 'repeated-stalls', metric: 'stalls.count', above: 5, windowMs: 20_000, forMs: 30_000 },
 ]
 

@@ -8,6 +8,11 @@ const { variable } = require('./environment')
 
 const TESTED_MAJORS = [18, 20, 22, 24, 26]
 
+/** These need no hook in V8, and so work at any detail and on any version. */
+const WITHOUT_V8 = ['sixPhases', 'scheduling']
+/** @type {Partial<Record<keyof Features, keyof Features>>} */
+const NEEDS = { microtaskCount: 'tasks', stacks: 'tasks', sampler: 'stacks' }
+
 /** @type {Record<keyof Features, { switch: string, loss: string }>} */
 const FEATURES = {
   sixPhases: {
@@ -21,6 +26,11 @@ const FEATURES = {
   },
   gc: { switch: 'gc', loss: 'gc is not measured' },
   stacks: { switch: 'stacks', loss: 'no stacks are taken, so there are no blockers' },
+  sampler: {
+    switch: 'sampler',
+    loss: 'stacks come from interrupts of long tasks alone, so there are no hotspots and native calls can go unnamed',
+  },
+  scheduling: { switch: 'scheduling', loss: 'cpuMs and starvedMs are not measured' },
 }
 
 const NAMES = /** @type {(keyof Features)[]} */ (Object.keys(FEATURES))
@@ -33,7 +43,7 @@ const disabled = (variable('LOOPSCOPE_DISABLE') ?? '').split(',').map((name) => 
 function veto (name) {
   if (disabled.includes(FEATURES[name].switch)) return `LOOPSCOPE_DISABLE has ${FEATURES[name].switch}; remove it`
   const major = parseInt(process.versions.node)
-  if (name === 'sixPhases' || TESTED_MAJORS.includes(major)) return null
+  if (WITHOUT_V8.includes(name) || TESTED_MAJORS.includes(major)) return null
   return `V8's hooks are untested on Node ${major}; use Node ${TESTED_MAJORS.join(', ')} or a newer loopscope`
 }
 
@@ -42,7 +52,7 @@ function veto (name) {
  * @returns {Features}
  */
 function featuresToTry (detail) {
-  const entries = NAMES.map((name) => [name, (name === 'sixPhases' || detail === 'full') && veto(name) === null])
+  const entries = NAMES.map((name) => [name, (WITHOUT_V8.includes(name) || detail === 'full') && veto(name) === null])
   return Object.fromEntries(entries)
 }
 
@@ -51,14 +61,21 @@ function featuresToTry (detail) {
  * @param {'full' | 'phases'} detail
  * @param {import('../native').Health} health
  */
-function explainMissing (detail, { features, layoutFault }) {
-  const followsFromTasks = (/** @type {string} */ name) => !features.tasks && ['microtaskCount', 'stacks'].includes(name)
+function explainMissing (detail, { features, layoutFault, samplerFault }) {
   const missing = NAMES.filter((name) => {
-    return !features[name] && (name === 'sixPhases' || detail === 'full') && !followsFromTasks(name)
+    const needed = NEEDS[name]
+    return !features[name] && (WITHOUT_V8.includes(name) || detail === 'full') && (!needed || features[needed])
   })
+  const upgrade = 'use a supported Node or a newer loopscope'
+  /** @type {Partial<Record<keyof Features, string>>} */
+  const faults = {
+    sixPhases: `${layoutFault}; ${upgrade}`,
+    sampler: `the sampler is off because ${samplerFault}`,
+    scheduling: 'this system has no /proc/thread-self/schedstat',
+  }
   const explain = (/** @type {keyof Features} */ name) => {
-    const fault = name === 'sixPhases' ? layoutFault : "this build of Node lacks a V8 function, or failed its calibration"
-    return `${FEATURES[name].loss} (${veto(name) ?? `${fault}; use a supported Node or a newer loopscope`})`
+    const fault = faults[name] ?? `this build of Node lacks a V8 function, or failed its calibration; ${upgrade}`
+    return `${FEATURES[name].loss} (${veto(name) ?? fault})`
   }
   return missing.map(explain).join('; ') || null
 }

@@ -24,6 +24,8 @@ const { inStartup } = require('./startup')
 /** @typedef {'new' | 'running' | 'stopped' | 'exiting'} State The hooks are in place only while it is `running`. */
 
 const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
+/** A signal of ours that is on its way when the process becomes another program would kill that program. */
+const EXECVE_CHANNEL = 'process.execve'
 const GAVE_UP_WAITING = 'loopscope: measure() gave up waiting for up-to-date figures, so they may miss part of the work ' +
   'or include earlier work. Measure again.'
 
@@ -148,6 +150,7 @@ function createMonitor () {
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
+    diagnosticsChannel.unsubscribe(EXECVE_CHANNEL, stop)
     unwatchParking()
   }
 
@@ -189,6 +192,7 @@ function createMonitor () {
       state = 'running'
       for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
       process.on('exit', onExit)
+      diagnosticsChannel.subscribe(EXECVE_CHANNEL, stop)
       unwatchParking = watchParking(native)
     }
     readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null

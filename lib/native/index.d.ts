@@ -8,11 +8,14 @@ export interface Features {
   microtaskCount: boolean
   gc: boolean
   stacks: boolean
+  sampler: boolean
+  scheduling: boolean
 }
 
 export interface Health {
   features: Features
   layoutFault: string | null
+  samplerFault: string | null
   failure: string | null
 }
 
@@ -22,7 +25,7 @@ export type Figures = Omit<Metrics, 'status' | 'reason'>
 
 export type Notice =
   | { type: 'stall', stall: Stall }
-  | { type: 'checkSourceMaps' }
+  | { type: 'checkState' }
   | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
   | { type: 'warning', message: string }

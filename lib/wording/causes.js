@@ -10,6 +10,7 @@ const CAUSES = {
   gc: { label: 'Garbage collection', advice: 'Allocate less at once, or give the heap more room.' },
   backlog: { label: 'Many short callbacks', advice: 'Spread timers with jitter, or limit concurrency.' },
   suspended: { label: 'Process frozen', advice: 'Look for what paused the process, outside the code.' },
+  starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or move the busy neighbours; the code is not at fault.' },
 }
 
 /** @type {(cause: Cause) => string} */

@@ -48,7 +48,8 @@ impl Histograms {
             snapshot.counters.dropped += dropped;
         }
         snapshot.counters.tasks_by_phase = Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()]);
-        snapshot.counters.large_drains = counts[Kind::LARGE_DRAIN.index()];
+        snapshot.counters.large_drains = counts[Kind::LARGE_DRAIN.index()] + counts[Kind::STORM.index()];
+        snapshot.counters.storms = counts[Kind::STORM.index()];
 
         let received = |series| self.totals[Kind::of(series).index()].count;
         for phase in Phase::ALL.into_iter().filter(|&phase| snapshot.features.separates(phase)) {

@@ -13,12 +13,20 @@ pub struct LoopState {
     /// `None` while the loop is asleep, starting up or stopped.
     pub busy_since: Option<u64>,
     pub phase: Option<Phase>,
+    pub looked_at: u64,
+}
+
+impl LoopState {
+    /// In the first millisecond of a poll nobody has checked whether the loop is asleep.
+    pub fn known_busy_since(&self) -> Option<u64> {
+        self.busy_since.filter(|&since| self.looked_at >= since + MILLISECOND)
+    }
 }
 
 pub fn look(live: &Live, watched: &impl Watched, now: u64) -> LoopState {
     let (iteration_start, phase) = (live.iteration_start.get(), live.phase());
     let (wait, idle_seen) = (live.wait.get(), live.idle_seen.get());
-    let mut seen = LoopState { wait, iteration_start, busy_since: live.busy_since.instant(), phase };
+    let mut seen = LoopState { wait, iteration_start, busy_since: live.busy_since.instant(), phase, looked_at: now };
     if iteration_start == 0 {
         seen.busy_since = None;
     }

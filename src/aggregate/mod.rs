@@ -1,12 +1,9 @@
 //! The side thread's side: turns samples into snapshots, and watches the loop while it is blocked.
 
-mod blame;
-mod blocker_table;
 mod cpu_readings;
 pub mod histograms;
 pub mod history;
 mod loop_state;
-mod sampler;
 mod stalls;
 mod watchdog;
 
@@ -14,31 +11,25 @@ use std::sync::Arc;
 
 use crate::model::incident::{RECENT_STALLS, Stall};
 use crate::model::live::Live;
-use crate::model::message::{LongIteration, LongTask, Message, Task};
+use crate::model::message::{LongIteration, LongTask, Message};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::stack::Stack;
-use crate::model::{MILLISECOND, to_ms};
+use crate::model::to_ms;
 use crate::probe::outbox::Inbox;
-use blocker_table::{BlockerTable, Unsampled};
+use crate::profile::blame::Findings;
+use crate::profile::{Profiler, StackSource};
 use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
 use history::History;
 use loop_state::LoopState;
-use sampler::Sampler;
-use stalls::{Findings, StallFacts};
+use stalls::StallFacts;
 use watchdog::Watchdog;
 
-/// A part of a task shorter than this is not worth a place among the blockers.
-const SHORTEST_CHARGE: u64 = 2 * MILLISECOND;
-
 /// The loop thread, as seen from another thread.
-pub trait Watched {
-    fn now(&self) -> u64;
+pub trait Watched: StackSource {
     fn epoch_ms(&self) -> f64;
     fn idle_time(&self) -> u64;
-    fn cpu_time(&self) -> Option<u64>;
-    fn request_stack(&self);
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,19 +48,7 @@ pub struct Hang {
 #[derive(Debug)]
 pub enum Event {
     Stall(Arc<Stall>),
-    /// A stack that is, or may soon be, shown, and so may need its source map applied.
-    Stack(Arc<Stack>),
     Hang(Hang),
-}
-
-impl Event {
-    pub fn stack(&self) -> Option<&Arc<Stack>> {
-        match self {
-            Self::Stall(stall) => stall.stack.as_ref(),
-            Self::Stack(stack) => Some(stack),
-            Self::Hang(hang) => hang.stack.as_ref(),
-        }
-    }
 }
 
 pub struct Aggregator {
@@ -77,8 +56,9 @@ pub struct Aggregator {
     live: Arc<Live>,
     inbox: Inbox,
     histograms: Histograms,
-    sampler: Sampler,
-    blockers: BlockerTable,
+    pub profiler: Profiler,
+    /// Storms that the samples have found, beyond those that the probe counts.
+    sampled_storms: u64,
     cpu_readings: CpuReadings,
     watchdog: Watchdog,
     seen: LoopState,
@@ -104,8 +84,8 @@ impl Aggregator {
             live,
             inbox,
             histograms: Histograms::default(),
-            sampler: Sampler::default(),
-            blockers: BlockerTable::default(),
+            profiler: Profiler::default(),
+            sampled_storms: 0,
             cpu_readings: CpuReadings::default(),
             watchdog: Watchdog::default(),
             seen: LoopState::default(),
@@ -131,8 +111,8 @@ impl Aggregator {
         self.read_cpu(watched, 0);
     }
 
-    pub fn hide_frames_from(&mut self, directory: &str) {
-        self.sampler.own_directory = Some(directory.to_owned());
+    pub fn live(&self) -> Arc<Live> {
+        Arc::clone(&self.live)
     }
 
     pub fn history(&self) -> &History {
@@ -150,6 +130,8 @@ impl Aggregator {
         self.seen = loop_state::look(&self.live, watched, now);
         self.draft.counters.wait = self.draft.counters.wait.max(self.seen.wait);
 
+        let short_task_time = self.live.short_task_time.get();
+
         // Bounded, because a busy loop may send as fast as this receives.
         let mut long_tasks = Vec::new();
         for _ in 0..self.inbox.messages.len() {
@@ -161,10 +143,14 @@ impl Aggregator {
                 Message::Stall(stall) => self.unexplained.push(stall),
             }
         }
-        self.receive_captures();
+        self.profiler.stall_threshold = self.limits.stall;
+        self.profiler.receive(watched, &self.live, self.inbox.captures.try_iter());
         let overslept = self.watchdog.overslept(now);
         self.read_cpu(watched, overslept);
         long_tasks.iter().for_each(|task| self.blame(task));
+        // Every long task of an earlier iteration was sent before this one began. So was any before `stop()`.
+        let settled = if self.seen.iteration_start == 0 { now } else { self.seen.iteration_start };
+        self.profiler.settle(settled, short_task_time, now);
 
         let stalled = !self.unexplained.is_empty();
         for stall in std::mem::take(&mut self.unexplained) {
@@ -177,23 +163,18 @@ impl Aggregator {
     /// Samples a long task and reports a hang. Returns when the side thread should look again.
     pub fn watch(&mut self, watched: &impl Watched) -> u64 {
         let now = watched.now();
-        self.sampler.refill(now);
-        let task_since = self.live.task_since.instant().filter(|_| self.live.features().stacks);
-        if let Some(task_since) = task_since
-            && self.live.stack_requested_at.get() == 0
-            && self.sampler.should_request(now, task_since, self.limits.stall)
-        {
-            self.live.stack_requested_at.set(watched.now());
-            watched.request_stack();
-        }
+        let sample_in = self.profiler.sample(watched, &self.live, self.seen.known_busy_since());
         if let Some(blocked) = self.watchdog.note(now, &self.seen, self.limits.hang) {
-            let stack = task_since.and_then(|since| self.running_stack(since, now));
+            let stack = self
+                .live
+                .task_since
+                .instant()
+                .or(self.seen.busy_since)
+                .and_then(|since| self.profiler.running_stack(since, now));
             let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
             self.events.push(Event::Hang(Hang { blocked, phase, stack }));
         }
-        let awaited_since = self.live.stack_requested_at.instant();
-        let sample_in = task_since.and_then(|since| self.sampler.next_look_in(now, since, awaited_since));
-        self.watchdog.plan(now, self.limits, sample_in, self.sampler.has_budget())
+        self.watchdog.plan(now, self.limits, sample_in)
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {
@@ -202,9 +183,9 @@ impl Aggregator {
         draft.features = self.live.features();
         draft.counters.requests = self.live.requests.get();
         self.histograms.write_to(draft, &self.live);
-        if let Some(blockers) = self.blockers.take_if_changed() {
-            draft.blockers = Arc::new(blockers);
-        }
+        draft.counters.storms += self.sampled_storms;
+        (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
+        self.profiler.write_to(draft);
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);
         draft.counters.stalls += lost.0 - count_before;
@@ -247,61 +228,28 @@ impl Aggregator {
         }
     }
 
-    fn receive_captures(&mut self) {
-        while let Ok(capture) = self.inbox.captures.try_recv() {
-            self.sampler.receive(&capture, self.limits.stall);
-            // So that the maps have been read by the time that the task ends.
-            self.events.push(Event::Stack(Arc::new(Stack::new(capture.frames()))));
-        }
-    }
-
     fn blame(&mut self, finished: &LongTask) {
-        let (task, samples) = (finished.task, self.sampler.take_samples(finished));
-        // Like a collection, a freeze of the whole process is no function's doing.
+        let task = finished.task;
         let frozen = self.cpu_readings.during(task.start, task.end).map_or(0, |(_, frozen)| frozen);
-        let nobodys = (task.in_gc + frozen).min(task.duration());
-        let blames = blame::apportion(&Task { in_gc: nobodys, ..task }, &samples);
-        let duration = task.duration() - nobodys;
-        if duration >= SHORTEST_CHARGE {
-            self.watchdog.note_long_task(task.end);
-            let phase = finished.phase.unwrap_or(Phase::Poll);
-            // A stall is never charged to a function that was not seen in it.
-            let estimated = duration < self.limits.stall;
-            if estimated && samples.iter().all(blame::Sample::fell_between_jobs) {
-                self.blockers.note_unsampled(phase, duration, task.end);
-            } else {
-                let mut stands_for = estimated.then(|| self.blockers.take_unsampled(phase, duration, task.end));
-                for blame in blames.iter().filter(|blame| blame.duration >= SHORTEST_CHARGE) {
-                    let mut unsampled: Unsampled = stands_for.take().unwrap_or_default();
-                    unsampled.total = (unsampled.total as f64 * blame.duration as f64 / duration as f64) as u64;
-                    self.events.extend(self.blockers.charge(blame, phase, unsampled, task.end).map(Event::Stack));
-                }
-            }
-        }
+        let findings = self.profiler.blame(finished, frozen);
+        self.sampled_storms += u64::from(finished.possible_storms) * u64::from(findings.many_microtasks);
         if task.duration() * 4 >= self.limits.stall {
             if self.longest_tasks.len() == RECENT_STALLS {
                 let shortest = (0..RECENT_STALLS).min_by_key(|&index| self.longest_tasks[index].task.duration());
                 self.longest_tasks.swap_remove(shortest.unwrap_or(0));
             }
-            self.longest_tasks.push(Findings { task, blames, next_tick_share: blame::next_tick_share(&samples) });
+            self.longest_tasks.push(findings);
         }
     }
 
-    fn running_stack(&self, since: u64, now: u64) -> Option<Arc<Stack>> {
-        // Whatever the task ran before the hang began is innocent, so its first quarter is left out.
-        let samples = self.sampler.samples_since(since + now.saturating_sub(since) / 4);
-        let in_drain = samples.last()?.in_drain;
-        let task =
-            Task { start: since, end: now, in_microtasks: u64::from(in_drain) * (now - since), ..Task::default() };
-        blame::apportion(&task, samples).into_iter().next().map(|blame| Arc::new(Stack::new(blame.frames)))
-    }
-
     fn explain(&mut self, stall: &LongIteration) {
+        let findings_of = |(start, _)| self.longest_tasks.iter().find(|findings| findings.task.start == start);
         let facts = StallFacts {
             features: self.live.features(),
             threshold: self.limits.stall,
-            cpu_readings: self.cpu_readings.during(stall.start, stall.end),
-            longest_task: self.longest_tasks.iter().find(|findings| findings.task == stall.work.longest),
+            cpu_and_frozen: self.cpu_readings.during(stall.start, stall.end),
+            longest_task: findings_of(stall.work.longest),
+            longest_native: findings_of(stall.work.longest_native),
         };
         let explained = Arc::new(stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts));
         let counters = &mut self.draft.counters;

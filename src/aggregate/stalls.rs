@@ -2,81 +2,91 @@
 
 use std::sync::Arc;
 
-use super::blame::Blame;
 use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
-use crate::model::message::{LongIteration, Task};
+use crate::model::message::{LongIteration, MANY_MICROTASKS};
 use crate::model::series::Features;
 use crate::model::stack::Stack;
 use crate::model::to_ms;
+use crate::profile::blame::{Blame, Findings};
 
 /// With lengths in random order, a million stalls leave about 125 candidates.
 const MOST_LONG_STALLS: usize = 128;
-
-/// What the samples said about one task.
-pub struct Findings {
-    pub task: Task,
-    pub blames: Vec<Blame>,
-    pub next_tick_share: f64,
-}
 
 pub struct StallFacts<'a> {
     pub features: Features,
     pub threshold: u64,
     /// CPU time, and time for which the whole process was frozen.
-    pub cpu_readings: Option<(u64, u64)>,
+    pub cpu_and_frozen: Option<(u64, u64)>,
     pub longest_task: Option<&'a Findings>,
+    pub longest_native: Option<&'a Findings>,
 }
 
-fn cause(stall: &LongIteration, facts: &StallFacts) -> Option<Cause> {
-    let (duration, work, longest) = (stall.end - stall.start, stall.work, stall.work.longest);
-    let most_of = |part: u64, whole: u64| part * 2 >= whole;
-    if facts.cpu_readings.is_some_and(|(_, frozen)| most_of(frozen, duration)) {
-        return Some(Cause::Suspended);
+/// The cause, and the findings that have the stack, with whether to look for that inside their drains.
+type Diagnosis<'a> = (Option<Cause>, Option<(&'a Findings, Option<bool>)>);
+
+fn diagnose<'a>(stall: &LongIteration, facts: &StallFacts<'a>) -> Diagnosis<'a> {
+    let (duration, work, (_, longest)) = (stall.end - stall.start, stall.work, stall.work.longest);
+    let most_of = |part: u64| part * 2 >= duration;
+    let anywhere_in = |findings: Option<&'a Findings>| findings.map(|findings| (findings, None));
+    if most_of(work.starved) {
+        // Code that would have stalled the loop on a CPU of its own is still to blame.
+        if longest.saturating_sub(facts.longest_task.map_or(work.starved, |found| found.task.starved)) < facts.threshold
+        {
+            return (Some(Cause::Starved), None);
+        }
+    } else if facts.cpu_and_frozen.is_some_and(|(_, frozen)| most_of(frozen.saturating_sub(work.starved))) {
+        return (Some(Cause::Suspended), None);
     }
-    if most_of(work.in_gc, duration) {
-        return Some(Cause::Gc);
+    let native = facts.longest_native.filter(|found| found.task.duration() > longest && !found.blames.is_empty());
+    if most_of(work.in_gc) {
+        return (Some(Cause::Gc), anywhere_in(native.or(facts.longest_task)));
     }
-    if !most_of(work.in_tasks, duration) {
-        return None;
+    if native.is_some_and(|found| found.task.duration() * 4 >= duration) {
+        return (Some(Cause::Callback), anywhere_in(native));
     }
-    if longest.duration() * 4 < duration && longest.duration() < facts.threshold {
-        return Some(Cause::Backlog);
+    if !most_of(work.in_tasks) {
+        return (None, None);
+    }
+    if longest * 4 < duration && longest < facts.threshold {
+        return (Some(Cause::Backlog), None);
     }
     // In a list of timers or immediates, only the samples tell ticks from the callback.
-    let outside_drains = longest.duration().saturating_sub(longest.in_microtasks);
-    let sampled_ticks = facts.longest_task.map_or(0.0, |findings| findings.next_tick_share) * outside_drains as f64;
-    let in_ticks = longest.in_next_tick.max(sampled_ticks as u64);
-    let parts = [
-        (outside_drains.saturating_sub(in_ticks), Cause::Callback),
-        (in_ticks, Cause::NextTick),
-        (longest.in_microtasks, Cause::Microtasks),
-    ];
-    parts.into_iter().max().map(|(_, cause)| cause)
+    let (found, outside_drains) = (facts.longest_task, longest.saturating_sub(work.in_microtasks));
+    let in_ticks =
+        work.in_next_tick.max((found.map_or(0.0, |found| found.next_tick_share) * outside_drains as f64) as u64);
+    let in_drain = work.in_microtasks >= in_ticks.max(outside_drains.saturating_sub(in_ticks));
+    // One long function is a callback, whichever queue ran it.
+    let is_counted = facts.features.microtask_count;
+    let cause = match found {
+        Some(found) if in_drain && found.many_microtasks => Cause::Microtasks,
+        None if in_drain && (!is_counted || work.microtasks >= MANY_MICROTASKS) => Cause::Microtasks,
+        _ if !in_drain && in_ticks * 2 >= outside_drains && found.is_none_or(|found| found.many_ticks) => {
+            Cause::NextTick
+        }
+        _ => Cause::Callback,
+    };
+    (Some(cause), found.map(|found| (found, Some(in_drain))))
 }
 
 pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> Stall {
-    let cause = cause(stall, facts);
-    let blame = facts.longest_task.and_then(|findings| {
-        let fits = |blame: &&Blame| match cause {
-            Some(Cause::Callback | Cause::NextTick) => !blame.in_drain,
-            Some(Cause::Microtasks) => blame.in_drain,
-            Some(Cause::Gc) => true,
-            Some(Cause::Backlog | Cause::Suspended) | None => false,
-        };
+    let (cause, place) = diagnose(stall, facts);
+    let blame = place.and_then(|(findings, in_drain)| {
         // A bystander that ran briefly before or after an unsampled block is not its cause.
-        let matters =
-            |blame: &&Blame| blame.duration * 8 >= findings.task.duration().saturating_sub(findings.task.in_gc);
-        findings.blames.iter().find(fits).filter(matters)
+        let explained = findings.blames.iter().map(|blame| blame.duration).sum::<u64>() + findings.nobodys;
+        let matters = |blame: &&Blame| blame.duration * 7 >= findings.task.duration().saturating_sub(explained);
+        findings.blames.iter().find(|blame| in_drain.is_none_or(|wanted| blame.in_drain == wanted)).filter(matters)
     });
+    let duration = stall.end - stall.start;
     Stall {
         started_at,
-        duration_ms: to_ms(stall.end - stall.start),
+        duration_ms: to_ms(duration),
         phase: stall.phase,
         cause,
-        cpu_ms: facts.cpu_readings.map(|(cpu, _)| to_ms(cpu)),
+        cpu_ms: facts.cpu_and_frozen.map(|(cpu, _)| to_ms(cpu)),
+        starved_ms: facts.features.scheduling.then(|| to_ms(stall.work.starved.min(duration))),
         gc_ms: facts.features.gc.then(|| to_ms(stall.work.in_gc)),
         microtasks: facts.features.microtask_count.then_some(stall.work.microtasks),
-        stack: blame.map(|blame| Arc::new(Stack::new(blame.frames.clone()))),
+        stack: blame.map(|blame| Stack::new(blame.sites.clone())),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     }
 }

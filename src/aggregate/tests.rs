@@ -6,8 +6,8 @@ mod stalls;
 use crate::model::stack::Frame;
 
 /// Innermost first.
-fn functions(frames: &[Frame]) -> Vec<&str> {
-    frames.iter().map(|frame| frame.function.as_str()).collect()
+fn functions<'a>(frames: impl Iterator<Item = &'a Frame>) -> Vec<&'a str> {
+    frames.map(|frame| &*frame.function).collect()
 }
 
 #[track_caller]

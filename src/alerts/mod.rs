@@ -63,6 +63,7 @@ fn dominant_cause(span: Span) -> Option<Cause> {
         Cause::Microtasks => drains,
         Cause::NextTick => ticks,
         Cause::Gc => Series::GC.into_iter().map(|series| span.total(series)).sum(),
+        Cause::Starved => span.counters().starved,
         _ => 0,
     };
     let largest =

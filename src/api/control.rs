@@ -66,13 +66,16 @@ pub fn unpark() {
 /// Changes whenever `health` does, and is cheaper to ask for.
 #[napi(catch_unwind)]
 pub fn health_code() -> Result<u32> {
-    with_monitor(|monitor| u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some()))
+    with_monitor(|monitor| {
+        monitor.retire_failed_sampler();
+        u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some())
+    })
 }
 
 #[napi(catch_unwind)]
 pub fn health() -> Result<String> {
     to_json(&with_monitor(
-        |monitor| json!({ "features": monitor.live().features(), "layoutFault": monitor.layout_fault, "failure": monitor.failure() }),
+        |monitor| json!({ "features": monitor.live().features(), "layoutFault": monitor.layout_fault, "samplerFault": monitor.sampler_fault, "failure": monitor.failure() }),
     )?)
 }
 
@@ -81,7 +84,7 @@ pub fn take_notices() -> Result<String> {
     let notices = with_monitor(|monitor| monitor.take_notices())?;
     let convert = |notice| match notice {
         Notice::Stall(stall) => json!({ "type": "stall", "stall": stall }),
-        Notice::CheckSourceMaps => json!({ "type": "checkSourceMaps" }),
+        Notice::CheckState => json!({ "type": "checkState" }),
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
         Notice::LogInterval => json!({ "type": "logInterval" }),
         Notice::Warning(message) => json!({ "type": "warning", "message": message }),

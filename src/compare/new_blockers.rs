@@ -3,7 +3,7 @@
 use crate::model::incident::Blocker;
 use crate::model::ranking::{Charge, fold_operations, rank};
 use crate::model::snapshot::Span;
-use crate::model::stack::{ANONYMOUS, Frame, culprit};
+use crate::model::stack::{ANONYMOUS, Frame, Stack};
 
 /// Below this share of elapsed time, a function is as likely to have been caught by a hiccup of the machine.
 const LEAST_SHARE: f64 = 0.002;
@@ -12,27 +12,28 @@ const GROWTH: f64 = 10.0;
 const ANONYMOUS_MOVES_AT_MOST: u32 = 30;
 
 /// What stays of a path when the application is deployed to another directory.
-fn portable(file: &str) -> &str {
-    if let Some((_, in_package)) = file.rsplit_once("/node_modules/") {
-        return in_package;
-    }
-    file.rsplit('/').next().unwrap_or(file)
+fn portable(frame: &Frame) -> &str {
+    frame.path_in_dependency().or_else(|| frame.file.rsplit('/').next()).unwrap_or_default()
 }
 
+fn culprit(stack: &Stack) -> Option<&Frame> {
+    stack.culprit().map(|site| site.frame())
+}
+
+/// Looser than a `FunctionId`, since the code has been edited between the two sides.
 fn is_same(a: &Frame, b: &Frame) -> bool {
     a.function == b.function
-        && portable(&a.file) == portable(&b.file)
-        && (a.function != ANONYMOUS || a.line.abs_diff(b.line) <= ANONYMOUS_MOVES_AT_MOST)
+        && portable(a) == portable(b)
+        && (&*a.function != ANONYMOUS || a.line.abs_diff(b.line) <= ANONYMOUS_MOVES_AT_MOST)
 }
 
 /// Chance decides whether an operation is charged to a function or to the caller that its samples share.
 fn is_same_operation(a: &Charge, b: &Charge) -> bool {
     let covers = |outer: &Charge, inner: &Charge| {
-        let function = outer.function();
-        outer.mixed > 0
-            && inner.stack.frames().iter().any(|frame| function.is_some_and(|function| is_same(frame, function)))
+        let function = culprit(&outer.stack);
+        outer.mixed > 0 && inner.stack.frames().any(|frame| function.is_some_and(|function| is_same(frame, function)))
     };
-    a.function().zip(b.function()).is_some_and(|(a, b)| is_same(a, b)) || covers(a, b) || covers(b, a)
+    culprit(&a.stack).zip(culprit(&b.stack)).is_some_and(|(a, b)| is_same(a, b)) || covers(a, b) || covers(b, a)
 }
 
 pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
@@ -46,8 +47,8 @@ pub fn new_blockers(before: Span, after: Span) -> Vec<Blocker> {
     fold_operations(&mut charges);
     charges.retain(|charge| {
         let earlier: f64 = known.iter().filter(|old| is_same_operation(old, charge)).map(|old| lag(old, before)).sum();
-        let mut stalled_in = after.recent_stalls().filter_map(|(_, stall)| culprit(stall.stack.as_ref()?.generated()));
-        let stalled = stalled_in.any(|frame| charge.function().is_some_and(|function| is_same(frame, function)));
+        let mut stalled_in = after.recent_stalls().filter_map(|(_, stall)| culprit(stall.stack.as_ref()?));
+        let stalled = stalled_in.any(|frame| culprit(&charge.stack).is_some_and(|function| is_same(frame, function)));
         lag(charge, after) >= earlier * GROWTH && (stalled || charge.count >= 3 && share(charge, after) >= LEAST_SHARE)
     });
     rank(charges, Clone::clone)

@@ -115,8 +115,11 @@ fn whether_microtasks(spans: [Span; 2], by_tail: bool, changes: &[Change]) -> Op
 
 fn name(blocker: &Blocker) -> String {
     let frame = &blocker.frame;
-    let mut callers =
-        blocker.stack.frames().iter().filter(|other| other.is_application() && !other.same_function(frame));
+    let mut callers = blocker
+        .caller
+        .iter()
+        .chain(blocker.stack.frames())
+        .filter(|other| !other.is_nodes() && other.function != frame.function);
     let caller = callers.next().map_or(String::new(), |caller| format!(", called from {},", caller.function));
     let (mean, file) =
         (number(blocker.total_ms / blocker.count.max(1) as f64), frame.file.rsplit('/').next().unwrap_or_default());

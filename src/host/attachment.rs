@@ -1,8 +1,8 @@
 //! Ties the hooks to one Node environment, and takes them down with it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use napi::bindgen_prelude::Function;
 use napi::{Env, JsValue, sys};
 
 use super::clock::LoopClocks;
-use super::engine_hooks::EngineHooks;
+use super::engine_hooks::{Core, EngineHooks, on_interrupt};
+use super::guarded_probe::{Failure, GuardedProbe, HostProbe};
 use super::loop_waker::LoopWaker;
 use super::markers::{Listener, Markers, handles_fit};
 use super::remote::{CpuClock, Remote, Targets};
@@ -19,50 +20,9 @@ use crate::model::series::{Features, Phase};
 use crate::probe::outbox::Outbox;
 use crate::probe::{Probe, Thresholds};
 
-pub type HostProbe = Probe<LoopClocks>;
-/// Told of a panic in a hook, after which the hooks do nothing.
-pub type Failure = Box<dyn Fn(Box<dyn std::any::Any + Send>)>;
-
 thread_local! {
     /// Null before the attachment exists, and from the moment its teardown begins.
     static CURRENT: Cell<*const Attached> = const { Cell::new(std::ptr::null()) };
-}
-
-/// The probe, behind the guard that keeps a panic from unwinding into libuv or V8.
-pub(super) struct GuardedProbe {
-    probe: RefCell<Option<HostProbe>>,
-    on_failure: Failure,
-}
-
-impl GuardedProbe {
-    #[inline]
-    pub fn with<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
-        let mut slot = self.probe.try_borrow_mut().ok()?;
-        let probe = slot.as_mut()?;
-        catch_unwind(AssertUnwindSafe(|| action(probe))).map_err(|panic| self.fail(&mut slot, panic)).ok()
-    }
-
-    #[cold]
-    fn fail(&self, slot: &mut Option<HostProbe>, panic: Box<dyn std::any::Any + Send>) {
-        if let Some(probe) = slot.take() {
-            probe.live().iteration_start.set(0);
-            probe.live().task_since.set(0);
-        }
-        (self.on_failure)(panic);
-        Attached::with_current(|attached| attached.remote.wake_loop());
-    }
-}
-
-pub(super) struct Core {
-    pub probe: GuardedProbe,
-    pub engine: EngineHooks,
-}
-
-impl Core {
-    #[inline]
-    pub fn with_current<T>(action: impl FnOnce(&Self) -> T) {
-        Attached::with_current(|attached| action(&attached.markers.listener));
-    }
 }
 
 impl Listener for Core {
@@ -107,7 +67,7 @@ impl Attached {
             core.engine.remove();
         }
         core.probe.with(|probe| probe.finish());
-        core.probe.probe.take();
+        core.probe.set(None);
     }
 
     unsafe extern "C" fn on_cleanup(hook: sys::napi_async_cleanup_hook_handle, data: *mut c_void) {
@@ -119,6 +79,7 @@ impl Attached {
             let _ = catch_unwind(this.before_teardown);
             this.stop();
             CURRENT.set(std::ptr::null());
+            Core::make_current(std::ptr::null());
             this.remote.revoke();
             this.waker.release();
             this.cleanup_hook.set(hook);
@@ -173,10 +134,10 @@ impl Attachment {
                 return Err("this runtime has no libuv loop");
             }
             let event_loop = event_loop.cast::<uv_loop_t>();
-            let core =
-                Core { probe: GuardedProbe { probe: RefCell::new(None), on_failure }, engine: EngineHooks::new(env) };
-            let isolate = core.engine.isolate;
             let remote = Arc::new(Remote::default());
+            let core =
+                Core { probe: GuardedProbe::new(on_failure, Arc::clone(&remote)), engine: EngineHooks::new(env) };
+            let isolate = core.engine.isolate;
             let attached = Box::into_raw(Box::new(Attached {
                 event_loop,
                 markers: Markers::new(event_loop, core),
@@ -192,9 +153,10 @@ impl Attachment {
             }
             (*attached).markers.init();
             let waker = (*attached).waker.handle.get();
-            remote.connect(Targets { event_loop, waker, isolate, thread: CpuClock::of_this_thread() });
+            remote.connect(Targets { event_loop, waker, isolate, on_interrupt, thread: CpuClock::of_this_thread() });
             sys::napi_add_async_cleanup_hook(env, Some(Attached::on_cleanup), attached.cast(), null_mut());
             CURRENT.set(attached);
+            Core::make_current(&raw const (*attached).markers.listener);
             Ok(Self { remote, _environment: env })
         }
     }
@@ -214,30 +176,34 @@ impl Attachment {
             // SAFETY: the probe is dropped in `stop`, before the loop is closed.
             let mut probe = Probe::new(unsafe { LoopClocks::new(attached.event_loop) }, outbox, thresholds, in_startup);
             probe.set_features(Features { six_phases, ..Features::default() });
-            attached.markers.listener.probe.probe.replace(Some(probe));
+            attached.markers.listener.probe.set(Some(probe));
             // SAFETY: the handles are open and were just stopped; six phases have been proven.
             unsafe { attached.markers.start(six_phases) };
         });
         proof
     }
 
-    /// Installs V8's hooks for as much of `wanted` as the host has, and removes the others.
-    pub fn use_engine(&self, wanted: Features) {
+    /// Installs V8's hooks for as much of `wanted` as the host has, and removes the others. If the
+    /// sampler was asked for and cannot be had, says why.
+    pub fn use_engine(&self, wanted: Features) -> Option<&'static str> {
         Core::with_current(|core| {
-            let Some(before) = core.probe.with(|probe| probe.features()) else { return };
-            let features = core.engine.available(Features { six_phases: before.six_phases, ..wanted });
+            let (before, live) = core.probe.with(|probe| (probe.features(), probe.shared_live()))?;
+            let mut features = core.engine.available(Features { six_phases: before.six_phases, ..wanted });
             // SAFETY: called from JavaScript, with the probe not borrowed and only available features.
-            let in_drain = unsafe {
+            let (in_drain, sampler) = unsafe {
                 core.engine.remove();
-                core.engine.install(features)
+                (core.engine.install(features), features.sampler.then(|| core.engine.install_sampler(live)).transpose())
             };
+            features.sampler &= sampler.is_ok();
+            self.remote.use_sampler(sampler.clone().ok().flatten());
             core.probe.with(|probe| {
                 probe.set_features(features);
                 if features.tasks && !before.tasks {
                     probe.join_task(in_drain);
                 }
             });
-        });
+            sampler.err()
+        })?
     }
 
     pub fn with_probe(&self, action: impl FnOnce(&mut HostProbe)) {

@@ -6,8 +6,9 @@
 
 use libuv_sys_lite::{uv_hrtime, uv_loop_t, uv_metrics_idle_time, uv_now};
 
+use super::scheduling::{self, SchedulerStatistics};
 use crate::model::MILLISECOND;
-use crate::probe::Clocks;
+use crate::probe::{Clocks, Scheduling};
 
 const ANCHOR_LASTS: u64 = MILLISECOND;
 /// The rate is measured over at least this long, against readings that are within a microsecond.
@@ -43,6 +44,7 @@ struct Anchor {
 
 pub struct LoopClocks {
     event_loop: *mut uv_loop_t,
+    statistics: Option<SchedulerStatistics>,
     use_cycles: bool,
     anchor: Anchor,
     baseline: Anchor,
@@ -61,6 +63,7 @@ impl LoopClocks {
         let (anchor, baseline) = Default::default();
         Self {
             event_loop,
+            statistics: SchedulerStatistics::of_this_thread(),
             use_cycles: kernel_trusts_cycles(),
             anchor,
             baseline,
@@ -119,9 +122,10 @@ impl Clocks for LoopClocks {
     }
 
     fn cpu_time(&self) -> u64 {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the result is written to a local.
-        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-        time.tv_sec as u64 * crate::model::SECOND + time.tv_nsec as u64
+        scheduling::cpu_time()
+    }
+
+    fn scheduling(&self) -> Option<Scheduling> {
+        self.statistics.as_ref()?.read()
     }
 }

@@ -61,12 +61,81 @@ pub struct StackApi {
     pub script_name: unsafe extern "C" fn(Opaque) -> Opaque,
 }
 
+/// `v8::RegisterState`.
+#[repr(C)]
+#[derive(Default)]
+pub struct Registers {
+    pub program_counter: usize,
+    pub stack_pointer: usize,
+    pub frame_pointer: usize,
+    /// The link register, and a pointer that is null except on 32-bit Arm.
+    unused: [usize; 2],
+}
+
+impl Registers {
+    pub fn new(program_counter: usize, stack_pointer: usize, frame_pointer: usize) -> Self {
+        Self { program_counter, stack_pointer, frame_pointer, unused: [0; 2] }
+    }
+}
+
+/// `v8::StateTag`. Its width varies between versions, but its low bits and these two values do not.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct VmState(u16);
+
+#[allow(dead_code)] // Where there is no sampler.
+impl VmState {
+    pub const GC: Self = Self(1);
+    pub const EXTERNAL: Self = Self(6);
+}
+
+/// `v8::SampleInfo`, with room for whatever a version adds.
+#[repr(C)]
+#[derive(Default)]
+struct SampleInfo {
+    frame_count: usize,
+    callback_and_contexts: [usize; 3],
+    vm_state: u16,
+    spare: [usize; 8],
+}
+
+#[allow(dead_code)] // Where there is no sampler.
+pub struct SamplerApi {
+    stack_sample: unsafe extern "C" fn(Opaque, *const Registers, *mut usize, usize, *mut SampleInfo),
+    pub set_code_event_handler: unsafe extern "C" fn(Opaque, c_int, Opaque),
+    pub script_id: unsafe extern "C" fn(Opaque) -> c_int,
+    pub script_name: unsafe extern "C" fn(Opaque) -> Opaque,
+    pub source_mapping_url: unsafe extern "C" fn(Opaque) -> Opaque,
+    pub line_number: unsafe extern "C" fn(Opaque, c_int) -> c_int,
+}
+
+impl SamplerApi {
+    /// Writes the addresses of JavaScript's frames, and returns how many there are. Safe in a signal handler.
+    ///
+    /// # Safety
+    /// On the isolate's thread, with room for `most` frames.
+    pub unsafe fn sample(
+        &self,
+        isolate: Opaque,
+        registers: &Registers,
+        frames: *mut usize,
+        most: usize,
+    ) -> (usize, VmState) {
+        let mut info = SampleInfo::default();
+        // SAFETY: as the caller promises.
+        unsafe { (self.stack_sample)(isolate, registers, frames, most, &mut info) };
+        (info.frame_count.min(most), VmState(info.vm_state))
+    }
+}
+
 pub struct Engine {
     pub current_isolate: Option<unsafe extern "C" fn() -> Opaque>,
     pub tasks: Option<TaskApi>,
     pub queue: Option<QueueApi>,
     pub gc: Option<GcApi>,
     pub stacks: Option<StackApi>,
+    pub sampler: Option<SamplerApi>,
+    /// Node's own: the id of the callback or tick under way, which it keeps even without `async_hooks`.
+    pub execution_id: Option<unsafe extern "C" fn(Opaque) -> f64>,
 }
 
 pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
@@ -118,7 +187,28 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
                 script_name: symbol(c"_ZNK2v810StackFrame24GetScriptNameOrSourceURLEv")?,
             })
         };
+        let sampler = || {
+            Some(SamplerApi {
+                stack_sample: symbol(c"_ZN2v87Isolate14GetStackSampleERKNS_13RegisterStateEPPvmPNS_10SampleInfoE")?,
+                set_code_event_handler: symbol(
+                    c"_ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE",
+                )?,
+                script_id: symbol(c"_ZNK2v813UnboundScript5GetIdEv")?,
+                script_name: symbol(c"_ZN2v813UnboundScript13GetScriptNameEv")?,
+                source_mapping_url: symbol(c"_ZN2v813UnboundScript19GetSourceMappingURLEv")?,
+                line_number: symbol(c"_ZN2v813UnboundScript13GetLineNumberEi")?,
+            })
+        };
+        let execution_id = symbol(c"_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE");
         let current_isolate = symbol(c"_ZN2v87Isolate10GetCurrentEv");
-        Engine { current_isolate, tasks: tasks(), queue: queue(), gc: gc(), stacks: stacks() }
+        Engine {
+            current_isolate,
+            tasks: tasks(),
+            queue: queue(),
+            gc: gc(),
+            stacks: stacks(),
+            sampler: sampler(),
+            execution_id,
+        }
     }
 });

@@ -3,16 +3,20 @@
 //! A microtask or an interrupt cannot be taken back, and may run after `stop()` or teardown. So no
 //! callback is given a pointer: each finds this thread's attachment, or nothing, through a thread-local.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use napi::sys;
 
-use super::attachment::Core;
-use super::engine::{ENGINE, Opaque, StackApi};
+use super::engine::{ENGINE, Opaque, Registers, StackApi};
+use super::guarded_probe::GuardedProbe;
+use super::sampler::{RemoteSampler, Sampler};
+use crate::model::live::Live;
 use crate::model::message::Capture;
 use crate::model::series::{Features, GcKind};
+use crate::profile::SignalSource;
 
 /// The word of V8's private `MicrotaskQueue` that counts finished microtasks. It is only ever read.
 const FINISHED_COUNT_WORD: usize = 5;
@@ -20,6 +24,30 @@ const CALIBRATION_MICROTASKS: usize = 3;
 const ALL_GC_TYPES: c_int = 0b11111;
 /// `v8::StackTrace::kDetailed`.
 const DETAILED_STACK: c_int = 0x7f;
+
+thread_local! {
+    static CURRENT: Cell<*const Core> = const { Cell::new(std::ptr::null()) };
+}
+
+/// What every hook works on.
+pub struct Core {
+    pub probe: GuardedProbe,
+    pub engine: EngineHooks,
+}
+
+impl Core {
+    /// # Safety
+    /// The core must stay in place until this is called again, and until no hook is on the stack.
+    pub unsafe fn make_current(core: *const Self) {
+        CURRENT.set(core);
+    }
+
+    #[inline]
+    pub fn with_current<T>(action: impl FnOnce(&Self) -> T) -> Option<T> {
+        // SAFETY: as `make_current` requires.
+        unsafe { CURRENT.get().as_ref() }.map(action)
+    }
+}
 
 pub struct EngineHooks {
     env: sys::napi_env,
@@ -31,6 +59,7 @@ pub struct EngineHooks {
     calibrated: Cell<bool>,
     /// The count at the end of the last drain, plus our own microtasks since.
     accounted_for: Cell<isize>,
+    sampler: RefCell<Option<Sampler>>,
 }
 
 impl EngineHooks {
@@ -45,6 +74,7 @@ impl EngineHooks {
             calibration_base: Cell::new(0),
             calibrated: Cell::new(false),
             accounted_for: Cell::new(0),
+            sampler: RefCell::new(None),
         }
     }
 
@@ -52,12 +82,14 @@ impl EngineHooks {
     pub fn available(&self, wanted: Features) -> Features {
         let has_isolate = !self.isolate.is_null();
         let tasks = wanted.tasks && has_isolate && ENGINE.tasks.is_some();
+        let stacks = wanted.stacks && tasks && ENGINE.stacks.is_some();
         Features {
-            six_phases: wanted.six_phases,
             tasks,
             microtask_count: wanted.microtask_count && tasks && ENGINE.queue.is_some(),
             gc: wanted.gc && has_isolate && ENGINE.gc.is_some(),
-            stacks: wanted.stacks && tasks && ENGINE.stacks.is_some(),
+            stacks,
+            sampler: wanted.sampler && stacks,
+            ..wanted
         }
     }
 
@@ -94,11 +126,23 @@ impl EngineHooks {
     }
 
     /// # Safety
+    /// Call from JavaScript, after [`Self::install`].
+    pub unsafe fn install_sampler(&self, live: Arc<Live>) -> Result<Arc<RemoteSampler>, &'static str> {
+        // SAFETY: `remove` undoes it, on this thread and before teardown.
+        let sampler = unsafe { Sampler::install(self.env, self.isolate, live) }?;
+        sampler.read_microtask_count_at(self.finished_count.get());
+        Ok(Arc::clone(&self.sampler.borrow_mut().insert(sampler).remote))
+    }
+
+    /// # Safety
     /// The isolate must be alive, and not in the middle of calling one of these callbacks.
     pub unsafe fn remove(&self) {
         let (installed, isolate) = (self.installed.take(), self.isolate);
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
+            if let Some(sampler) = self.sampler.take() {
+                sampler.remove();
+            }
             if let Some(api) = ENGINE.gc.as_ref().filter(|_| installed.gc) {
                 (api.remove_prologue)(isolate, on_gc_prologue);
                 (api.remove_epilogue)(isolate, on_gc_epilogue);
@@ -123,6 +167,24 @@ impl EngineHooks {
         let count = self.read_count();
         let executed = count.wrapping_sub(self.accounted_for.replace(count));
         (self.calibrated.get() && self.installed.get().microtask_count).then_some(executed.max(0) as u64)
+    }
+
+    /// Which entry of a queue is running and, for the sampler, the addresses of the frames just taken.
+    unsafe fn add_context(&self, capture: &mut Capture) {
+        // SAFETY: called in an interrupt, where JavaScript has left through a frame that V8's walk starts from,
+        // so that it needs only a bound for the stack.
+        unsafe {
+            capture.job = match capture.in_drain {
+                true => self.calibrated.get().then(|| self.read_count() as u64),
+                false => ENGINE.execution_id.map(|execution_id| execution_id(self.isolate) as u64),
+            };
+            if let Some((api, sampler)) = ENGINE.sampler.as_ref().zip(self.sampler.borrow().as_ref()) {
+                let (addresses, here) = (capture.addresses.as_mut_ptr(), (&raw const api).addr());
+                capture.address_count =
+                    api.sample(self.isolate, &Registers::new(0, here, 0), addresses, Capture::MAX_FRAMES).0;
+                capture.code_events = sampler.remote.code_events_sent();
+            }
+        }
     }
 
     fn note_own_microtask(&self) {
@@ -200,7 +262,10 @@ pub unsafe extern "C" fn on_interrupt(isolate: Opaque, _data: Opaque) {
         if let Some(api) = ENGINE.stacks.as_ref().filter(|_| same_task && core.engine.installed.get().stacks) {
             // SAFETY: V8 runs interrupts on the isolate's thread, where allocating is allowed, and the
             // environment is alive because the attachment is.
-            unsafe { take_frames(core.engine.env, isolate, api, &mut capture) };
+            unsafe {
+                take_frames(core.engine.env, isolate, api, &mut capture);
+                core.engine.add_context(&mut capture);
+            }
         }
         core.probe.with(|probe| probe.end_capture(capture));
     });

@@ -4,7 +4,7 @@
 use std::panic::catch_unwind;
 use std::sync::OnceLock;
 
-use super::attachment::Core;
+use super::engine_hooks::Core;
 
 /// With the process that asked for it: a forked copy has none of our threads.
 static ACTION: OnceLock<(u32, fn())> = OnceLock::new();

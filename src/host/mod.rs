@@ -6,11 +6,15 @@ mod descriptor;
 mod engine;
 mod engine_hooks;
 mod exit;
+mod guarded_probe;
 mod loop_waker;
 mod markers;
 mod private_fields;
 mod proof;
 mod remote;
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
+mod sampler;
+mod scheduling;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;

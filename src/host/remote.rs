@@ -1,17 +1,21 @@
 //! The few things that another thread may do to the loop thread.
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use arc_swap::ArcSwapOption;
 use libuv_sys_lite::{uv_async_send, uv_async_t, uv_loop_t, uv_metrics_idle_time};
 
-use super::engine::{ENGINE, Opaque};
+use super::engine::{DataCallback, ENGINE, Opaque};
+use super::sampler::RemoteSampler;
 use crate::aggregate::Watched;
+use crate::profile::{SignalSource, StackSource};
 
 pub(super) struct Targets {
     pub event_loop: *mut uv_loop_t,
     pub waker: *mut uv_async_t,
     pub isolate: Opaque,
+    pub on_interrupt: DataCallback,
     pub thread: CpuClock,
 }
 
@@ -24,19 +28,40 @@ unsafe impl Sync for Targets {}
 /// Does nothing once revoked, so a thread that outlives the environment cannot reach it. The lock
 /// is only ever written at set-up and teardown.
 #[derive(Default)]
-pub struct Remote(RwLock<Option<Targets>>);
+pub struct Remote {
+    targets: RwLock<Option<Targets>>,
+    sampler: ArcSwapOption<RemoteSampler>,
+}
+
+/// The loop thread for one step of work, throughout which its sampler stays the same.
+pub struct LoopThread<'a> {
+    remote: &'a Remote,
+    sampler: Option<Arc<RemoteSampler>>,
+}
 
 impl Remote {
     pub(super) fn connect(&self, targets: Targets) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(targets);
+        *self.targets.write().unwrap_or_else(PoisonError::into_inner) = Some(targets);
     }
 
     pub(super) fn revoke(&self) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.targets.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    pub(super) fn use_sampler(&self, sampler: Option<Arc<RemoteSampler>>) {
+        self.sampler.store(sampler);
+    }
+
+    pub fn thread(&self) -> LoopThread<'_> {
+        LoopThread { remote: self, sampler: self.sampler.load_full() }
+    }
+
+    pub fn now(&self) -> u64 {
+        super::clock::monotonic()
     }
 
     fn reach<T>(&self, action: impl FnOnce(&Targets) -> T) -> Option<T> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(action)
+        self.targets.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(action)
     }
 
     pub fn wake_loop(&self) {
@@ -45,33 +70,37 @@ impl Remote {
     }
 }
 
-impl Watched for Remote {
-    fn now(&self) -> u64 {
-        super::clock::monotonic()
-    }
-
+impl Watched for LoopThread<'_> {
     fn epoch_ms(&self) -> f64 {
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64() * 1000.0
     }
 
     fn idle_time(&self) -> u64 {
         // SAFETY: the loop is closed only after `revoke`.
-        self.reach(|targets| unsafe { uv_metrics_idle_time(targets.event_loop) }).unwrap_or(0)
+        self.remote.reach(|targets| unsafe { uv_metrics_idle_time(targets.event_loop) }).unwrap_or(0)
+    }
+}
+
+impl StackSource for LoopThread<'_> {
+    fn now(&self) -> u64 {
+        self.remote.now()
     }
 
     fn cpu_time(&self) -> Option<u64> {
-        self.reach(|targets| targets.thread.read())?
+        self.remote.reach(|targets| targets.thread.read())?
     }
 
-    fn request_stack(&self) {
-        self.reach(|targets| {
+    fn request_interrupt(&self) {
+        self.remote.reach(|targets| {
             if let Some(api) = ENGINE.stacks.as_ref().filter(|_| !targets.isolate.is_null()) {
                 // SAFETY: the isolate is disposed only after `revoke`, and the callback is given no pointer.
-                unsafe {
-                    (api.request_interrupt)(targets.isolate, super::engine_hooks::on_interrupt, std::ptr::null_mut())
-                }
+                unsafe { (api.request_interrupt)(targets.isolate, targets.on_interrupt, std::ptr::null_mut()) }
             }
         });
+    }
+
+    fn sampler(&self) -> Option<&dyn SignalSource> {
+        self.sampler.as_deref().map(|sampler| sampler as _)
     }
 }
 

@@ -22,11 +22,12 @@ pub enum Cause {
     Gc,
     Backlog,
     Suspended,
+    Starved,
 }
 
 impl Cause {
-    pub const ALL: [Self; 6] =
-        [Self::Callback, Self::Microtasks, Self::NextTick, Self::Gc, Self::Backlog, Self::Suspended];
+    pub const ALL: [Self; 7] =
+        [Self::Callback, Self::Microtasks, Self::NextTick, Self::Gc, Self::Backlog, Self::Suspended, Self::Starved];
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +38,7 @@ pub struct Stall<S = Arc<Stack>> {
     pub phase: Option<Phase>,
     pub cause: Option<Cause>,
     pub cpu_ms: Option<f64>,
+    pub starved_ms: Option<f64>,
     pub gc_ms: Option<f64>,
     pub microtasks: Option<u64>,
     pub stack: Option<S>,
@@ -51,6 +53,7 @@ impl<S> Stall<S> {
             phase: self.phase,
             cause: self.cause,
             cpu_ms: self.cpu_ms,
+            starved_ms: self.starved_ms,
             gc_ms: self.gc_ms,
             microtasks: self.microtasks,
             stack: self.stack.as_ref().map(show),
@@ -68,5 +71,6 @@ pub struct Blocker<S = Arc<Stack>> {
     pub total_ms: f64,
     pub max_ms: f64,
     pub phase: Phase,
+    pub caller: Option<Frame>,
     pub stack: S,
 }

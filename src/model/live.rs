@@ -44,6 +44,24 @@ impl Lost {
     }
 }
 
+/// Why the sampler, having started, cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SamplerFault {
+    SignalTaken = 1,
+    CodeEventsTaken,
+    CodeEventsLost,
+}
+
+impl SamplerFault {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::SignalTaken => "the application has taken over its signal",
+            Self::CodeEventsTaken => "another addon has taken over V8's code events",
+            Self::CodeEventsLost => "V8 announced code faster than it could be read",
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Live {
     /// Zero during start-up and while stopped.
@@ -61,6 +79,12 @@ pub struct Live {
     pub parked_since: Gauge,
     pub requests: Gauge,
     pub stalls: Gauge,
+    /// The thread's CPU time, and its starved time, in finished iterations.
+    pub cpu: Gauge,
+    pub starved: Gauge,
+    /// All time in tasks that were too short to be sent on their own, without GC.
+    pub short_task_time: Gauge,
+    sampler_fault: AtomicU8,
     features: AtomicU8,
     pub lost: [Lost; Kind::COUNT],
     pub lost_stalls: Lost,
@@ -83,6 +107,15 @@ impl Live {
 
     pub fn set_phase(&self, phase: Option<Phase>) {
         self.phase.store(phase.map_or(u8::MAX, |phase| phase as u8), Ordering::Release);
+    }
+
+    pub fn sampler_fault(&self) -> Option<SamplerFault> {
+        let faults = [SamplerFault::SignalTaken, SamplerFault::CodeEventsTaken, SamplerFault::CodeEventsLost];
+        faults.into_iter().find(|&fault| fault as u8 == self.sampler_fault.load(Ordering::Acquire))
+    }
+
+    pub fn set_sampler_fault(&self, fault: SamplerFault) {
+        self.sampler_fault.store(fault as u8, Ordering::Release);
     }
 
     pub fn features(&self) -> Features {

@@ -1,15 +1,25 @@
 //! What the loop thread tells the side thread. Everything has a fixed size, so sending never allocates.
 
+use super::MILLISECOND;
 use super::series::{Phase, Series};
 use super::stack::{ANONYMOUS, Frame};
+
+/// Tasks that run this long are candidates for blame.
+pub const LONG_TASK: u64 = 3 * MILLISECOND;
+/// A drain of no more microtasks than this is one piece of work, however its time is spread.
+pub const FEW_MICROTASKS: u64 = 8;
+/// Where no samples tell, a large drain of this many is a storm.
+pub const MANY_MICROTASKS: u64 = 32;
 
 /// What a sample measures: a series, or a finer kind that also moves a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind(u8);
 
 impl Kind {
-    pub const COUNT: usize = Series::COUNT + Phase::ALL.len() + 1;
-    pub const LARGE_DRAIN: Self = Self(Self::COUNT as u8 - 1);
+    pub const COUNT: usize = Series::COUNT + Phase::ALL.len() + 2;
+    pub const LARGE_DRAIN: Self = Self(Self::COUNT as u8 - 2);
+    /// A large drain too.
+    pub const STORM: Self = Self(Self::COUNT as u8 - 1);
 
     pub fn of(series: Series) -> Self {
         Self(series as u8)
@@ -31,7 +41,7 @@ impl Kind {
     pub fn series(self) -> Series {
         match Series::ALL.get(self.index()) {
             Some(&series) => series,
-            None if self == Self::LARGE_DRAIN => Series::Drains,
+            None if self.0 >= Self::LARGE_DRAIN.0 => Series::Drains,
             None => Series::Tasks,
         }
     }
@@ -82,6 +92,9 @@ pub struct Task {
     pub in_microtasks: u64,
     pub in_next_tick: u64,
     pub in_gc: u64,
+    pub starved: u64,
+    /// `None` where they are not counted.
+    pub microtasks: Option<u32>,
 }
 
 impl Task {
@@ -96,6 +109,10 @@ pub struct LongTask {
     pub phase: Option<Phase>,
     /// When a stack was asked for that had not been taken by the task's end.
     pub unanswered_since: Option<u64>,
+    /// Large drains that only the samples can tell from one long function.
+    pub possible_storms: u8,
+    /// Not a task, but as long a stretch of native code before one.
+    pub is_native: bool,
 }
 
 /// What the tasks of one iteration add up to.
@@ -105,7 +122,13 @@ pub struct Workload {
     pub in_tasks: u64,
     pub in_gc: u64,
     pub microtasks: u64,
-    pub longest: Task,
+    pub starved: u64,
+    /// The start and the length of the longest task, and of the longest stretch of native code.
+    pub longest: (u64, u64),
+    pub longest_native: (u64, u64),
+    /// Of the longest task.
+    pub in_microtasks: u64,
+    pub in_next_tick: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -144,9 +167,15 @@ pub struct Capture {
     pub delay: u64,
     pub cost: u64,
     pub in_drain: bool,
+    /// Differs from one microtask or tick to the next.
+    pub job: Option<u64>,
+    /// The same stack as the sampler sees it, and how many code events came before.
+    pub addresses: [usize; Self::MAX_FRAMES],
+    pub address_count: usize,
+    pub code_events: u64,
     frames: [PackedFrame; Self::MAX_FRAMES],
     frame_count: usize,
-    text: [u8; 4096],
+    text: [u8; 8192],
     text_len: usize,
 }
 
@@ -160,9 +189,13 @@ impl Capture {
             delay: taken_at.saturating_sub(requested_at),
             cost: 0,
             in_drain: false,
+            job: None,
+            addresses: [0; Self::MAX_FRAMES],
+            address_count: 0,
+            code_events: 0,
             frames: Default::default(),
             frame_count: 0,
-            text: [0; 4096],
+            text: [0; 8192],
             text_len: 0,
         }
     }
@@ -182,16 +215,24 @@ impl Capture {
         true
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.frame_count == 0
+    }
+
+    pub fn addresses(&self) -> &[usize] {
+        &self.addresses[..self.address_count]
+    }
+
     pub fn frames(&self) -> Vec<Frame> {
         let mut rest = &self.text[..self.text_len];
         let mut take = |len: u16| {
             let (text, after) = rest.split_at(len.into());
             rest = after;
             match String::from_utf8_lossy(text) {
-                text if text.is_empty() => ANONYMOUS.to_owned(),
+                text if text.is_empty() => ANONYMOUS.into(),
                 // Such a script's name is its source.
-                text if text.starts_with("data:") => "data:".to_owned(),
-                text => text.into_owned(),
+                text if text.starts_with("data:") => "data:".into(),
+                text => text.into(),
             }
         };
         let unpack = |frame: &PackedFrame| Frame {

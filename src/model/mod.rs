@@ -1,8 +1,10 @@
 //! Plain data shared by the loop thread, the side thread and the analysis. Times are nanoseconds
 //! unless a name says otherwise.
 
+pub mod code;
 pub mod counts;
 pub mod family;
+pub mod hotspots;
 pub mod incident;
 pub mod lag;
 pub mod live;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::incident::{Blocker, WORST_BLOCKERS};
 use super::series::Phase;
-use super::stack::{Frame, Stack, calls, culprit};
+use super::stack::{FunctionId, Stack, calls};
 use super::to_ms;
 
 /// What one function has been charged with.
@@ -20,8 +20,8 @@ pub struct Charge {
 }
 
 impl Charge {
-    pub fn function(&self) -> Option<&Frame> {
-        culprit(self.stack.generated())
+    pub fn function(&self) -> Option<FunctionId> {
+        self.stack.culprit().map(|site| site.function)
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -39,13 +39,22 @@ impl Charge {
         self.count > 0
             && self.mean() / 2 <= parent.mean()
             && parent.mean() / 2 <= self.mean()
-            && parent.function().is_some_and(|function| calls(self.stack.generated(), function))
+            && parent.function().is_some_and(|function| calls(self.stack.sites(), function))
     }
 }
 
 /// A short task gets two or three samples, so chance decides whether they agree on a leaf or only
 /// on its caller. Over many tasks one of the two readings wins, and takes the other's charges.
 pub fn fold_operations(charges: &mut Vec<Charge>) {
+    // One of a library's functions can be the culprit of calls to several others.
+    let keys: Vec<_> = charges.iter().map(|charge| charge.stack.culprit().map(|site| site.key())).collect();
+    for later in 0..charges.len() {
+        if let Some(first) = keys[..later].iter().position(|key| *key == keys[later]) {
+            let charge = charges[later].clone();
+            charges[first].absorb(&charge);
+            charges[later].count = 0;
+        }
+    }
     for parent in 0..charges.len() {
         if charges[parent].mixed == 0 || charges[parent].count == 0 {
             continue;
@@ -77,11 +86,12 @@ pub fn rank<S>(mut charges: Vec<Charge>, mut show: impl FnMut(&Arc<Stack>) -> S)
     charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
     let blockers = charges.iter().filter_map(|charge| {
         Some(Blocker {
-            frame: culprit(charge.stack.frames())?.clone(),
+            frame: charge.stack.culprit()?.frame().clone(),
             count: charge.count,
             total_ms: to_ms(charge.total),
             max_ms: to_ms(charge.max),
             phase: charge.phase,
+            caller: charge.stack.caller().cloned(),
             stack: show(&charge.stack),
         })
     });

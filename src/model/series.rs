@@ -55,21 +55,34 @@ pub struct Features {
     pub microtask_count: bool,
     pub gc: bool,
     pub stacks: bool,
+    /// Stacks come from signals, and so of all tasks, not from interrupts of long ones.
+    pub sampler: bool,
+    /// The kernel says how it has run the thread.
+    pub scheduling: bool,
+    /// Always with `microtask_count`, except in recordings from before storms were counted.
+    pub storms: bool,
 }
 
 impl Features {
-    pub const ALL: Self = Self { six_phases: true, tasks: true, microtask_count: true, gc: true, stacks: true };
+    pub const ALL: Self = Self::from_bits(u8::MAX);
 
     pub fn to_bits(self) -> u8 {
-        [self.six_phases, self.tasks, self.microtask_count, self.gc, self.stacks]
-            .iter()
-            .rev()
-            .fold(0, |bits, &on| bits << 1 | u8::from(on))
+        let Self { six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms } = self;
+        let flags = [six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms];
+        flags.iter().rev().fold(0, |bits, &on| bits << 1 | u8::from(on))
     }
 
-    pub fn from_bits(bits: u8) -> Self {
-        let [six_phases, tasks, microtask_count, gc, stacks] = std::array::from_fn(|bit| bits >> bit & 1 == 1);
-        Self { six_phases, tasks, microtask_count, gc, stacks }
+    pub const fn from_bits(bits: u8) -> Self {
+        Self {
+            six_phases: bits & 1 != 0,
+            tasks: bits & 2 != 0,
+            microtask_count: bits & 4 != 0,
+            gc: bits & 8 != 0,
+            stacks: bits & 16 != 0,
+            sampler: bits & 32 != 0,
+            scheduling: bits & 64 != 0,
+            storms: bits & 128 != 0,
+        }
     }
 
     pub fn shared_with(self, other: Self) -> Self {

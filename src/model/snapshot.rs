@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::counts::{Added, Counts};
+use super::hotspots::{self, HotspotTotal};
 use super::incident::{LONGEST_STALLS, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
@@ -44,6 +45,8 @@ pub struct Snapshot {
     /// Numbered likewise: the candidates for the longest stalls of any span that ends now.
     pub long_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     pub blockers: Arc<Vec<Arc<BlockerTotals>>>,
+    /// In the order of their ids.
+    pub hotspots: Arc<Vec<HotspotTotal>>,
 }
 
 impl Snapshot {
@@ -58,12 +61,14 @@ impl Snapshot {
 
     pub fn stacks(&self) -> impl Iterator<Item = &Arc<Stack>> {
         let stalls = self.recent_stalls.iter().chain(self.long_stalls.iter());
-        stalls.filter_map(|(_, stall)| stall.stack.as_ref()).chain(self.blockers.iter().map(|each| &each.charge.stack))
+        (stalls.filter_map(|(_, stall)| stall.stack.as_ref()))
+            .chain(self.blockers.iter().map(|each| &each.charge.stack))
+            .chain(self.hotspots.iter().map(|each| &each.stack))
     }
 
     /// A copy without stacks, which the older end of a span has no use for and would keep alive.
     pub fn as_start_of_span(&self) -> Self {
-        static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Arc::new(Stack::new(Vec::new())));
+        static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Stack::new(Vec::new()));
         let bare = |blocker: &Arc<BlockerTotals>| {
             let charge = Charge { stack: Arc::clone(&NO_STACK), ..blocker.charge };
             Arc::new(BlockerTotals { id: blocker.id, charge, peaks: Vec::new() })
@@ -72,6 +77,12 @@ impl Snapshot {
             recent_stalls: Arc::default(),
             long_stalls: Arc::default(),
             blockers: Arc::new(self.blockers.iter().map(bare).collect()),
+            hotspots: Arc::new(
+                self.hotspots
+                    .iter()
+                    .map(|&HotspotTotal { id, total, .. }| HotspotTotal { id, total, stack: Arc::clone(&NO_STACK) })
+                    .collect(),
+            ),
             ..self.clone()
         }
     }
@@ -151,6 +162,10 @@ impl<'a> Span<'a> {
         stalls.sort_by(|(_, a), (_, b)| b.duration_ms.total_cmp(&a.duration_ms));
         stalls.truncate(LONGEST_STALLS);
         stalls
+    }
+
+    pub fn hotspots(&self) -> Vec<HotspotTotal> {
+        hotspots::since(&self.newer.hotspots, &self.older.hotspots)
     }
 
     pub fn charges(&self) -> Vec<Charge> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::family::{Dimension, Exported, Family, family};
+use super::hotspots::{self, Hotspot};
 use super::incident::{Blocker, Cause, Stall};
 use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, Sizes, Time};
 use super::metrics::{Metric, Needs, metric};
@@ -61,6 +62,12 @@ pub struct Counters {
     #[serde(skip)]
     pub tasks_by_phase: [u64; Phase::ALL.len()],
     pub large_drains: u64,
+    #[serde(default)]
+    pub storms: u64,
+    #[serde(default, rename = "cpuNs")]
+    pub cpu: u64,
+    #[serde(default, rename = "starvedNs")]
+    pub starved: u64,
     #[serde(skip)]
     pub stalls: u64,
     #[serde(skip)]
@@ -77,6 +84,9 @@ impl Counters {
             dropped: with(self.dropped, other.dropped),
             tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
             large_drains: with(self.large_drains, other.large_drains),
+            storms: with(self.storms, other.storms),
+            cpu: with(self.cpu, other.cpu),
+            starved: with(self.starved, other.starved),
             stalls: with(self.stalls, other.stalls),
             stalled: with(self.stalled, other.stalled),
             stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
@@ -89,6 +99,7 @@ const TASKS: Needs = |has| has.tasks;
 const PHASE_TASKS: Needs = |has| has.tasks && has.six_phases;
 const MICROTASK_COUNT: Needs = |has| has.tasks && has.microtask_count;
 const GC: Needs = |has| has.gc;
+const SCHEDULING: Needs = |has| has.scheduling;
 
 /// The fields of `Metrics`, in order. One is null without what it needs, and so is an object that has only nulls.
 #[rustfmt::skip]
@@ -102,6 +113,8 @@ pub static METRICS: &[Metric] = &[
     metric("waitMs", Time(|span| span.counters().wait), ALWAYS, "Asleep in poll."),
     metric("utilization", Gauge(|span| span.total(Busy) as f64 / span.elapsed().max(1) as f64), ALWAYS,
         "The busy share of elapsed time."),
+    metric("cpuMs", Time(|span| span.counters().cpu), SCHEDULING, "The loop thread's CPU time."),
+    metric("starvedMs", Time(|span| span.counters().starved), SCHEDULING, "Busy and ready to run, but given no CPU."),
     metric("lag", Lag, ALWAYS, "How long an event that arrives at a random instant waits."),
     metric("busy", Distribution(Busy), ALWAYS, "Each iteration, without its wait."),
     metric("phases.timers", Distribution(Timers), ALWAYS, "The timers phase of each iteration."),
@@ -121,6 +134,8 @@ pub static METRICS: &[Metric] = &[
     metric("microtasks.executed", Count(|span| span.total(PerDrain)), MICROTASK_COUNT, "Microtasks run."),
     metric("microtasks.perDrain", Sizes(PerDrain), MICROTASK_COUNT, "The number of microtasks in each drain."),
     metric("microtasks.largeDrains", Count(|span| span.counters().large_drains), TASKS, "Drains that reached a limit."),
+    metric("microtasks.storms", Count(|span| span.counters().storms), |has| MICROTASK_COUNT(has) && has.storms,
+        "Large drains made of many microtasks, not of one long one."),
     metric("nextTick", Distribution(NextTick), TASKS, "Each task's time in the nextTick queue."),
     metric("gc.minor", Distribution(GcMinor), GC, "Each collection of the young generation."),
     metric("gc.major", Distribution(GcMajor), GC, "Each full collection."),
@@ -131,6 +146,7 @@ pub static METRICS: &[Metric] = &[
     metric("stalls.recent", List, ALWAYS, "The last 32 stalls, oldest first."),
     metric("stalls.longest", List, ALWAYS, "The 10 longest stalls, longest first."),
     metric("blockers", List, ALWAYS, "The 20 functions that held the loop longest."),
+    metric("hotspots", List, |has| has.sampler, "The 20 functions with the most task time, however short the tasks."),
     metric("dropped", Count(|span| span.counters().dropped), ALWAYS, "Samples that missed the histograms."),
 ];
 
@@ -146,6 +162,7 @@ pub struct Lists<T, S> {
     #[serde(rename = "stalls.longest")]
     longest: Vec<T>,
     blockers: Vec<Blocker<S>>,
+    hotspots: Vec<Hotspot<S>>,
 }
 
 impl<T, S> Lists<T, S> {
@@ -154,6 +171,7 @@ impl<T, S> Lists<T, S> {
             recent: span.recent_stalls().map(&stall).collect(),
             longest: span.longest_stalls().into_iter().map(&stall).collect(),
             blockers: rank(span.charges(), &stack),
+            hotspots: hotspots::rank(span.hotspots(), &stack),
         }
     }
 }
@@ -173,6 +191,10 @@ pub static FAMILIES: &[Family] = &[
         "Busy time in each phase of the loop."),
     family("loopscope_wait_seconds_total", "loopscope.wait.time", "s", Exported::One("waitMs"),
         "Time asleep in poll."),
+    family("loopscope_cpu_seconds_total", "loopscope.cpu.time", "s", Exported::One("cpuMs"),
+        "CPU time of the loop's thread."),
+    family("loopscope_starved_seconds_total", "loopscope.starved.time", "s", Exported::One("starvedMs"),
+        "Time in which the loop was busy and ready to run, but was given no CPU."),
     family("loopscope_iterations_total", "loopscope.iterations", "{iteration}", Exported::One("iterations"),
         "Iterations of the loop."),
     family("loopscope_requests_total", "loopscope.requests", "{request}", Exported::One("requests"),
@@ -189,6 +211,8 @@ pub static FAMILIES: &[Family] = &[
         "Each non-empty drain of the microtask queue."),
     family("loopscope_large_drains_total", "loopscope.large_drains", "{drain}", Exported::One("microtasks.largeDrains"),
         "Drains that reached a largeDrain limit."),
+    family("loopscope_storms_total", "loopscope.storms", "{drain}", Exported::One("microtasks.storms"),
+        "Large drains made of many microtasks, not of one long one."),
     family("loopscope_microtasks_total", "loopscope.microtasks", "{microtask}", Exported::One("microtasks.executed"),
         "Microtasks run."),
     family("loopscope_next_tick_seconds_total", "loopscope.next_tick.time", "s", Exported::One("nextTick.totalMs"),

@@ -8,42 +8,44 @@ use std::time::{Duration, Instant};
 use crate::model::SECOND;
 use crate::model::incident::Stall;
 use crate::model::snapshot::Snapshot;
-use crate::model::stack::Stack;
 use crate::profile::source_maps;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 /// Well within the time that exit waits for a last line.
 const PATIENCE_WHEN_STOPPING: Duration = Duration::from_millis(200);
-const ASK_EVERY: u64 = 10 * SECOND;
+/// Maps are turned on early if at all, so the gap between two questions doubles from this.
+const FIRST_GAP: u64 = SECOND;
 
 #[derive(Default)]
 pub struct Mapping {
     enabled: bool,
     held_stalls: VecDeque<(Arc<Stall>, Instant)>,
     next_ask_at: u64,
+    times_asked: u32,
 }
 
 impl Mapping {
     /// Stacks that were taken before maps were turned on are mapped too.
     pub fn set_enabled(&mut self, enabled: bool, snapshot: &Snapshot) {
         if !std::mem::replace(&mut self.enabled, enabled) && enabled {
-            snapshot.stacks().for_each(source_maps::apply);
+            snapshot.stacks().for_each(|stack| source_maps::apply(stack.sites()));
         }
     }
 
     /// Returns true when JavaScript should look again whether source maps have been turned on.
-    pub fn apply(&mut self, stack: &Arc<Stack>, now: u64) -> bool {
-        if self.enabled {
-            source_maps::apply(stack);
-        }
+    pub fn should_ask(&mut self, now: u64) -> bool {
         let asks = !self.enabled && now >= self.next_ask_at;
         if asks {
-            self.next_ask_at = now + ASK_EVERY;
+            self.next_ask_at = now + (FIRST_GAP << self.times_asked.min(16));
+            self.times_asked += 1;
         }
         asks
     }
 
     pub fn hold(&mut self, stall: Arc<Stall>) {
+        if let Some(stack) = stall.stack.as_ref().filter(|_| self.enabled) {
+            source_maps::apply(stack.sites());
+        }
         self.held_stalls.push_back((stall, Instant::now()));
     }
 

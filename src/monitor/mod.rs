@@ -24,7 +24,8 @@ use crate::aggregate::Aggregator;
 use crate::aggregate::history::History;
 use crate::host::Attachment;
 use crate::model::MILLISECOND;
-use crate::model::live::Live;
+use crate::model::live::{Live, SamplerFault};
+use crate::model::series::Features;
 use crate::probe::outbox::{self, Outbox};
 use hang_line::HangOutput;
 use notices::{Notice, NoticeSender};
@@ -34,6 +35,8 @@ use side_thread::SideThread;
 
 /// A snapshot further behind the loop than this is refreshed by whoever reads it.
 const STALE_AFTER: u64 = 80 * MILLISECOND;
+/// How long a reader of a stale snapshot waits for the side thread to finish its step.
+const LONGEST_WAIT: u64 = MILLISECOND / 2;
 
 pub struct Monitor {
     attachment: Attachment,
@@ -43,6 +46,8 @@ pub struct Monitor {
     thread: Option<JoinHandle<()>>,
     /// Why the six phases cannot be told apart.
     pub layout_fault: Option<&'static str>,
+    /// Why stacks come from interrupts alone.
+    pub sampler_fault: Option<&'static str>,
 }
 
 impl Monitor {
@@ -62,10 +67,10 @@ impl Monitor {
         let (outbox, inbox) = outbox::channel(Arc::clone(&live));
         let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), failure);
         let mut aggregator = Aggregator::new(live, inbox, settings.limits());
-        aggregator.hide_frames_from(&settings.own_directory);
+        aggregator.profiler.own_directory = Some(settings.own_directory.clone());
         let side = Arc::new(SideThread::new(aggregator, Arc::new(settings), sender, Arc::clone(&attachment.remote)));
         last_writes::finish_at_exit(&side);
-        Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None })
+        Ok(Self { attachment, outbox, side, notices, thread: None, layout_fault: None, sampler_fault: None })
     }
 
     pub fn live(&self) -> &Live {
@@ -76,7 +81,7 @@ impl Monitor {
         self.side.notices.failure()
     }
 
-    pub fn configure(&self, settings: Settings) {
+    pub fn configure(&mut self, settings: Settings) {
         let (features, thresholds) = (settings.features, settings.thresholds());
         if settings.record != self.side.settings.load().record {
             self.refresh();
@@ -89,25 +94,38 @@ impl Monitor {
             self.side.hang_output.store(settings.hang_output.as_ref().map(|output| Arc::new(HangOutput::new(output))));
         }
         let before = self.side.settings.swap(Arc::new(settings));
-        let Some(thread) = &self.thread else { return };
+        let Some(thread) = self.thread.as_ref().map(|thread| thread.thread().clone()) else { return };
         self.side.reserve_descriptors();
         self.attachment.with_probe(|probe| probe.thresholds = thresholds);
         if features != before.features {
-            self.attachment.use_engine(features);
+            self.use_engine();
         }
-        thread.thread().unpark();
+        thread.unpark();
+    }
+
+    /// A sampler that has failed once is not tried again.
+    fn use_engine(&mut self) {
+        let (wanted, fault) = (self.side.settings.load().features, self.live().sampler_fault());
+        let refusal = self.attachment.use_engine(Features { sampler: wanted.sampler && fault.is_none(), ..wanted });
+        self.sampler_fault = fault.map(SamplerFault::describe).or(refusal);
+    }
+
+    pub fn retire_failed_sampler(&mut self) {
+        if self.thread.is_some() && self.live().features().sampler && self.live().sampler_fault().is_some() {
+            self.use_engine();
+        }
     }
 
     pub fn start(&mut self, in_startup: bool) -> Result<(), String> {
         if self.thread.is_some() || self.failure().is_some() {
             return Ok(());
         }
-        let (side, settings) = (Arc::clone(&self.side), self.side.settings.load());
-        side.try_with(|state| state.aggregator.resume(&*side.remote, in_startup));
+        let (side, settings) = (Arc::clone(&self.side), self.side.settings.load_full());
+        side.try_with(|state| state.aggregator.resume(&side.remote.thread(), in_startup));
         let six_phases = settings.features.six_phases;
         self.layout_fault =
             self.attachment.start(self.outbox.clone(), settings.thresholds(), in_startup, six_phases).err();
-        self.attachment.use_engine(settings.features);
+        self.use_engine();
         self.refresh();
 
         side.stopping.store(false, Ordering::Release);
@@ -153,7 +171,15 @@ impl Monitor {
             || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
             || live.stalls.get() > history.newest.counters.stalls
             || live.features() != history.newest.features;
-        if is_stale && self.refresh() { self.side.history.load_full() } else { history }
+        if !is_stale {
+            return history;
+        }
+        // The side thread may be in the middle of a sample, which takes it microseconds.
+        let deadline = self.side.remote.now() + LONGEST_WAIT;
+        while !self.refresh() && self.side.remote.now() < deadline {
+            std::thread::yield_now();
+        }
+        self.side.history.load_full()
     }
 
     /// Where the side thread publishes, for readers on other threads.
@@ -163,7 +189,6 @@ impl Monitor {
 
     /// For how long the iteration under way has been busy; `None` before the first one.
     pub fn busy_for(&self) -> Option<u64> {
-        use crate::aggregate::Watched;
         self.live().iteration_start.instant()?;
         Some(self.side.remote.now().saturating_sub(self.live().busy_since.get()))
     }

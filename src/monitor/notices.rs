@@ -12,8 +12,8 @@ use crate::model::incident::Stall;
 
 pub enum Notice {
     Stall(Arc<Stall>),
-    /// Have source maps been turned on since the settings were sent?
-    CheckSourceMaps,
+    /// The sampler has failed, or source maps may have been turned on.
+    CheckState,
     Alert(Box<Alert>),
     LogInterval,
     /// Something went wrong that monitoring survives.

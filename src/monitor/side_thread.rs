@@ -17,6 +17,7 @@ use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
 use crate::host::Remote;
+use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
 
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
@@ -54,6 +55,7 @@ pub struct State {
     logging: Schedule,
     alerts: Alerts,
     mapping: Mapping,
+    knows_sampler_fault: bool,
     hang_writer: Writer,
     recording: Schedule,
     /// The recorder that the side thread last saw, to be finished if another has taken its place.
@@ -61,7 +63,15 @@ pub struct State {
     record_writer: Writer,
 }
 
+impl State {
+    fn adopt(&mut self, settings: &Settings) {
+        self.aggregator.limits = settings.limits();
+        self.aggregator.profiler.map_sources = settings.map_sources;
+    }
+}
+
 pub struct SideThread {
+    live: Arc<Live>,
     /// The side thread's own. The loop thread takes it only while that thread is not running, or with `try_lock`.
     pub state: Mutex<State>,
     pub settings: ArcSwap<Settings>,
@@ -80,12 +90,14 @@ impl SideThread {
     pub fn new(aggregator: Aggregator, settings: Arc<Settings>, notices: NoticeSender, remote: Arc<Remote>) -> Self {
         let hang_writer = Writer::new("hangOutput", notices.clone());
         Self {
+            live: aggregator.live(),
             state: Mutex::new(State {
                 aggregator,
                 published_at: 0,
                 logging: Schedule::default(),
                 alerts: Alerts::default(),
                 mapping: Mapping::default(),
+                knows_sampler_fault: false,
                 hang_writer,
                 recording: Schedule::default(),
                 recorder: None,
@@ -122,8 +134,8 @@ impl SideThread {
     /// Publishes all that the loop thread has sent.
     pub fn bring_up_to_date(&self, state: &mut State) {
         let settings = self.settings.load();
-        state.aggregator.limits = settings.limits();
-        state.aggregator.catch_up(&*self.remote);
+        state.adopt(&settings);
+        state.aggregator.catch_up(&self.remote.thread());
         self.publish(state);
         self.dispatch(state, &settings);
     }
@@ -131,9 +143,10 @@ impl SideThread {
     fn step(&self, state: &mut State) -> u64 {
         assert!(!self.must_panic.load(Ordering::Relaxed), "a panic was asked for");
         let (settings, now) = (self.settings.load_full(), self.remote.now());
-        state.aggregator.limits = settings.limits();
-        let stalled = state.aggregator.catch_up(&*self.remote);
-        let wake_at = state.aggregator.watch(&*self.remote);
+        state.adopt(&settings);
+        let thread = self.remote.thread();
+        let stalled = state.aggregator.catch_up(&thread);
+        let wake_at = state.aggregator.watch(&thread);
         let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
             state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)));
@@ -194,29 +207,33 @@ impl SideThread {
     }
 
     fn publish(&self, state: &mut State) {
-        state.aggregator.publish(&*self.remote);
+        state.aggregator.publish(&self.remote.thread());
         state.published_at = self.remote.now();
         self.history.store(Arc::new(state.aggregator.history().clone()));
     }
 
     fn dispatch(&self, state: &mut State, settings: &Settings) {
         state.mapping.set_enabled(settings.map_sources, &state.aggregator.history().newest);
+        let sampler_has_failed =
+            self.live.sampler_fault().is_some() && !std::mem::replace(&mut state.knows_sampler_fault, true);
+        if sampler_has_failed
+            || (state.aggregator.profiler.take_has_mappable() && state.mapping.should_ask(self.remote.now()))
+        {
+            self.notices.post(Notice::CheckState);
+        }
         for event in state.aggregator.take_events() {
-            if event.stack().is_some_and(|stack| state.mapping.apply(stack, self.remote.now())) {
-                self.notices.post(Notice::CheckSourceMaps);
-            }
             match event {
                 Event::Stall(stall) if settings.report_stalls => state.mapping.hold(stall),
                 Event::Hang(hang) => {
                     let Some(output) = self.hang_output.load_full() else { continue };
-                    let (origin, at) = (settings.origin.clone(), self.remote.epoch_ms());
+                    let (origin, at) = (settings.origin.clone(), self.remote.thread().epoch_ms());
                     let wait_for_maps = state.mapping.waiter(&self.stopping);
                     state.hang_writer.submit(move || {
                         wait_for_maps();
                         output.write(&hang_line::format(&hang, &origin, at))
                     });
                 }
-                Event::Stall(_) | Event::Stack(_) => {}
+                Event::Stall(_) => {}
             }
         }
         while let Some(stall) = state.mapping.release(self.stopping.load(Ordering::Acquire)) {

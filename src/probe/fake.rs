@@ -2,26 +2,29 @@
 //! taken on the test's thread, at exactly the instants that the aggregator asks for.
 
 mod clock;
+mod sampler;
 mod turns;
 
 use std::sync::Arc;
 
 use super::outbox::{Outbox, channel};
 use super::{Probe, Thresholds};
-use crate::aggregate::{Aggregator, Event, Limits, Watched};
+use crate::aggregate::{Aggregator, Event, Limits};
+use crate::model::code::AddressSample;
 use crate::model::live::Live;
 use crate::model::metrics::Metrics;
 use crate::model::series::{Features, GcKind, Phase};
 use crate::model::snapshot::Snapshot;
 use crate::model::{MILLISECOND, SECOND};
+use crate::profile::StackSource;
 pub use clock::EPOCH_MS;
 use clock::{Activity, FakeClock};
 pub use turns::{Turn, duration, seeded};
 
 pub const THRESHOLDS: Thresholds =
     Thresholds { stall: 50 * MILLISECOND, large_drain_microtasks: 1000, large_drain_duration: 10 * MILLISECOND };
-pub const PHASES_ONLY: Features =
-    Features { six_phases: true, tasks: false, microtask_count: false, gc: false, stacks: false };
+pub const PHASES_ONLY: Features = Features { six_phases: true, scheduling: true, ..Features::from_bits(0) };
+pub const INTERRUPTS_ONLY: Features = Features { sampler: false, ..Features::ALL };
 const LIMITS: Limits = Limits { stall: THRESHOLDS.stall, hang: 5 * SECOND };
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
 
@@ -39,11 +42,18 @@ pub struct FakeLoop {
     phase: Option<Phase>,
     side_wakes_at: u64,
     published_at: u64,
+    in_gc: bool,
+    /// Each `run` is an entry of its own, in a queue.
+    job: u64,
 }
 
 impl FakeLoop {
-    /// Measures everything, and is about to poll.
+    /// Measures everything that needs no signal, and is about to poll.
     pub(crate) fn new() -> Self {
+        Self::with(INTERRUPTS_ONLY)
+    }
+
+    pub fn sampled() -> Self {
         Self::with(Features::ALL)
     }
 
@@ -56,12 +66,24 @@ impl FakeLoop {
     /// Before the loop's first iteration, or else somewhere inside one.
     pub fn starting(features: Features, in_startup: bool) -> Self {
         let (clock, live) = (FakeClock::default(), Arc::new(Live::default()));
+        clock.1.is_installed.set(features.sampler && features.stacks);
         let (outbox, inbox) = channel(Arc::clone(&live));
         let mut aggregator = Aggregator::new(live, inbox, LIMITS);
         aggregator.resume(&clock, in_startup);
         let mut probe = Probe::new(clock.clone(), outbox.clone(), THRESHOLDS, in_startup);
         probe.set_features(features);
-        Self { probe, aggregator, side_is_stuck: false, clock, outbox, phase: None, side_wakes_at: 0, published_at: 0 }
+        Self {
+            probe,
+            aggregator,
+            side_is_stuck: false,
+            clock,
+            outbox,
+            phase: None,
+            side_wakes_at: 0,
+            published_at: 0,
+            in_gc: false,
+            job: 0,
+        }
     }
 
     /// Monitoring stops, and starts again after `pause`.
@@ -111,7 +133,9 @@ impl FakeLoop {
     }
 
     pub fn drain(&mut self, stack: &str, microtasks: u64, duration: u64) -> &mut Self {
-        self.begin_drain().run(stack, duration).end_drain(microtasks)
+        let steps = microtasks.clamp(1, 50);
+        self.begin_drain().run(stack, duration % steps);
+        (0..steps).fold(self, |fake, _| fake.run(stack, duration / steps)).end_drain(microtasks)
     }
 
     pub fn empty_drain(&mut self) -> &mut Self {
@@ -131,7 +155,7 @@ impl FakeLoop {
         self.call().run(stack, duration).ret().empty_drain()
     }
 
-    /// JavaScript runs. `stack` is outermost first: `"handler > node:pbkdf2Sync"`, or `"handler@7"` to give a line.
+    /// JavaScript runs. See [`sampler::parse`] for `stack`.
     pub fn run(&mut self, stack: &str, duration: u64) -> &mut Self {
         self.pass(Activity::JavaScript, stack, duration)
     }
@@ -139,6 +163,24 @@ impl FakeLoop {
     /// A request for a stack goes unanswered until JavaScript next runs.
     pub fn native(&mut self, duration: u64) -> &mut Self {
         self.pass(Activity::Native, "", duration)
+    }
+
+    /// As [`Self::native`], called from this stack.
+    pub fn native_under(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.pass(Activity::Native, stack, duration)
+    }
+
+    pub fn blocked_under(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.pass(Activity::Blocked, stack, duration)
+    }
+
+    pub fn starve(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.pass(Activity::Starved, stack, duration)
+    }
+
+    /// How many signals were sent in all, and how many to a loop that was asleep.
+    pub fn signals(&self) -> (u64, u64) {
+        (self.clock.1.signals.get(), self.clock.1.signals_in_sleep.get())
     }
 
     /// As [`Self::native`], but waiting for something outside the process.
@@ -151,7 +193,9 @@ impl FakeLoop {
             return self.native(duration);
         }
         self.probe.gc_started(kind);
+        self.in_gc = true;
         self.native(duration).probe.gc_ended(kind);
+        self.in_gc = false;
         self
     }
 
@@ -197,6 +241,18 @@ impl FakeLoop {
     fn pass(&mut self, activity: Activity, stack: &str, duration: u64) -> &mut Self {
         let end = self.clock.now() + duration;
         self.clock.begin(activity);
+        self.job += 1;
+        if self.clock.1.is_installed.get() {
+            let in_task = self.probe.live().task_since.get() != 0;
+            self.clock.1.running.replace(AddressSample {
+                in_task,
+                in_gc: self.in_gc,
+                is_native: !in_task && !self.in_gc,
+                microtask: self.probe.in_drain().then_some(self.job),
+                callers: if in_task { self.clock.1.addresses(stack) } else { vec![1] },
+                ..AddressSample::default()
+            });
+        }
         while self.clock.now() < end {
             if !self.side_is_stuck && self.clock.now() >= self.side_wakes_at {
                 self.step_side();
@@ -222,11 +278,10 @@ impl FakeLoop {
 
     pub fn answer_interrupt(&mut self, stack: &str) {
         let Some((mut capture, same_task)) = self.probe.begin_capture() else { return };
-        for frame in stack.rsplit(" > ").filter(|frame| same_task && !frame.is_empty()) {
-            let (name, line) = frame.split_once('@').map_or((frame, 1), |(name, line)| (name, line.parse().unwrap()));
-            let (function, file) = name.strip_prefix("node:").map_or((name, "app.js"), |name| (name, "node:internal"));
+        for (function, file, line) in sampler::parse(stack).filter(|_| same_task) {
             capture.push(function.as_bytes(), file.as_bytes(), line, 1);
         }
+        capture.job = Some(self.job);
         self.probe.end_capture(capture);
     }
 }

@@ -29,6 +29,7 @@ impl<C: Clocks> Probe<C> {
         self.outbox.send(Message::Began { at: now });
         self.live().idle_seen.set(self.clocks.idle_time());
         self.begin_iteration(now, phase, false);
+        self.read_starvation(0);
     }
 
     #[inline]
@@ -110,9 +111,10 @@ impl<C: Clocks> Probe<C> {
         if self.iteration.is_some() {
             let now = self.clocks.now();
             let wait = self.end_phase(now, Phase::Timers);
-            self.end_iteration(now);
             self.live().iteration_start.set(0);
             self.live().wait.add(wait);
+            self.read_starvation(0);
+            self.end_iteration(now);
             self.iteration = None;
         }
         self.outbox.flush();
@@ -146,15 +148,35 @@ impl<C: Clocks> Probe<C> {
         wait
     }
 
-    /// libuv forgets the time slept so far whenever a signal interrupts its wait, which would turn
-    /// sleep into a stall. Callbacks only run after the last wake, so the instant of that wake repairs it.
     #[inline(never)]
     fn measure_wait(&mut self, now: u64) -> u64 {
-        let (Some(iteration), live) = (&self.iteration, &self.outbox.live) else { return 0 };
         let idle_time = self.clocks.idle_time();
-        let counted = idle_time.saturating_sub(live.idle_seen.get());
-        live.idle_seen.set(idle_time);
+        let wait = self.wait_by(now, idle_time);
+        self.live().idle_seen.set(idle_time);
+        wait
+    }
 
+    /// The sleep of a poll phase that has not ended yet.
+    pub(super) fn wait_so_far(&self, now: u64) -> u64 {
+        let may_have_slept = self.iteration.as_ref().is_some_and(|iteration| iteration.may_sleep);
+        if may_have_slept { self.wait_by(now, self.clocks.idle_time()) } else { 0 }
+    }
+
+    /// The phase under way has had no JavaScript to run before this instant.
+    #[inline]
+    pub(super) fn awake_since(&self) -> u64 {
+        self.iteration.as_ref().map_or(u64::MAX, |iteration| match iteration.may_sleep {
+            // The loop's time is cut to whole milliseconds.
+            true => iteration.woke_at.map_or(u64::MAX, |at| (at + MILLISECOND / 2).max(iteration.phase_start)),
+            false => iteration.phase_start,
+        })
+    }
+
+    /// libuv forgets the time slept so far whenever a signal interrupts its wait, which would turn
+    /// sleep into a stall. Callbacks only run after the last wake, so the instant of that wake repairs it.
+    fn wait_by(&self, now: u64, idle_time: u64) -> u64 {
+        let (Some(iteration), live) = (&self.iteration, &self.outbox.live) else { return 0 };
+        let counted = idle_time.saturating_sub(live.idle_seen.get());
         let counted_until = iteration.start + counted + MILLISECOND;
         let seen_asleep_at = live.seen_asleep_at.get();
         let woke_at = if now <= counted_until {
@@ -180,6 +202,8 @@ impl<C: Clocks> Probe<C> {
         let Some(iteration) = &self.iteration else { return };
         let busy = now - iteration.start - iteration.wait;
         self.outbox.push_iteration(&iteration.spent, busy);
+        self.starved_of(0, busy.saturating_sub(self.work.in_tasks));
+        self.publish_starvation();
         if busy >= self.thresholds.stall {
             self.report_stall(now, busy);
         }

@@ -1,16 +1,21 @@
-//! The loop thread's side: turns marks into samples, with no allocation, system call or lock.
+//! The loop thread's side: turns marks into samples, with no allocation or lock.
 
 mod captures;
 mod iterations;
 pub mod outbox;
 mod parking;
+mod starvation;
 mod tasks;
+
+use std::sync::Arc;
 
 use crate::model::live::Live;
 use crate::model::message::{Kind, Workload};
 use crate::model::series::{Features, GcKind, Phase};
 use iterations::Iteration;
 use outbox::Outbox;
+pub use starvation::Scheduling;
+use starvation::Starvation;
 use tasks::Tasks;
 
 /// The clocks that the loop thread can read, all in nanoseconds.
@@ -21,8 +26,9 @@ pub trait Clocks {
     fn loop_time(&self) -> u64;
     /// All the time that libuv has counted as idle.
     fn idle_time(&self) -> u64;
-    /// This thread's. Unlike the others it takes a system call.
+    /// This thread's. It and the next take system calls.
     fn cpu_time(&self) -> u64;
+    fn scheduling(&self) -> Option<Scheduling>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +58,7 @@ pub struct Probe<C> {
     work: Workload,
     tasks: Tasks,
     gc: Collections,
+    starvation: Starvation,
     parked: Option<parking::Parked>,
 }
 
@@ -66,6 +73,7 @@ impl<C: Clocks> Probe<C> {
             work: Workload::default(),
             tasks: Tasks::default(),
             gc: Collections::default(),
+            starvation: Starvation::default(),
             parked: None,
         };
         probe.live().stack_requested_at.set(0);
@@ -80,6 +88,10 @@ impl<C: Clocks> Probe<C> {
         &self.outbox.live
     }
 
+    pub fn shared_live(&self) -> Arc<Live> {
+        Arc::clone(&self.outbox.live)
+    }
+
     pub fn features(&self) -> Features {
         self.features
     }
@@ -88,8 +100,10 @@ impl<C: Clocks> Probe<C> {
         if !features.tasks {
             self.interrupt_task();
         }
-        self.features = features;
-        self.live().set_features(features);
+        let scheduling = features.scheduling && self.clocks.scheduling().is_some();
+        self.features = Features { scheduling, storms: features.microtask_count, ..features };
+        self.live().set_features(self.features);
+        self.read_starvation(0);
     }
 
     pub fn flush(&mut self) {

@@ -12,12 +12,10 @@
 //! So a call that follows a task is its nextTick run exactly when a drain ends inside it.
 
 use super::{Clocks, Probe};
-use crate::model::message::{Kind, LongTask, Message, Task};
+use crate::model::MICROSECOND;
+use crate::model::message::{FEW_MICROTASKS, Kind, LONG_TASK, LongTask, MANY_MICROTASKS, Message, Task};
 use crate::model::series::{Phase, Series};
-use crate::model::{MICROSECOND, MILLISECOND};
 
-/// Tasks that run this long are candidates for blame.
-pub const LONG_TASK: u64 = 3 * MILLISECOND;
 /// Without the microtask count, only its length tells a drain with work from an empty one.
 const SHORTEST_UNCOUNTED_DRAIN: u64 = 10 * MICROSECOND;
 
@@ -56,6 +54,7 @@ pub(super) struct Tasks {
     drain_start: Option<Stamp>,
     last_drain_was_empty: bool,
     in_ticks: u64,
+    possible_storms: u8,
 }
 
 impl Tasks {
@@ -216,25 +215,71 @@ impl<C: Clocks> Probe<C> {
     }
 
     fn record_drain(&mut self, duration: u64, executed: Option<u64>) {
-        let large = duration >= self.thresholds.large_drain_duration
-            || executed.is_some_and(|executed| executed >= self.thresholds.large_drain_microtasks);
+        let kind = self.kind_of_drain(duration, executed);
         self.outbox.reserve(2);
-        self.outbox.push(if large { Kind::LARGE_DRAIN } else { Kind::of(Series::Drains) }, duration);
+        self.outbox.push(kind, duration);
         if let Some(executed) = executed {
             self.outbox.push(Kind::of(Series::PerDrain), executed);
             self.work.microtasks += executed;
         }
         if let Some((task, _)) = &mut self.tasks.open {
             task.in_microtasks += duration;
+            task.microtasks =
+                executed.map(|more| task.microtasks.unwrap_or(0).saturating_add(more.try_into().unwrap_or(u32::MAX)));
         }
+    }
+
+    #[inline]
+    fn kind_of_drain(&mut self, duration: u64, executed: Option<u64>) -> Kind {
+        let count = executed.unwrap_or(0);
+        if count >= self.thresholds.large_drain_microtasks {
+            return Kind::STORM;
+        }
+        if duration < self.thresholds.large_drain_duration {
+            return Kind::of(Series::Drains);
+        }
+        let starved = self.read_starvation(duration);
+        if let Some((task, _)) = &mut self.tasks.open {
+            task.starved += starved;
+        }
+        if duration - starved < self.thresholds.large_drain_duration {
+            return Kind::of(Series::Drains);
+        }
+        let will_be_sampled = self.features.stacks && duration >= LONG_TASK;
+        self.tasks.possible_storms =
+            self.tasks.possible_storms.saturating_add((will_be_sampled && count > FEW_MICROTASKS).into());
+        if !will_be_sampled && count >= MANY_MICROTASKS { Kind::STORM } else { Kind::LARGE_DRAIN }
     }
 
     #[inline]
     fn open_task(&mut self, start: Stamp) {
         self.close_task();
+        if start.at >= self.tasks.end.at + LONG_TASK && self.features.sampler {
+            self.report_native_work(start);
+        }
         self.tasks.open = Some((Task { start: start.at, ..Task::default() }, start.gc));
         self.tasks.end = start;
         self.live().task_since.set(start.at);
+    }
+
+    /// Node can work for long before it calls into JavaScript, as when it decodes a worker's message.
+    #[inline(never)]
+    fn report_native_work(&mut self, until: Stamp) {
+        let start = self.awake_since().max(self.tasks.end.at);
+        let duration = until.at.saturating_sub(start);
+        if duration >= LONG_TASK {
+            let (in_gc, starved) = ((until.gc - self.tasks.end.gc).min(duration), self.read_starvation(duration));
+            self.work.longest_native = std::cmp::max_by_key(self.work.longest_native, (start, duration), |each| each.1);
+            self.send_long_task(Task { start, end: until.at, in_gc, starved, ..Task::default() }, true);
+        }
+    }
+
+    fn send_long_task(&mut self, task: Task, is_native: bool) {
+        let (phase, unanswered_since) = (self.phase(), self.live().stack_requested_at.instant());
+        let possible_storms = std::mem::take(&mut self.tasks.possible_storms);
+        // Its drains go first, so that no snapshot has a storm without its large drain.
+        self.outbox.flush();
+        self.outbox.send(Message::LongTask(LongTask { task, phase, unanswered_since, possible_storms, is_native }));
     }
 
     #[inline]
@@ -250,12 +295,15 @@ impl<C: Clocks> Probe<C> {
         self.outbox.push(phase.map_or(Kind::of(Series::Tasks), Kind::task_in), duration);
         self.work.tasks += 1;
         self.work.in_tasks += duration;
-        if duration > self.work.longest.duration() {
-            self.work.longest = task;
+        task.starved = (task.starved + self.starved_of(duration, duration)).min(duration);
+        if duration > self.work.longest.1 {
+            self.work.longest = (task.start, duration);
+            (self.work.in_microtasks, self.work.in_next_tick) = (task.in_microtasks, task.in_next_tick);
         }
-        if duration >= LONG_TASK && self.features.stacks {
-            let unanswered_since = self.live().stack_requested_at.instant();
-            self.outbox.send(Message::LongTask(LongTask { task, phase, unanswered_since }));
+        if duration < LONG_TASK {
+            self.live().short_task_time.add(duration.saturating_sub(task.in_gc + task.starved));
+        } else if self.features.stacks {
+            self.send_long_task(task, false);
         }
     }
 }

@@ -53,26 +53,26 @@ pub struct RecordedStack<'a>(#[serde(borrow)] Vec<RecordedFrame<'a>>);
 
 impl RecordedStack<'_> {
     fn of(stack: &Arc<Stack>) -> Self {
-        let recorded = |Frame { function, file, line, column }| RecordedFrame {
-            function: function.into(),
-            file: file.into(),
-            line,
-            column,
+        let recorded = |frame: &Frame| RecordedFrame {
+            function: frame.function.to_string().into(),
+            file: frame.file.to_string().into(),
+            line: frame.line,
+            column: frame.column,
         };
-        Self(stack.frames().iter().cloned().map(recorded).collect())
+        Self(stack.frames().map(recorded).collect())
     }
 
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
         self.0.iter().map(|frame| Frame {
-            function: frame.function.to_string(),
-            file: frame.file.to_string(),
+            function: (*frame.function).into(),
+            file: (*frame.file).into(),
             line: frame.line,
             column: frame.column,
         })
     }
 
     pub fn to_stack(&self) -> Arc<Stack> {
-        Arc::new(Stack::new(self.frames().collect()))
+        Stack::of_frames(self.frames())
     }
 }
 

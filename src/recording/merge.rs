@@ -11,7 +11,7 @@ use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
-use crate::model::stack::{ANONYMOUS, Frame};
+use crate::model::stack::FunctionId;
 
 const MOST_CHARGES: usize = 1024;
 /// Beyond this many, runs share a slice.
@@ -62,8 +62,7 @@ pub struct Merge {
     counts: [Recorder; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
-    /// By function, file and, for anonymous functions, line.
-    charges: BTreeMap<(String, String, u32), Charge>,
+    charges: BTreeMap<FunctionId, Charge>,
     decoder: Decoder,
     decoded: [Vec<(usize, u64)>; Series::COUNT],
 }
@@ -157,9 +156,8 @@ impl Merge {
             }
         }
         for blocker in &record.blockers {
-            let Some(frame) = blocker.stack.frames().find(Frame::is_application) else { continue };
-            let line = if frame.function == ANONYMOUS { frame.line } else { 0 };
-            let charge = self.charges.entry((frame.function, frame.file, line));
+            let Some(operation) = blocker.stack.to_stack().operation() else { continue };
+            let charge = self.charges.entry(operation);
             charge.and_modify(|charge| blocker.add_to(charge)).or_insert_with(|| blocker.to_charge());
         }
         if self.charges.len() > MOST_CHARGES {

@@ -11,7 +11,7 @@ use crate::probe::fake::{FakeLoop, ms, seeded};
 
 /// Each blocker's function, worst first.
 fn ranking(fake: &mut FakeLoop) -> Vec<String> {
-    fake.poll().metrics().blockers.into_iter().map(|blocker| blocker.frame.function).collect()
+    fake.poll().metrics().blockers.into_iter().map(|blocker| blocker.frame.function.to_string()).collect()
 }
 
 /// Every function that a blocker or a stall shows anywhere in its stack.
@@ -29,7 +29,7 @@ fn a_blocker_has_its_count_total_worst_case_and_position() {
         fake.sleep(SECOND).phase(Phase::Timers).callback("job > hash@12 > node:update", ms(length)).poll();
     }
     let [blocker] = fake.metrics().blockers.try_into().unwrap();
-    assert_eq!((blocker.frame.function.as_str(), blocker.frame.line), ("hash", 12));
+    assert_eq!((blocker.frame.function.as_ref(), blocker.frame.line), ("hash", 12));
     assert_eq!((blocker.count, blocker.phase), (3, Phase::Timers));
     assert_near(blocker.total_ms, 600.0, 0.001);
     assert_near(blocker.max_ms, 300.0, 0.001);
@@ -56,7 +56,7 @@ fn an_offender_far_below_the_stall_threshold_is_found_and_its_total_estimated() 
         fake.sleep(ms(31)).callback("check", ms(1) / 4).callback("login > sign", ms(8)).poll();
     }
     let [blocker] = fake.metrics().blockers.try_into().unwrap();
-    assert_eq!(blocker.frame.function, "sign");
+    assert_eq!(&*blocker.frame.function, "sign");
     assert_near(blocker.count as f64, 500.0, 0.05);
     assert_near(blocker.total_ms, 4000.0, 0.05);
 }
@@ -94,8 +94,9 @@ fn a_storm_is_named_although_most_samples_land_between_its_jobs() {
 }
 
 #[test]
-fn nodes_own_code_is_no_blocker() {
-    assert!(ranking(FakeLoop::new().callback("node:parse > node:decode", ms(200))).is_empty());
+fn nodes_own_code_is_a_blocker_only_with_no_other_code_below_it() {
+    assert_eq!(ranking(FakeLoop::new().callback("node:parse > node:decode", ms(200))), ["decode"]);
+    assert_eq!(ranking(FakeLoop::new().callback("load > node:parse > node:decode", ms(200))), ["load"]);
 }
 
 #[test]

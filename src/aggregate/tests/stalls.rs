@@ -61,10 +61,12 @@ fn a_storm_is_blamed_on_the_microtasks_and_not_on_the_callback_before_it() {
 
 #[test]
 fn tick_recursion_is_named_after_a_callback_and_inside_a_list() {
-    let after = only_stall(woken().call().ret().call().run(TICK_QUEUE, ms(200)).empty_drain().ret());
-    assert_explained(&after, Some(Cause::NextTick), Some("again"));
-    let inside = only_stall(woken().phase(Phase::Timers).callback(TICK_QUEUE, ms(200)));
-    assert_explained(&inside, Some(Cause::NextTick), Some("again"));
+    let ticks = |fake: &mut FakeLoop| (0..200).for_each(|_| _ = fake.run(TICK_QUEUE, ms(1)));
+    let (mut after, mut inside) = (woken(), woken());
+    ticks(after.call().ret().call());
+    assert_explained(&only_stall(after.empty_drain().ret()), Some(Cause::NextTick), Some("again"));
+    ticks(inside.phase(Phase::Timers).call());
+    assert_explained(&only_stall(inside.ret().empty_drain()), Some(Cause::NextTick), Some("again"));
 }
 
 #[test]

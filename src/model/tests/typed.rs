@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::hotspots::Hotspot;
 use crate::model::incident::{Blocker, Stall};
 use crate::model::snapshot::Span;
 
@@ -57,6 +58,7 @@ pub struct Microtasks {
     pub executed: Option<u64>,
     pub per_drain: Option<PerDrain>,
     pub large_drains: u64,
+    pub storms: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -87,6 +89,8 @@ pub struct Metrics {
     pub requests: u64,
     pub wait_ms: f64,
     pub utilization: f64,
+    pub cpu_ms: Option<f64>,
+    pub starved_ms: Option<f64>,
     pub lag: Summary,
     pub busy: Distribution,
     pub phases: Phases,
@@ -96,6 +100,7 @@ pub struct Metrics {
     pub gc: Option<Gc>,
     pub stalls: Stalls,
     pub blockers: Vec<Blocker>,
+    pub hotspots: Option<Vec<Hotspot>>,
     pub dropped: u64,
 }
 

@@ -3,9 +3,12 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::sampler::FakeSampler;
 use crate::aggregate::Watched;
+use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::{MILLISECOND, SECOND, to_ms};
-use crate::probe::Clocks;
+use crate::probe::{Clocks, Scheduling};
+use crate::profile::{SignalSource, StackSource};
 
 /// The wall clock's reading when a fake loop is made.
 pub const EPOCH_MS: f64 = 1_800_000_000_000.0;
@@ -20,6 +23,8 @@ pub enum Activity {
     /// Off the CPU, but not in libuv's wait.
     Blocked,
     Asleep,
+    /// Ready to run, while others have the CPU.
+    Starved,
 }
 
 #[derive(Default)]
@@ -28,13 +33,15 @@ struct State {
     woke_at: Cell<u64>,
     idle: Cell<u64>,
     cpu: Cell<u64>,
+    queued: Cell<u64>,
+    sleeps: Cell<u64>,
     activity: Cell<Activity>,
     peeks: Cell<u64>,
     stack_is_wanted: Cell<bool>,
 }
 
 #[derive(Clone, Default)]
-pub struct FakeClock(Rc<State>);
+pub struct FakeClock(Rc<State>, pub Rc<FakeSampler>);
 
 impl FakeClock {
     pub fn passed(&self) -> u64 {
@@ -42,6 +49,7 @@ impl FakeClock {
     }
 
     pub fn begin(&self, activity: Activity) {
+        self.0.sleeps.update(|sleeps| sleeps + u64::from(matches!(activity, Activity::Blocked | Activity::Asleep)));
         if self.0.activity.replace(activity) == Activity::Asleep {
             self.0.woke_at.set(self.passed());
         }
@@ -52,6 +60,7 @@ impl FakeClock {
         match self.0.activity.get() {
             Activity::JavaScript | Activity::Native => self.0.cpu.update(|cpu| cpu + duration),
             Activity::Asleep => self.0.idle.update(|idle| idle + duration),
+            Activity::Starved => self.0.queued.update(|queued| queued + duration),
             Activity::Blocked => {}
         }
     }
@@ -68,7 +77,7 @@ impl FakeClock {
 
 impl Clocks for FakeClock {
     fn now(&mut self) -> u64 {
-        Watched::now(self)
+        StackSource::now(self)
     }
 
     fn loop_time(&self) -> u64 {
@@ -82,13 +91,13 @@ impl Clocks for FakeClock {
     fn cpu_time(&self) -> u64 {
         self.0.cpu.get()
     }
+
+    fn scheduling(&self) -> Option<Scheduling> {
+        Some(Scheduling { cpu: self.0.cpu.get(), queued: self.0.queued.get(), sleeps: self.0.sleeps.get() })
+    }
 }
 
 impl Watched for FakeClock {
-    fn now(&self) -> u64 {
-        BOOTED_FOR + self.passed()
-    }
-
     fn epoch_ms(&self) -> f64 {
         EPOCH_MS + to_ms(self.passed())
     }
@@ -98,12 +107,48 @@ impl Watched for FakeClock {
         self.0.peeks.update(|peeks| peeks + 1);
         self.0.idle.get() + if self.0.activity.get() == Activity::Asleep { self.0.peeks.get() % 2 } else { 0 }
     }
+}
+
+impl StackSource for FakeClock {
+    fn now(&self) -> u64 {
+        BOOTED_FOR + self.passed()
+    }
 
     fn cpu_time(&self) -> Option<u64> {
         Some(self.0.cpu.get())
     }
 
-    fn request_stack(&self) {
+    fn request_interrupt(&self) {
         self.0.stack_is_wanted.set(true);
+    }
+
+    fn sampler(&self) -> Option<&dyn SignalSource> {
+        self.1.is_installed.get().then_some(self)
+    }
+}
+
+impl SignalSource for FakeClock {
+    fn id(&self) -> u64 {
+        1
+    }
+
+    fn signal(&self, _patience: u64) -> Option<AddressSample> {
+        Some(self.1.sample(StackSource::now(self), self.0.activity.get() == Activity::Asleep))
+    }
+
+    fn take_sample(&self) -> Option<AddressSample> {
+        None
+    }
+
+    fn code_events_sent(&self) -> u64 {
+        self.1.events_sent()
+    }
+
+    fn next_code_event(&self) -> Option<CodeEvent> {
+        self.1.events.borrow_mut().pop_front()
+    }
+
+    fn native_name(&self, _address: usize) -> Option<String> {
+        Some("node::worker::MessagePort::OnMessage".into())
     }
 }

@@ -1,17 +1,21 @@
 //! Gives stacks their original positions. Maps are read on one thread for the whole process, since a
 //! bundle's takes most of a second, which neither the loop nor the side thread can spare.
 
+mod inline;
 mod map;
+mod names;
 
 use std::collections::VecDeque;
 use std::panic::catch_unwind;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::{Sender, bounded};
 
-use crate::model::stack::{Frame, Stack};
+use crate::model::stack::Site;
+pub use inline::keep_inline;
 use map::Map;
 
 const CACHE_BYTES: usize = 96 << 20;
@@ -42,17 +46,17 @@ impl Cache {
 static CACHE: LazyLock<ArcSwap<Cache>> = LazyLock::new(ArcSwap::default);
 
 enum Job {
-    Map(Arc<Stack>),
+    Map(Arc<Site>),
     /// Dropped once all earlier jobs are done.
     Marker(#[expect(dead_code)] Sender<()>),
 }
 
 static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
-    let (jobs, queue) = bounded(1024);
+    let (jobs, queue) = bounded(8192);
     let work = move || {
         for job in queue {
-            if let Job::Map(stack) = job {
-                map_with(&stack, |script| Some(load(script)));
+            if let Job::Map(site) = job {
+                site.set_original(load(&site.generated.file).and_then(|map| map.original(&site)));
             }
         }
     };
@@ -64,32 +68,27 @@ static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
 fn load(script: &str) -> Option<Arc<Map>> {
     let cache = CACHE.load_full();
     cache.get(script).cloned().unwrap_or_else(|| {
-        let (mut cache, map) = ((*cache).clone(), catch_unwind(|| Map::of_script(script)).ok().flatten().map(Arc::new));
+        let (mut cache, map) = (
+            (*cache).clone(),
+            catch_unwind(|| Map::of_script(script, inline::find(script).as_deref())).ok().flatten().map(Arc::new),
+        );
         cache.insert(script, map.clone());
         CACHE.store(Arc::new(cache));
         map
     })
 }
 
-/// `find` gives `None` for a script that has yet to be read, and then nothing is done.
-fn map_with(stack: &Stack, find: impl Fn(&str) -> Option<Option<Arc<Map>>>) -> Option<()> {
-    let original = |frame: &Frame| {
-        let map = if frame.is_application() { find(&frame.file)? } else { None };
-        Some(map.and_then(|map| map.original(frame)).unwrap_or_else(|| frame.clone()))
-    };
-    stack.set_original(stack.generated().iter().map(original).collect::<Option<_>>()?);
-    Some(())
-}
-
-/// Maps the stack at once if its maps have been read, and otherwise as soon as they have. Never waits.
-pub fn apply(stack: &Arc<Stack>) {
-    let cache = CACHE.load();
-    if !stack.is_mapped() && map_with(stack, |script| cache.get(script).cloned()).is_none() {
-        let _ = JOBS.try_send(Job::Map(Arc::clone(stack)));
+/// Maps each site at once if its map has been read, and otherwise as soon as it has. Never waits.
+pub fn apply(sites: &[Arc<Site>]) {
+    for site in sites.iter().filter(|site| !site.is_mapped() && !site.awaits_map.load(Ordering::Relaxed)) {
+        match CACHE.load().get(&site.generated.file) {
+            Some(map) => site.set_original(map.as_ref().and_then(|map| map.original(site))),
+            None => site.awaits_map.store(JOBS.try_send(Job::Map(Arc::clone(site))).is_ok(), Ordering::Relaxed),
+        }
     }
 }
 
-/// Waits until every stack that was given to [`apply`] is mapped. Returns false if `patience` ran out first.
+/// Waits until every site that was given to [`apply`] is mapped. Returns false if `patience` ran out first.
 pub fn wait(patience: Duration) -> bool {
     let (marker, done) = bounded(0);
     JOBS.send_timeout(Job::Marker(marker), patience).map_or_else(

@@ -4,6 +4,7 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::*;
+use crate::model::stack::Frame;
 use crate::probe::fake::seeded;
 
 /// Line 1, column 1 of the script is line 3, column 5 of `../src/a.ts`.
@@ -20,10 +21,10 @@ fn shown(comment: &str, map: &str) -> (String, u32, u32) {
     fs::create_dir(root.path().join("dist")).unwrap();
     fs::write(&script, format!("f()\n{comment}")).unwrap();
     fs::write(root.path().join("dist/a b.map"), map).unwrap();
-    let stack = Arc::new(Stack::new(vec![frame(&script, 1, 1)]));
-    apply(&stack);
+    let sites = [Site::of_frame(frame(&script, 1, 1))];
+    apply(&sites);
     assert!(wait(Duration::from_secs(60)));
-    let Frame { file, line, column, .. } = &stack.frames()[0];
+    let Frame { file, line, column, .. } = sites[0].frame();
     (file.replace(root.path().to_str().unwrap(), ""), *line, *column)
 }
 
@@ -71,7 +72,7 @@ proptest! {
     #[test]
     fn no_mappings_give_an_impossible_position(mappings in "[A-Hg-k/,;]{0,24}", line in 0..4u32, column in 0..9u32) {
         let map = Map::decode(MAP.replace("AAEI", &mappings).as_bytes(), "file:///a".parse().unwrap());
-        if let Some(original) = map.and_then(|map| map.original(&frame(Path::new("/a"), line, column))) {
+        if let Some(original) = map.and_then(|map| map.original(&Site::of_frame(frame(Path::new("/a"), line, column)))) {
             prop_assert!((1..=i32::MAX as u32).contains(&original.line.max(original.column)));
         }
     }

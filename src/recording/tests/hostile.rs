@@ -162,7 +162,7 @@ fn endless_variety_of_labels_and_blockers_is_cut_short_and_the_worst_blocker_sta
     assert!(reader.merge.labels.len() <= 32 && reader.merge.labels["pod"].len() <= 32);
     assert!(snapshot.blockers.len() <= 1024);
     let worst = &snapshot.whole().metrics().blockers[0];
-    assert_eq!((worst.frame.function.as_str(), worst.count), ("poll", 1500));
+    assert_eq!((worst.frame.function.as_ref(), worst.count), ("poll", 1500));
 }
 
 proptest! {

@@ -8,7 +8,7 @@ use crate::model::incident::WORST_BLOCKERS;
 use crate::model::ranking::Charge;
 use crate::model::series::Phase;
 use crate::model::snapshot::BlockerTotals;
-use crate::model::stack::{ANONYMOUS, Stack, culprit};
+use crate::model::stack::{FunctionId, Stack};
 
 const MOST_BLOCKERS: usize = 64;
 const MOST_PEAKS: usize = 16;
@@ -16,19 +16,12 @@ const UNSAMPLED_EXPIRES_AFTER: u64 = 10 * SECOND;
 
 struct Entry {
     blocker: Arc<BlockerTotals>,
-    lines: (u32, u32),
+    operation: FunctionId,
     last_charged: u64,
     /// The duration of the task that the stack was taken from.
     stack_duration: u64,
-}
-
-impl Entry {
-    /// Anonymous functions of one file share a name, and are told apart by the lines they were seen on.
-    fn is_for(&self, blame: &Blame) -> bool {
-        let overlaps = blame.lines.0 <= self.lines.1 && self.lines.0 <= blame.lines.1;
-        let functions = self.blocker.charge.function().zip(culprit(&blame.frames));
-        functions.is_some_and(|(own, other)| own.same_function(other) && (own.function != ANONYMOUS || overlaps))
-    }
+    /// By how much time the function that is shown leads the others of its operation.
+    lead: u64,
 }
 
 /// Tasks that went unsampled, which the next sampled task of their phase and length stands for.
@@ -66,19 +59,23 @@ impl BlockerTable {
         std::mem::take(self.class(phase, duration, now))
     }
 
-    /// Returns the stack if it is now the one that the blocker shows.
-    pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) -> Option<Arc<Stack>> {
-        let known = self.entries.iter().position(|entry| entry.is_for(blame));
-        let is_telling = known.is_none_or(|index| blame.duration / 2 > self.entries[index].stack_duration);
-        let stack = is_telling.then(|| Arc::new(Stack::new(blame.frames.clone())));
-        let index = known.or_else(|| Some(self.open(stack.clone()?, phase, blame.lines)))?;
+    pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) {
+        let stack = Stack::new(blame.sites.clone());
+        let Some(operation) = stack.operation() else { return };
+        let known = self.entries.iter().position(|entry| entry.operation == operation);
+        let index = known.unwrap_or_else(|| self.open(operation, Arc::clone(&stack), phase));
 
         let entry = &mut self.entries[index];
         entry.last_charged = now;
-        entry.lines = (entry.lines.0.min(blame.lines.0), entry.lines.1.max(blame.lines.1));
         let BlockerTotals { charge, peaks, .. } = Arc::make_mut(&mut entry.blocker);
-        if let Some(stack) = &stack {
-            (charge.stack, charge.phase, entry.stack_duration) = (Arc::clone(stack), phase, blame.duration);
+        let is_shown_function = charge.function() == stack.culprit().map(|site| site.function);
+        let takes_over = match is_shown_function {
+            true => blame.duration / 2 > entry.stack_duration,
+            false => blame.duration > entry.lead,
+        };
+        entry.lead = if is_shown_function { entry.lead + blame.duration } else { entry.lead.abs_diff(blame.duration) };
+        if takes_over {
+            (charge.stack, charge.phase, entry.stack_duration) = (stack, phase, blame.duration);
         }
         charge.count += 1 + stands_for.count;
         charge.mixed += u64::from(blame.mixed) * (1 + stands_for.count);
@@ -89,14 +86,13 @@ impl BlockerTable {
         peaks.push((charge.count, blame.duration));
         if peaks.len() > MOST_PEAKS {
             // Merge the two closest peaks, keeping the larger duration and the later count.
-            let closest = (1..peaks.len()).min_by_key(|&later| peaks[later - 1].1 - peaks[later].1)?;
+            let closest = (1..peaks.len()).min_by_key(|&later| peaks[later - 1].1 - peaks[later].1).unwrap_or(1);
             peaks[closest - 1].0 = peaks.remove(closest).0;
         }
         self.changed = true;
-        stack
     }
 
-    fn open(&mut self, stack: Arc<Stack>, phase: Phase, lines: (u32, u32)) -> usize {
+    fn open(&mut self, operation: FunctionId, stack: Arc<Stack>, phase: Phase) -> usize {
         if self.entries.len() == MOST_BLOCKERS {
             // The worst of all time stay. Of the rest the stalest goes, so a new offender can always enter.
             self.entries.sort_by_key(|entry| std::cmp::Reverse(entry.blocker.charge.total));
@@ -106,7 +102,7 @@ impl BlockerTable {
         self.next_id += 1;
         let charge = Charge { stack, phase, count: 0, mixed: 0, total: 0, max: 0 };
         let blocker = Arc::new(BlockerTotals { id: self.next_id, charge, peaks: Vec::new() });
-        self.entries.push(Entry { blocker, lines, last_charged: 0, stack_duration: 0 });
+        self.entries.push(Entry { blocker, operation, last_charged: 0, stack_duration: 0, lead: 0 });
         self.entries.len() - 1
     }
 

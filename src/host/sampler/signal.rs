@@ -1,0 +1,240 @@
+//! The signal, and its handler, which writes the loop thread's stack into memory that is set aside for it.
+//!
+//! The handler takes no lock and allocates nothing. Beyond atomics it calls `gettid`, `clock_gettime`,
+//! V8's `GetStackSample`, which is made for signal handlers, and `IsRunningMicrotasks`, which reads a flag.
+
+use std::cell::UnsafeCell;
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::registry::Registry;
+use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
+use crate::model::SECOND;
+use crate::model::code::AddressSample;
+use crate::model::live::Live;
+
+/// More frames than V8's default stack can hold. Pages that no stack has reached take no memory.
+const MOST_FRAMES: usize = 16_384;
+const MOST_NATIVE_FRAMES: usize = 1024;
+
+const IDLE: u8 = 0;
+const ASKED: u8 = 1;
+const ANSWERED: u8 = 2;
+
+static THREADS: Registry<SampledThread> = Registry::new();
+
+#[derive(Default)]
+struct Answer {
+    /// With no callers, so that the handler never touches a `Vec`.
+    sample: AddressSample,
+    frame_count: usize,
+    vm_state: VmState,
+}
+
+pub struct SampledThread {
+    id: libc::pid_t,
+    signal: c_int,
+    isolate: Opaque,
+    api: &'static SamplerApi,
+    stack: Range<usize>,
+    live: Arc<Live>,
+    code_events_sent: Arc<AtomicU64>,
+    /// V8's count of finished microtasks; null where it is not read.
+    pub microtask_count: AtomicPtr<isize>,
+    /// The handler owns `answer` and `frames` while this is `ASKED`, and the asker while it is `ANSWERED`.
+    state: AtomicU8,
+    answer: UnsafeCell<Answer>,
+    frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
+}
+
+// SAFETY: the pointers are followed only by the handler, on the isolate's own thread; `state` guards the cells.
+unsafe impl Send for SampledThread {}
+// SAFETY: as above.
+unsafe impl Sync for SampledThread {}
+
+fn this_thread() -> libc::pid_t {
+    // SAFETY: a system call with no arguments, which cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
+}
+
+fn handler_of(signal: c_int) -> Option<usize> {
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: only reads the disposition, into a local.
+    unsafe {
+        (libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr()) == 0).then(|| action.assume_init().sa_sigaction)
+    }
+}
+
+/// A real-time signal that nobody uses. Others count up from the lowest, or take the very highest. The
+/// handler stays for good, since a signal that is still on its way would otherwise end the process.
+fn claim_signal() -> Option<c_int> {
+    static SIGNAL: OnceLock<Option<c_int>> = OnceLock::new();
+    *SIGNAL.get_or_init(|| {
+        let mut candidates = (libc::SIGRTMIN() + 8..libc::SIGRTMAX() - 3).rev();
+        let signal = candidates.find(|&signal| handler_of(signal) == Some(libc::SIG_DFL))?;
+        // SAFETY: zeros are a valid `sigaction`, and the handler has the form that SA_SIGINFO calls for.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = on_signal as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+            // Another profiler must not walk the stack from inside our handler.
+            libc::sigaddset(&mut action.sa_mask, libc::SIGPROF);
+            (libc::sigaction(signal, &action, null_mut()) == 0).then_some(signal)
+        }
+    })
+}
+
+fn stack_of_this_thread() -> Option<Range<usize>> {
+    let (mut attributes, mut low, mut size) = (MaybeUninit::uninit(), null_mut(), 0);
+    // SAFETY: the attributes are used only once they are initialised, and are then destroyed.
+    unsafe {
+        (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0).then_some(())?;
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(low.addr()..low.addr() + size)
+}
+
+impl SampledThread {
+    /// # Safety
+    /// Call on the isolate's thread, and [`Self::unregister`] there before the isolate or the result goes.
+    pub unsafe fn register(
+        isolate: Opaque,
+        api: &'static SamplerApi,
+        live: Arc<Live>,
+        code_events_sent: Arc<AtomicU64>,
+    ) -> Result<Arc<Self>, &'static str> {
+        let thread = Arc::new(Self {
+            id: this_thread(),
+            signal: claim_signal().ok_or("no real-time signal is free")?,
+            isolate,
+            api,
+            // Without its bounds, nothing is read from the stack but by V8.
+            stack: stack_of_this_thread().unwrap_or_default(),
+            live,
+            code_events_sent,
+            microtask_count: AtomicPtr::default(),
+            state: AtomicU8::new(IDLE),
+            answer: UnsafeCell::default(),
+            // SAFETY: a cell of `MaybeUninit` needs no initialising.
+            frames: unsafe { Box::new_uninit_slice(MOST_FRAMES).assume_init() },
+        });
+        let has_room = THREADS.insert(thread.id as usize, Arc::as_ptr(&thread));
+        has_room.then_some(thread).ok_or("too many threads are being sampled")
+    }
+
+    /// On the thread itself, so its handler cannot be in the middle of a sample.
+    pub fn unregister(&self) {
+        THREADS.remove(self.id as usize);
+    }
+
+    /// Sends the signal, unless a sample is outstanding. Returns false if the host has taken the signal over.
+    pub fn ask(&self) -> bool {
+        if handler_of(self.signal) != Some(on_signal as *const () as usize) {
+            return false;
+        }
+        // SAFETY: a system call on plain numbers. It names this process too, so a reused id reaches no other.
+        let send = || unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.id, self.signal) } == 0;
+        if self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed).is_ok() && !send() {
+            let _ = self.state.compare_exchange(ASKED, IDLE, Ordering::AcqRel, Ordering::Relaxed);
+        }
+        true
+    }
+
+    /// There is one taker at a time: whoever holds the side thread's state.
+    pub fn take(&self) -> Option<(AddressSample, VmState)> {
+        (self.state.load(Ordering::Acquire) == ANSWERED).then_some(())?;
+        // SAFETY: the handler leaves the cells alone until it is asked again, and has written `frame_count` frames.
+        let taken = unsafe {
+            let answer = &*self.answer.get();
+            let callers = self.frames[..answer.frame_count].iter().map(|cell| (*cell.get()).assume_init()).collect();
+            (AddressSample { callers, ..answer.sample }, answer.vm_state)
+        };
+        self.state.store(IDLE, Ordering::Release);
+        Some(taken)
+    }
+
+    /// A word of this thread's stack, at or above the stack pointer.
+    fn read_stack(&self, address: usize, stack_pointer: usize) -> Option<usize> {
+        let is_inside = self.stack.contains(&stack_pointer)
+            && (stack_pointer..self.stack.end.saturating_sub(size_of::<usize>())).contains(&address);
+        // SAFETY: everything from the stack pointer to the end of the stack is mapped.
+        (is_inside && address.is_multiple_of(size_of::<usize>()))
+            .then(|| unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_volatile() })
+    }
+
+    /// Node is built with frame pointers. Where a chain breaks, the walk ends, at worst with a wrong address.
+    unsafe fn walk_native_frames(&self, registers: &Registers) -> usize {
+        let (mut frame, mut count) = (registers.frame_pointer, 0);
+        while let Some(caller) = self.read_stack(frame.wrapping_add(size_of::<usize>()), registers.stack_pointer)
+            && let Some(next) = self.read_stack(frame, registers.stack_pointer).filter(|&next| next > frame)
+        {
+            // SAFETY: the caller owns the frames. A deeper stack keeps its outer end, which is the one that is named.
+            unsafe { (*self.frames[count % MOST_NATIVE_FRAMES].get()).write(caller) };
+            (frame, count) = (next, count + 1);
+        }
+        if count > MOST_NATIVE_FRAMES {
+            // SAFETY: as above; all of these have been written.
+            let ring = unsafe { std::slice::from_raw_parts_mut(self.frames_start(), MOST_NATIVE_FRAMES) };
+            ring.rotate_left(count % MOST_NATIVE_FRAMES);
+        }
+        count.min(MOST_NATIVE_FRAMES)
+    }
+
+    fn frames_start(&self) -> *mut usize {
+        UnsafeCell::raw_get(self.frames.as_ptr()).cast()
+    }
+
+    unsafe fn answer(&self, registers: &Registers) {
+        // SAFETY: the state is `ASKED`, this is the isolate's thread, and the isolate and its microtask
+        // queue outlive the registration.
+        unsafe {
+            let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
+            sample.at = monotonic_now();
+            (*frame_count, *vm_state) = self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
+            let in_drain = ENGINE.tasks.as_ref().is_some_and(|api| (api.is_running_microtasks)(self.isolate));
+            let count = self.microtask_count.load(Ordering::Relaxed);
+            sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
+            sample.code_events = self.code_events_sent.load(Ordering::Acquire);
+            sample.in_task = self.live.task_since.get() != 0;
+            sample.in_gc = *vm_state == VmState::GC;
+            sample.is_native = !sample.in_task && !sample.in_gc;
+            sample.program_counter = registers.program_counter;
+            sample.top_of_stack = self.read_stack(registers.stack_pointer, registers.stack_pointer).unwrap_or(0);
+            if sample.is_native && *frame_count == 0 {
+                *frame_count = self.walk_native_frames(registers);
+            }
+            sample.cost = monotonic_now() - sample.at;
+        }
+    }
+}
+
+/// The clock of `uv_hrtime`, which itself is not documented as safe in a handler.
+fn monotonic_now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the result is written to a local.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+}
+
+unsafe extern "C" fn on_signal(_signal: c_int, _info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: a thread finds only its own entry, which it removes itself before the memory goes, and
+    // the kernel passes the context of the interrupted code.
+    unsafe {
+        let errno = *libc::__errno_location();
+        if let Some(thread) = THREADS.get(this_thread() as usize).as_ref()
+            && thread.state.load(Ordering::Acquire) == ASKED
+        {
+            let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+            let [counter, stack, frame] =
+                [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| saved[at as usize] as usize);
+            thread.answer(&Registers::new(counter, stack, frame));
+            thread.state.store(ANSWERED, Ordering::Release);
+        }
+        *libc::__errno_location() = errno;
+    }
+}

@@ -1,0 +1,47 @@
+//! What the kernel says about how it has run the calling thread.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use crate::model::SECOND;
+use crate::probe::Scheduling;
+
+pub fn cpu_time() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the result is written to a local.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+}
+
+#[cfg(target_os = "linux")]
+fn voluntary_switches() -> Option<u64> {
+    // SAFETY: zeros are a valid `rusage`, and the result is written to a local.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_THREAD, &mut usage) == 0).then_some(usage.ru_nvcsw as u64)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn voluntary_switches() -> Option<u64> {
+    None
+}
+
+/// Kept open, since opening costs more than reading, and a process may run out of descriptors.
+pub struct SchedulerStatistics(File);
+
+impl SchedulerStatistics {
+    pub fn of_this_thread() -> Option<Self> {
+        Some(Self(File::open("/proc/thread-self/schedstat").ok()?)).filter(|statistics| statistics.read().is_some())
+    }
+
+    /// Three system calls, and no allocation.
+    pub fn read(&self) -> Option<Scheduling> {
+        let mut text = [0; 72];
+        let length = self.0.read_at(&mut text, 0).ok()?;
+        // Time on a CPU, time waiting for one, and the number of turns. A kernel that counts none gives zeros.
+        let mut numbers = str::from_utf8(&text[..length]).ok()?.split_ascii_whitespace().map(str::parse::<u64>);
+        let (queued, turns) = (numbers.nth(1)?.ok()?, numbers.next()?.ok()?);
+        (turns > 0).then_some(Scheduling { cpu: cpu_time(), queued, sleeps: voluntary_switches()? })
+    }
+}

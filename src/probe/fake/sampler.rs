@@ -1,0 +1,64 @@
+//! V8's side of the sampler for a fake loop: each function that a test names gets code of its own.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use crate::model::code::{AddressSample, CodeEvent, Compiled, Position};
+use crate::model::stack::Frame;
+
+const CODE_LENGTH: usize = 4096;
+
+/// `stack` is outermost first: `"handler > lodash/map > node:pbkdf2Sync"`, or `"handler@7"` to give a line.
+/// The result is innermost first.
+pub fn parse(stack: &str) -> impl Iterator<Item = (&str, &str, u32)> {
+    stack.rsplit(" > ").filter(|frame| !frame.is_empty()).map(|frame| {
+        let (name, line) = frame.split_once('@').map_or((frame, 1), |(name, line)| (name, line.parse().unwrap()));
+        match (name.strip_prefix("node:"), name.strip_prefix("lodash/")) {
+            (Some("processTicksAndRejections"), _) => (&name[5..], "node:internal/process/task_queues", line),
+            (Some(name), _) => (name, "node:internal", line),
+            (_, Some(name)) => (name, "/node_modules/lodash/index.js", line),
+            _ => (name, "app.js", line),
+        }
+    })
+}
+
+#[derive(Default)]
+pub struct FakeSampler {
+    pub is_installed: Cell<bool>,
+    pub events: RefCell<VecDeque<CodeEvent>>,
+    /// What a signal would find.
+    pub running: RefCell<AddressSample>,
+    pub signals: Cell<u64>,
+    pub signals_in_sleep: Cell<u64>,
+    compiled: RefCell<Vec<Frame>>,
+}
+
+impl FakeSampler {
+    pub fn events_sent(&self) -> u64 {
+        self.compiled.borrow().len() as u64
+    }
+
+    pub fn sample(&self, at: u64, is_asleep: bool) -> AddressSample {
+        self.signals.update(|signals| signals + 1);
+        self.signals_in_sleep.update(|signals| signals + u64::from(is_asleep));
+        AddressSample { at, code_events: self.events_sent(), ..self.running.borrow().clone() }
+    }
+
+    pub fn addresses(&self, stack: &str) -> Vec<usize> {
+        let address = |(function, file, line): (&str, &str, u32)| {
+            let frame = Frame { function: function.into(), file: file.into(), line, column: 1 };
+            let mut compiled = self.compiled.borrow_mut();
+            let index = compiled.iter().position(|known| *known == frame).unwrap_or_else(|| {
+                let title = format!("JS:~{function} {file}:{line}:1").into();
+                let positions = [Position { line, column: 1, ..Position::default() }].into();
+                let code = Compiled::JavaScript { title, file: frame.file.clone(), is_bytecode: true, positions };
+                let start = (compiled.len() + 1) * CODE_LENGTH;
+                self.events.borrow_mut().push_back(CodeEvent::Added { start, length: CODE_LENGTH, code });
+                compiled.push(frame);
+                compiled.len() - 1
+            });
+            (index + 1) * CODE_LENGTH
+        };
+        parse(stack).map(address).collect()
+    }
+}

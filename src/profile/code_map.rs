@@ -1,0 +1,232 @@
+//! Which code lies at which address, kept up to date from V8's code events.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+
+use crate::model::code::{Compiled, Position};
+use crate::model::stack::{ANONYMOUS, FunctionId, Place};
+
+/// A large service's 20,000 functions take about a third of this.
+const MOST_BYTES: usize = 24 << 20;
+const BYTES_PER_ENTRY: usize = 200;
+
+#[derive(Debug)]
+pub struct Function {
+    pub id: FunctionId,
+    pub name: Arc<str>,
+    pub file: Arc<str>,
+    pub start: Place,
+    /// Those of its bytecode. V8 gives none for a function that was compiled before we came.
+    pub positions: Box<[Position]>,
+}
+
+impl Function {
+    fn new(name: &str, file: Arc<str>, start: Place, positions: Box<[Position]>) -> Arc<Self> {
+        let name: Arc<str> = if name.is_empty() { ANONYMOUS } else { name }.into();
+        Arc::new(Self { id: FunctionId::new(&name, &file, start), name, file, start, positions })
+    }
+
+    pub fn has_place(&self, place: Place) -> bool {
+        place == self.start || self.positions.iter().any(|position| (position.line, position.column) == place)
+    }
+
+    pub fn place_in_script(&self, in_script: u32) -> Option<Place> {
+        self.positions.iter().find(|each| each.in_script == in_script).map(|each| (each.line, each.column))
+    }
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Bytecode(Arc<Function>),
+    /// Baseline code, or WebAssembly: one function, and no positions.
+    Plain(Arc<Function>),
+    /// May hold other functions, inlined. Only the top tier has positions.
+    Optimized(Arc<Function>, Box<[Position]>),
+    RegExp,
+    Builtin,
+}
+
+#[derive(Debug)]
+pub struct Code {
+    /// Never reused, unlike an address.
+    pub serial: u64,
+    pub kind: Kind,
+}
+
+impl Code {
+    pub fn function(&self) -> Option<&Arc<Function>> {
+        match &self.kind {
+            Kind::Bytecode(function) | Kind::Plain(function) | Kind::Optimized(function, _) => Some(function),
+            Kind::RegExp | Kind::Builtin => None,
+        }
+    }
+
+    pub fn is_optimized(&self) -> bool {
+        matches!(self.kind, Kind::Optimized(..))
+    }
+
+    fn bytes(&self) -> usize {
+        BYTES_PER_ENTRY
+            + match &self.kind {
+                Kind::Bytecode(function) => size_of_val(&*function.positions),
+                Kind::Optimized(_, positions) => size_of_val(&**positions),
+                _ => 0,
+            }
+    }
+}
+
+struct Entry {
+    length: usize,
+    code: Arc<Code>,
+    was_sampled: bool,
+}
+
+/// From `JS:*name file:line:column`: the mark of the tier, the name and the start. Node 18 gives no column.
+fn parse_title<'a>(title: &'a str, file: &str) -> (&'a str, &'a str, Place) {
+    let rest = title.split_once(':').map_or(title, |(_, rest)| rest);
+    let unmarked = rest.strip_prefix('o').filter(|rest| rest.starts_with(['+', '*'])).unwrap_or(rest);
+    let unmarked = unmarked.trim_start_matches(['~', '^', '+', '*', '\'']);
+    // A title that V8 cut short lacks the whole of its file.
+    let whole = unmarked.rsplit_once(&format!(" {}", if file == ANONYMOUS { "" } else { file }));
+    let (name, place) = whole.or_else(|| unmarked.split_once(' ')).unwrap_or((unmarked, ""));
+    let mut numbers = place.rsplit(':').map_while(|number| number.parse().ok());
+    let start = match (numbers.next(), numbers.next()) {
+        (Some(column), Some(line)) => (line, column),
+        (line, _) => (line.unwrap_or(1), 0),
+    };
+    (&rest[..rest.len() - unmarked.len()], name, start)
+}
+
+#[derive(Default)]
+pub struct CodeMap {
+    entries: BTreeMap<usize, Entry>,
+    functions: HashMap<Arc<str>, BTreeMap<Place, Weak<Function>>>,
+    /// Functions that have had machine code, and so may have been inlined.
+    hot: HashMap<FunctionId, Weak<Function>>,
+    bytes: usize,
+    next_serial: u64,
+}
+
+impl CodeMap {
+    pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) {
+        let kind = match compiled {
+            Compiled::JavaScript { title, file, is_bytecode, positions } => {
+                self.javascript(&title, file, is_bytecode, positions)
+            }
+            Compiled::WebAssembly { name } => Kind::Plain(Function::new(&name, "wasm:".into(), (0, 0), Box::default())),
+            Compiled::RegExp => Kind::RegExp,
+            Compiled::Builtin => Kind::Builtin,
+        };
+        self.next_serial += 1;
+        self.place(
+            start,
+            Entry { length, code: Arc::new(Code { serial: self.next_serial, kind }), was_sampled: false },
+        );
+        if self.bytes > MOST_BYTES {
+            self.evict();
+        }
+        if self.next_serial.is_multiple_of(1 << 14) {
+            self.forget_dead_functions();
+        }
+    }
+
+    pub fn relocate(&mut self, from: usize, to: usize) {
+        if let Some(entry) = self.remove(from) {
+            self.place(to, entry);
+        }
+    }
+
+    /// The code that holds the address, and the offset into it.
+    pub fn find(&mut self, address: usize) -> Option<(Arc<Code>, u32)> {
+        let (start, entry) = self.entries.range_mut(..=address).next_back()?;
+        (address - start < entry.length).then(|| {
+            entry.was_sampled = true;
+            (Arc::clone(&entry.code), (address - start) as u32)
+        })
+    }
+
+    /// The function that a frame from an interrupt is in.
+    pub fn function_at(&self, name: &str, file: &str, place: Place) -> Option<Arc<Function>> {
+        // Node 18's starts are first positions, which can lie just after the place.
+        let before = || self.functions.get(file).into_iter().flat_map(|all| all.range(..=(place.0, u32::MAX)).rev());
+        let known = || before().filter_map(|(_, function)| function.upgrade());
+        let by_name = |function: &Arc<Function>| *function.name == *name && function.start <= place;
+        known().find(|function| function.has_place(place)).or_else(|| known().find(by_name))
+    }
+
+    /// The function, inlined into `outer`, that has this position. V8 does not say in which script it is.
+    pub fn inlined_at(&self, outer: &Function, in_script: u32) -> Option<(Arc<Function>, Place)> {
+        let with_place = |function: Arc<Function>| function.place_in_script(in_script).map(|place| (function, place));
+        let mut found: Vec<_> = self.hot.values().filter_map(Weak::upgrade).filter_map(with_place).collect();
+        if found.len() > 1 {
+            found.retain(|(function, _)| function.file == outer.file);
+        }
+        found.pop().filter(|_| found.is_empty())
+    }
+
+    fn javascript(&mut self, title: &str, file: Arc<str>, is_bytecode: bool, positions: Box<[Position]>) -> Kind {
+        let (mark, name, mut start) = parse_title(title, &file);
+        let functions = self.functions.entry(Arc::clone(&file)).or_default();
+        if is_bytecode {
+            if let Some(first) = positions.first().filter(|first| start.1 == 0 && first.line == start.0) {
+                start.1 = first.column;
+            }
+            let function = Function::new(name, file, start, positions);
+            functions.insert(start, Arc::downgrade(&function));
+            return Kind::Bytecode(function);
+        }
+        let candidates = functions.range(start..=if start.1 == 0 { (start.0, u32::MAX) } else { start });
+        let is_named = |function: &Arc<Function>| *function.name == *if name.is_empty() { ANONYMOUS } else { name };
+        let mut namesakes: Vec<_> =
+            candidates.filter_map(|(_, function)| function.upgrade()).filter(is_named).collect();
+        if namesakes.len() > 1 {
+            // Minified code on Node 18. Optimized code begins with the position just before its function's first.
+            let begins_at = positions.first().map_or(u32::MAX, |first| first.in_script);
+            let follows = |function: &&Arc<Function>| function.positions.iter().any(|each| each.in_script >= begins_at);
+            namesakes = namesakes.iter().find(follows).cloned().into_iter().collect();
+        }
+        let function = namesakes.pop().unwrap_or_else(|| Function::new(name, file, start, Box::default()));
+        self.hot.insert(function.id, Arc::downgrade(&function));
+        if mark.contains(['+', '*']) { Kind::Optimized(function, positions) } else { Kind::Plain(function) }
+    }
+
+    fn place(&mut self, start: usize, entry: Entry) {
+        while let Some((&other, overlapping)) = self.entries.range(..start + entry.length.max(1)).next_back()
+            && other + overlapping.length.max(1) > start
+        {
+            self.remove(other);
+        }
+        self.bytes += entry.code.bytes();
+        self.entries.insert(start, entry);
+    }
+
+    fn remove(&mut self, start: usize) -> Option<Entry> {
+        self.entries.remove(&start).inspect(|entry| self.bytes -= entry.code.bytes())
+    }
+
+    /// Only a program that generates code without end gets here. Its own code is the oldest and the
+    /// code in use the newest, so what goes first is unsampled code with no file, and then the middle.
+    fn evict(&mut self) {
+        let recent = self.next_serial.saturating_sub(self.entries.len() as u64 / 8);
+        let mut order: Vec<_> = (self.entries.iter())
+            .map(|(&start, Entry { code, was_sampled, .. })| {
+                let is_generated = code.function().map_or(matches!(code.kind, Kind::RegExp), |f| &*f.file == ANONYMOUS);
+                ((code.serial > recent, !is_generated, *was_sampled, std::cmp::Reverse(code.serial)), start)
+            })
+            .collect();
+        order.sort_unstable();
+        for (_, start) in order {
+            if self.bytes > MOST_BYTES * 3 / 4 {
+                self.remove(start);
+            }
+        }
+    }
+
+    fn forget_dead_functions(&mut self) {
+        self.hot.retain(|_, function| function.strong_count() > 0);
+        self.functions.retain(|_, in_file| {
+            in_file.retain(|_, function| function.strong_count() > 0);
+            !in_file.is_empty()
+        });
+    }
+}

@@ -1,0 +1,112 @@
+//! Stack samples, kept until it is known which task they belong to.
+
+use std::sync::Arc;
+
+use crate::model::message::Task;
+use crate::model::stack::{Site, calls};
+
+const MOST_SAMPLES: usize = 512;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    pub at: u64,
+    /// The stretch of the task that the sample stands for.
+    pub weight: u64,
+    /// An interrupt that had to wait for a native call to return.
+    pub late: bool,
+    pub in_drain: bool,
+    /// Taken in a collection, or between two frames: it says nothing, and its stretch is shared out.
+    pub is_blank: bool,
+    /// Taken outside every task.
+    pub is_native: bool,
+    /// Differs from one microtask or tick to the next, where it is known.
+    pub job: Option<u64>,
+    pub sites: Vec<Arc<Site>>,
+}
+
+impl Sample {
+    pub fn in_next_tick(&self) -> bool {
+        let runs_ticks =
+            |site: &Arc<Site>| site.generated.is_nodes() && &*site.generated.function == "processTicksAndRejections";
+        !self.in_drain && self.sites.iter().any(runs_ticks)
+    }
+
+    /// The outermost function outside Node: the callback, or the function that was resumed.
+    pub fn root(&self) -> Option<&Arc<Site>> {
+        self.sites.iter().rfind(|site| !site.generated.is_nodes())
+    }
+
+    /// Many samples of a queue that refills itself land between two entries, and say nothing about either.
+    pub fn fell_between_jobs(&self) -> bool {
+        let in_queues_own_code = |site: &Arc<Site>| {
+            ["node:internal/process/task_queues", "node:internal/async_hooks", "node:internal/fixed_queue"]
+                .contains(&&*site.generated.file)
+        };
+        !self.late && (self.in_drain || self.in_next_tick()) && self.sites.iter().all(in_queues_own_code)
+    }
+
+    pub fn is_telling(&self) -> bool {
+        !self.is_blank && !self.fell_between_jobs()
+    }
+
+    /// A late sample is taken at the first interruptible point after a native call, which may be the
+    /// entry of an innocent function. Its leaf stands only if it was seen running beforehand.
+    pub fn discount_unproven_leaf(&mut self, earlier: &[Sample]) {
+        let Some(leaf) = self.sites.first().filter(|leaf| self.late && !leaf.generated.is_nodes()) else { return };
+        if !earlier.iter().any(|sample| !sample.late && calls(&sample.sites, leaf.function)) {
+            self.sites.remove(0);
+        }
+    }
+}
+
+/// In the order in which they were taken.
+#[derive(Default)]
+pub struct Samples {
+    all: Vec<Sample>,
+    /// The instant from which samples are new, or have changed, since `take_fresh` was last called.
+    fresh_from: Option<u64>,
+}
+
+impl Samples {
+    pub fn push(&mut self, sample: Sample) {
+        if self.all.len() == MOST_SAMPLES {
+            // The sample whose neighbours are closest is missed least.
+            let gap =
+                |&at: &usize| (self.all[at].is_telling(), self.all[at + 1].at.saturating_sub(self.all[at - 1].at));
+            self.all.remove((1..MOST_SAMPLES - 1).min_by_key(gap).unwrap_or(0));
+        }
+        self.fresh_from.get_or_insert(sample.at);
+        self.all.push(sample);
+    }
+
+    pub fn last(&self) -> Option<&Sample> {
+        self.all.last()
+    }
+
+    pub fn at_mut(&mut self, instant: u64) -> Option<&mut Sample> {
+        self.fresh_from = Some(self.fresh_from.map_or(instant, |from| from.min(instant)));
+        self.all.iter_mut().rfind(|sample| sample.at == instant)
+    }
+
+    pub fn take_fresh(&mut self) -> &[Sample] {
+        let from = self.fresh_from.take();
+        self.since(from.unwrap_or(u64::MAX))
+    }
+
+    pub fn since(&self, instant: u64) -> &[Sample] {
+        &self.all[self.all.partition_point(|sample| sample.at < instant)..]
+    }
+
+    pub fn take_before(&mut self, instant: u64) -> Vec<Sample> {
+        self.all.drain(..self.all.partition_point(|sample| sample.at < instant)).collect()
+    }
+}
+
+/// Has each of a task's samples stand for the time that is nearer to it than to any other.
+pub fn weigh_by_spacing(task: &Task, samples: &mut [Sample]) {
+    let mut from = task.start;
+    for at in 0..samples.len() {
+        let to = samples.get(at + 1).map_or(task.end, |next| samples[at].at.midpoint(next.at));
+        samples[at].weight = to.saturating_sub(std::mem::replace(&mut from, to)).max(1);
+    }
+}

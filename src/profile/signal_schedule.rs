@@ -1,0 +1,80 @@
+//! When to look at the loop and signal it. Looks come at a steady, jittered rate while the loop has
+//! work, so that they find each function in proportion to its time, and faster inside a long task.
+
+use crate::model::{MICROSECOND, MILLISECOND, SECOND};
+
+/// Looks are paid for from a balance that grows at this rate, so over time there are no more than this.
+const LOOKS_PER_SECOND: f64 = 120.0;
+const STEADY_INTERVAL: u64 = 10 * MILLISECOND;
+/// A full balance buys ten seconds of this, which is what gives a test or a short run its precision.
+const BURST_INTERVAL: u64 = 2 * MILLISECOND;
+const FULL_BALANCE: f64 = 5000.0;
+/// Only long tasks may draw on this last part of the balance.
+const KEPT_FOR_LONG_TASKS: f64 = 1000.0;
+/// A deep stack that takes this long to walk costs a further look.
+const COST_OF_A_LOOK: u64 = 30 * MICROSECOND;
+/// A task of this age is probably a long one.
+pub const LONG_AFTER: u64 = 2 * MILLISECOND;
+/// The loop has work worth sampling while it is busy for this much of each `ACTIVE_FOR`.
+const LEAST_WORK: u64 = 4 * MILLISECOND;
+const ACTIVE_FOR: u64 = 2 * SECOND;
+
+pub struct SignalSchedule {
+    spent: f64,
+    refilled_at: u64,
+    active_until: u64,
+    /// An instant, and all task time before it.
+    work_counted_from: (u64, u64),
+    due_at: u64,
+    random: fastrand::Rng,
+}
+
+impl Default for SignalSchedule {
+    fn default() -> Self {
+        let random = fastrand::Rng::with_seed(1);
+        Self { spent: 0.0, refilled_at: 0, active_until: 0, work_counted_from: (0, 0), due_at: 0, random }
+    }
+}
+
+impl SignalSchedule {
+    pub fn charge_for(&mut self, cost: u64) {
+        self.spent += cost as f64 / COST_OF_A_LOOK as f64;
+    }
+
+    /// The side thread is also woken for other reasons, and those would bias the samples.
+    pub fn is_due(&self, now: u64) -> bool {
+        now >= self.due_at
+    }
+
+    /// Returns how soon to look again; `None` for a loop with next to no work. `age` is that of the
+    /// task under way, and `worked` all task time so far.
+    pub fn plan(&mut self, now: u64, age: Option<u64>, worked: u64, stall_threshold: u64) -> Option<u64> {
+        if !self.is_due(now) {
+            return Some(self.due_at - now);
+        }
+        let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) as f64 / SECOND as f64;
+        self.spent = (self.spent - earned * LOOKS_PER_SECOND).clamp(0.0, FULL_BALANCE) + 1.0;
+        let (since, worked_before) = self.work_counted_from;
+        if worked >= worked_before + LEAST_WORK {
+            (self.active_until, self.work_counted_from) = (now + ACTIVE_FOR, (now, worked));
+        } else if now >= since + ACTIVE_FOR {
+            self.work_counted_from = (now, worked);
+        }
+
+        let left = FULL_BALANCE - self.spent;
+        let usual = if left > KEPT_FOR_LONG_TASKS { BURST_INTERVAL } else { STEADY_INTERVAL };
+        // Samples grow further apart as a task ages, so even an endless one costs little.
+        let interval = match age.filter(|&age| age >= LONG_AFTER) {
+            Some(age) if left > 0.0 && (usual == BURST_INTERVAL || age >= stall_threshold / 4) => {
+                (age / 32).max(MILLISECOND)
+            }
+            Some(age) => (age / 8).max(STEADY_INTERVAL.min(stall_threshold / 4)),
+            None if age.is_some() || now < self.active_until => usual,
+            None => return None,
+        };
+        // A steady interval would fall into step with the application's timers.
+        let interval = self.random.u64(interval / 2..=interval * 3 / 2).min(250 * MILLISECOND);
+        self.due_at = now + interval;
+        Some(interval)
+    }
+}
