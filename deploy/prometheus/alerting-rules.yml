@@ -77,13 +77,25 @@ groups:
           summary: 'The event loop on {{ $labels.instance }} stalls {{ $value | humanize }} times a minute.'
 
       - alert: LoopscopeMicrotaskStorm
-        expr: process:loopscope_large_drains:rate2m > 1
+        expr: process:loopscope_storms:rate2m > 1
         for: 5m
         keep_firing_for: 1m
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.instance }} runs {{ $value | humanize }} large microtask drains a second.'
+          summary: '{{ $labels.instance }} runs {{ $value | humanize }} microtask storms a second.'
+
+      # A loop that is nearly idle loses little, whatever the share.
+      - alert: LoopscopeStarved
+        expr: process:loopscope_starved:ratio_2m > 0.25 and process:loopscope_utilization:ratio_2m > 0.2
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The event loop on {{ $labels.instance }} is given no CPU for {{ $value | humanizePercentage }} of its busy time.
+            Look at its CPU limit and its neighbours.
 
       # A loop that is blocked for good cannot answer a scrape, so its own figures never show it.
       - alert: LoopscopeUnresponsive

@@ -37,6 +37,15 @@ groups:
       - record: process:loopscope_large_drains:rate2m
         expr: rate(loopscope_large_drains_total{thread="", thread_id=""}[2m])
 
+      - record: process:loopscope_storms:rate2m
+        expr: rate(loopscope_storms_total{thread="", thread_id=""}[2m])
+
+      # The share of busy time in which the loop was ready to run, and was given no CPU.
+      - record: process:loopscope_starved:ratio_2m
+        expr: |
+          rate({__name__=~"loopscope_starved(_time)?(_seconds)?_total", thread="", thread_id=""}[2m])
+            / process:loopscope_busy_seconds:rate2m
+
       - record: version:loopscope_lag_seconds_bucket:rate2m
         expr: sum by (job, service, version, le) (rate({__name__=~"loopscope_lag(_seconds)?_bucket", thread="", thread_id=""}[2m]))
 

@@ -264,20 +264,61 @@ tests:
             exp_annotations:
               summary: The event loop on a stalls 20 times a minute.
 
-  - name: large drains
+  - name: storms fire, and large drains of one long microtask do not
     interval: 1m
     input_series:
-      - series: loopscope_large_drains_total{job="sso", instance="a"}
+      - series: loopscope_storms_total{job="sso", instance="a"}
         values: 0+180x30
-      - series: loopscope_large_drains_total{job="sso", instance="b"}
+      - series: loopscope_storms_total{job="sso", instance="b"}
         values: 0+30x30
+      - series: loopscope_large_drains_total{job="sso", instance="b"}
+        values: 0+600x30
     alert_rule_test:
       - eval_time: 8m
         alertname: LoopscopeMicrotaskStorm
         exp_alerts:
           - exp_labels: { severity: warning, job: sso, instance: a }
             exp_annotations:
-              summary: a runs 3 large microtask drains a second.
+              summary: a runs 3 microtask storms a second.
+
+  - name: starved time fires under either exporter's name, but not on a loop that is nearly idle or hardly starved
+    interval: 1m
+    input_series:
+      - series: loopscope_phase_seconds_total{job="sso", instance="a", phase="poll"}
+        values: 0+30x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="a"}
+        values: 0+30x30
+      - series: loopscope_starved_seconds_total{job="sso", instance="a"}
+        values: 0+15x30
+      - series: loopscope_phase_seconds_total{job="sso", instance="b", phase="poll"}
+        values: 0+2x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="b"}
+        values: 0+58x30
+      - series: loopscope_starved_seconds_total{job="sso", instance="b"}
+        values: 0+1x30
+      - series: loopscope_phase_seconds_total{job="sso", instance="c", phase="poll"}
+        values: 0+30x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="c"}
+        values: 0+30x30
+      - series: loopscope_starved_seconds_total{job="sso", instance="c"}
+        values: 0+3x30
+      - series: loopscope_phase_seconds_total{job="sso", instance="d", phase="poll"}
+        values: 0+30x30
+      - series: loopscope_wait_seconds_total{job="sso", instance="d"}
+        values: 0+30x30
+      - series: loopscope_starved_time_total{job="sso", instance="d"}
+        values: 0+12x30
+    alert_rule_test:
+      - { eval_time: 4m, alertname: LoopscopeStarved }
+      - eval_time: 8m
+        alertname: LoopscopeStarved
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: The event loop on a is given no CPU for 50% of its busy time. Look at its CPU limit and its neighbours.
+          - exp_labels: { severity: warning, job: sso, instance: d }
+            exp_annotations:
+              summary: The event loop on d is given no CPU for 40% of its busy time. Look at its CPU limit and its neighbours.
 
   - name: a watched process that stops answering, but no other target
     interval: 1m

@@ -3,8 +3,10 @@
 // What loopscope logs, and how often.
 
 const { threadId } = require('node:worker_threads')
+const { busyShare } = require('../wording/shares')
 const { writeRecord } = require('./loggers')
 const { alertMessage, stallMessage } = require('./messages')
+const { shortFrame, shortStack } = require('./short-stack')
 const { kindOf, remember } = require('./stall-kind')
 
 /** @typedef {import('../../index').Stall} Stall */
@@ -13,13 +15,36 @@ const STALL_WINDOW_MS = 60_000
 const STALLS_PER_WINDOW = 3
 /** A stall this many times as long as the longest of its kind that was logged in the window is logged too. */
 const CLEARLY_WORSE = 1.5
+const LOGGED_HOTSPOTS = 3
 
 /** @param {number} value */
 const round = (value) => Math.round(value * 1000) / 1000
 
+/** @type {(frame: import('../../index').Frame) => object} */
+function summarizeFrame (frame) {
+  const { function: name, file, line } = shortFrame(frame)
+  return { function: name, file, line }
+}
+
 /** @param {import('../../index').Blocker} blocker */
-function summarizeBlocker ({ function: name, file, line, count, totalMs, maxMs }) {
-  return { function: name, file, line, count, totalMs: round(totalMs), maxMs: round(maxMs) }
+function summarizeBlocker (blocker) {
+  const { caller, count, totalMs, maxMs } = blocker
+  return { ...summarizeFrame(blocker), caller: caller && summarizeFrame(caller), count, totalMs: round(totalMs), maxMs: round(maxMs) }
+}
+
+/** @param {import('../native').Figures} figures */
+function summarizeHotspots (figures) {
+  return figures.hotspots?.slice(0, LOGGED_HOTSPOTS).map((hotspot) => {
+    return { ...summarizeFrame(hotspot), totalMs: round(hotspot.totalMs), share: round(busyShare(figures, hotspot.totalMs)) }
+  }) ?? null
+}
+
+/** @param {import('../../index').Alert} alert */
+function shortAlert (alert) {
+  const blocker = alert.evidence?.blocker
+  if (!blocker) return alert
+  const short = { ...blocker, ...shortFrame(blocker), caller: blocker.caller && shortFrame(blocker.caller), ...shortStack(blocker.stack) }
+  return { ...alert, evidence: { ...alert.evidence, blocker: short } }
 }
 
 /** @param {import('../native').Figures} figures */
@@ -32,17 +57,21 @@ function summarize (figures) {
     iterations: figures.iterations,
     requests: figures.requests,
     utilization: round(figures.utilization),
+    cpuMs: figures.cpuMs && round(figures.cpuMs),
+    starvedMs: figures.starvedMs && round(figures.starvedMs),
     lag: { p50Ms: round(lag.p50Ms), p90Ms: round(lag.p90Ms), p99Ms: round(lag.p99Ms), maxMs: round(lag.maxMs) },
     phasesMs: Object.fromEntries(Object.entries(figures.phases).map(([name, phase]) => [name, round(phase.totalMs)])),
     tasks: tasks && { count: tasks.count, p99Ms: round(tasks.p99Ms), maxMs: round(tasks.maxMs) },
     microtasks: microtasks && {
       executed: microtasks.executed,
       largeDrains: microtasks.largeDrains,
+      storms: microtasks.storms,
       maxDrainMs: round(microtasks.drains.maxMs),
     },
     gcMs: gc && round(gc.minor.totalMs + gc.major.totalMs + gc.incremental.totalMs + gc.weakcb.totalMs),
     stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
     topBlocker: blockers[0] ? summarizeBlocker(blockers[0]) : null,
+    hotspots: summarizeHotspots(figures),
     dropped: figures.dropped,
   }
 }
@@ -80,13 +109,13 @@ function createLog (currentConfig) {
         return
       }
       kind.longestMs = Math.max(kind.longestMs, stall.durationMs)
-      write('warn', 'stall', stallMessage(stall), { ...stall, suppressed: kind.suppressed })
+      write('warn', 'stall', stallMessage(stall), { ...stall, ...shortStack(stall.stack), suppressed: kind.suppressed })
       kind.suppressed = 0
     },
 
     /** @param {import('../../index').Alert} alert */
     alert (alert) {
-      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', alertMessage(alert), alert)
+      write(alert.state === 'firing' ? 'warn' : 'info', 'alert', alertMessage(alert), shortAlert(alert))
     },
 
     /** @type {(status: string, reason: string) => void} */

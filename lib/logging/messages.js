@@ -2,21 +2,34 @@
 
 // The one line of a log record that a person reads first.
 
-const { isApplication } = require('../native/stacks')
-const { explained } = require('../wording/causes')
+const { explainedStall } = require('../wording/causes')
 const { duration, number, printable } = require('../wording/format')
+const { keyFrames, libraryOf, place } = require('../wording/frames')
+const { shortName } = require('./short-stack')
 
-const MOST_NAME_CHARS = 120
+/** @typedef {import('../../index').Frame} Frame */
 
 /** @type {(name: string) => string} */
-const plain = (name) => printable(name.length > MOST_NAME_CHARS ? `${name.slice(0, MOST_NAME_CHARS)}…` : name)
+const plain = (name) => printable(shortName(name))
+
+/** @param {Frame} frame */
+function named (frame) {
+  const library = libraryOf(frame)
+  return plain(frame.function) + (library && ` (${plain(library)})`)
+}
+
+/** @param {Frame[] | null} stack */
+function whereText (stack) {
+  const { lead, callee } = keyFrames(stack)
+  if (!lead) return ''
+  const at = lead.line > 0 ? ` at ${place(plain(lead.file.slice(lead.file.lastIndexOf('/') + 1)), lead.line)}` : ''
+  return ` in ${named(lead)}${at}${callee ? `, calling ${named(callee)}` : ''}`
+}
 
 /** @param {import('../../index').Stall} stall */
-function stallMessage ({ durationMs, cause, stack }) {
-  const frame = stack?.find(isApplication) ?? stack?.[0]
-  const where = frame ? ` in ${plain(frame.function)} at ${plain(frame.file.slice(frame.file.lastIndexOf('/') + 1))}:${frame.line}` : ''
-  const why = cause ? `(cause: ${cause}). ${explained(cause)}` : '(cause: unknown)'
-  return `event loop stalled for ${duration(durationMs)}${where} ${why}`
+function stallMessage (stall) {
+  const why = stall.cause ? `(cause: ${stall.cause}). ${explainedStall(stall)}` : '(cause: unknown)'
+  return `event loop stalled for ${duration(stall.durationMs)}${whereText(stall.stack)} ${why}`
 }
 
 /** @type {(value: number | null) => string} */

@@ -1,6 +1,6 @@
 'use strict'
 
-const { isApplication } = require('../native/stacks')
+const { isOutsideNode, isOwn } = require('../wording/frames')
 
 /**
  * Equal for frames of the same function. A frame's line is where it was caught, so it only tells unnamed ones apart.
@@ -8,12 +8,17 @@ const { isApplication } = require('../native/stacks')
  */
 const functionId = ({ function: name, file, line }) => `${name} ${file} ${name === '<anonymous>' ? line : ''}`
 
+const MOST_FUNCTIONS = 32
+
 /**
- * Stalls with the same cause and the same callers count as one kind, wherever in the function they were caught.
+ * Stalls with the same cause and the same callers count as one kind, wherever they were caught: at any line, at any
+ * depth of a recursion, and anywhere inside a library.
  * @param {import('../../index').Stall} stall
  */
 function kindOf ({ cause, phase, stack }) {
-  return `${cause} ${stack?.filter(isApplication).map(functionId).join() ?? phase}`
+  const outermostFirst = (stack ?? []).filter(isOutsideNode).reverse()
+  const telling = outermostFirst.some(isOwn) ? outermostFirst.filter(isOwn) : outermostFirst
+  return `${cause} ${[...new Set(telling.map(functionId))].slice(-MOST_FUNCTIONS).join() || phase}`
 }
 
 const MOST_KINDS = 64

@@ -7,6 +7,7 @@
 
 const { performance } = require('node:perf_hooks')
 const { kindOf, remember } = require('../logging/stall-kind')
+const { isOutsideNode } = require('../wording/frames')
 
 /** @typedef {import('../../index').Stall} Stall */
 /**
@@ -63,20 +64,22 @@ function withoutFeedback (emit, now = epochMs) {
   return (stall) => {
     const kind = kindOf(stall)
     const { startedAt, durationMs, stack } = stall
+    // Node's own frames do not say whose work it was.
+    const isNamed = stack?.some(isOutsideNode)
     calls = calls.filter(({ until }) => until >= startedAt)
     held = held.filter((each) => startedAt - each.stall.startedAt < LONGEST_CALL_MS)
     const during = calls.filter(({ from }) => from < startedAt + durationMs)
 
     if (during.length === 0 || applicationKinds.has(kind)) {
-      // Without a stack, the listener's stalls can be of the same kind as the application's.
-      if (stack) remember(applicationKinds, kind, true)
+      // Without a name, the listener's stalls can be of the same kind as the application's.
+      if (isNamed) remember(applicationKinds, kind, true)
       const released = held.filter((each) => each.kind === kind)
       held = held.filter((each) => each.kind !== kind)
-      for (const each of [...released, { stall }]) deliver(each.stall, stack ? [] : [kind])
+      for (const each of [...released, { stall }]) deliver(each.stall, isNamed ? [] : [kind])
       return
     }
     const repeatsItself = during.some(({ chain, isAsync }) => {
-      return chain.filter((each) => each === kind).length >= (isAsync && stack ? REPEATS.strongEvidence : REPEATS.weakEvidence)
+      return chain.filter((each) => each === kind).length >= (isAsync && isNamed ? REPEATS.strongEvidence : REPEATS.weakEvidence)
     })
     if (repeatsItself) held = [...held.slice(1 - MOST_HELD), { kind, stall }]
     else deliver(stall, [...during[during.length - 1].chain, kind])

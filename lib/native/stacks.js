@@ -36,9 +36,4 @@ function createResolver (native) {
   }
 }
 
-/** @param {Frame} frame */
-function isApplication (frame) {
-  return !frame.file.startsWith('node:')
-}
-
-module.exports = { createResolver, isApplication }
+module.exports = { createResolver }

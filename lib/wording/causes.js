@@ -1,6 +1,7 @@
 'use strict'
 
-/** @typedef {NonNullable<import('../../index').Stall['cause']>} Cause */
+/** @typedef {import('../../index').Stall} Stall */
+/** @typedef {NonNullable<Stall['cause']>} Cause */
 
 /** @type {Record<Cause, { label: string, advice: string }>} */
 const CAUSES = {
@@ -13,8 +14,33 @@ const CAUSES = {
   starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or move the busy neighbours; the code is not at fault.' },
 }
 
-/** @type {(cause: Cause) => string} */
-const explained = (cause) => `${CAUSES[cause].label}. ${CAUSES[cause].advice}`
+/** A `callback` stall whose thread slept. Making its code faster would change nothing. */
+const WAITING = {
+  label: 'One long callback that waited, using little CPU',
+  advice: 'Replace the synchronous file, process or log call with an asynchronous one.',
+}
+
+/** @param {Stall} stall */
+function isWaiting ({ cause, durationMs, cpuMs, starvedMs }) {
+  // Without starvedMs, a throttled thread looks the same.
+  return cause === 'callback' && cpuMs !== null && starvedMs !== null && cpuMs + starvedMs < durationMs / 2
+}
+
+/** @type {(wording: { label: string, advice: string }) => string} */
+const explained = ({ label, advice }) => `${label}. ${advice}`
+
+/** @type {(stall: Stall) => string | null} */
+const explainedStall = (stall) => stall.cause && explained(isWaiting(stall) ? WAITING : CAUSES[stall.cause])
+
+/**
+ * What to say of a cause as a whole, judged by its stalls among `examples`.
+ * @param {Cause} cause
+ * @param {Stall[]} examples
+ */
+function wordingsOf (cause, examples) {
+  const wordings = examples.filter((stall) => stall.cause === cause).map((stall) => isWaiting(stall) ? WAITING : CAUSES[cause])
+  return wordings.length > 0 ? [...new Set(wordings)] : [CAUSES[cause]]
+}
 
 /**
  * The causes that occurred, the most frequent first.
@@ -24,4 +50,4 @@ function causesSeen (counts) {
   return /** @type {Cause[]} */ (Object.keys(CAUSES)).filter((cause) => counts[cause] > 0).sort((a, b) => counts[b] - counts[a])
 }
 
-module.exports = { CAUSES, explained, causesSeen }
+module.exports = { CAUSES, explained, explainedStall, wordingsOf, causesSeen }

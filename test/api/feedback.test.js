@@ -20,7 +20,8 @@ function fakeLoop({ isAsync }) {
     idle: (ms) => (now += ms),
     settle: () => pending.splice(0).forEach((onSettled) => onSettled()),
     block(name, during) {
-      const stall = { startedAt: now, durationMs: 70, cause: 'callback', phase: 'poll', stack: name && [{ function: name, file: 'a.js' }] }
+      const stack = name && [{ function: name, file: name.startsWith('node::') ? 'node:native' : 'a.js' }]
+      const stall = { startedAt: now, durationMs: 70, cause: 'callback', phase: 'poll', stack }
       now += 70
       during?.()
       emit(stall)
@@ -39,6 +40,13 @@ for (const isAsync of [true, false]) {
     })
   }
 }
+
+test("a listener's stalls in Node's own code die out, though the application has had the same", () => {
+  const loop = fakeLoop({ isAsync: true })
+  let turns = 0
+  while (turns < 100 && loop.block('node::Deserialize', loop.settle)) turns++
+  between(turns, 1, 4, 'calls')
+})
 
 test("the application's stalls reach a listener that is still waiting", () => {
   const loop = fakeLoop({ isAsync: true })

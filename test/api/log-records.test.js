@@ -25,8 +25,12 @@ function logTo(name, labels = {}) {
 }
 
 const stall = (durationMs, name = 'render', startedAt = 0) => {
-  return { startedAt, durationMs, phase: 'poll', cause: 'callback', stack: [{ function: name, file: '/app/page.js', line: 4 }] }
+  const stack = [frame(name, '/app/page.js', 4)]
+  return { startedAt, durationMs, phase: 'poll', cause: 'callback', cpuMs: durationMs, starvedMs: 0, stack }
 }
+const frame = (name, file, line = 7) => ({ function: name, file, line, column: 0 })
+const LODASH = '/app/node_modules/lodash/lodash.js'
+const repeated = (length, name, file) => Array.from({ length }, () => frame(name, file))
 
 for (const name of Object.keys(LOGGERS)) {
   test(`${name} keeps a label whose name is taken, and the field too`, () => {
@@ -62,4 +66,57 @@ test('the rate limit lets through a stall that is clearly worse than those logge
   for (const ms of [60, 60, 60, 60, 80, 900, 1000, 60, 2000]) log.stall(stall(ms))
   log.stall(stall(55, 'render', 60_000))
   assert.deepEqual(lines.map((line) => [line.durationMs, line.suppressed]), [[60, 0], [60, 0], [60, 0], [900, 2], [2000, 2], [55, 0]])
+})
+
+function recordOf(fields) {
+  const { lines, log } = logTo('a function')
+  log.stall({ ...stall(100), ...fields })
+  return lines[0]
+}
+
+test("a stall's message leads with the application's frame, or else the nearest thing to it", () => {
+  const [own, sign] = [frame('login', '/app/login.js'), frame('sign', '/app/node_modules/a/node_modules/@acme/jwt/sign.js')]
+  const hash = frame('pbkdf2Sync', 'node:internal/crypto/pbkdf2')
+  for (const [stack, words] of [
+    [[hash, frame('validate', '<anonymous>'), sign, own], 'in login at login.js:7, calling sign (@acme/jwt)'],
+    [[hash, own], 'in login at login.js:7, calling pbkdf2Sync (Node)'],
+    [[hash, sign], 'in sign (@acme/jwt) at sign.js:7, calling pbkdf2Sync (Node)'],
+    [[frame('node::worker::Message::Deserialize', 'node:native', 0)], 'in node::worker::Message::Deserialize (Node)'],
+  ]) {
+    assert.equal(recordOf({ stack }).message.split(' (cause')[0], `event loop stalled for 100 ms ${words}`)
+  }
+})
+
+test('only a callback that is known to have slept is said to have waited', () => {
+  assert.match(recordOf({ cpuMs: 2 }).message, /waited.*asynchronous one/)
+  for (const fields of [{}, { cpuMs: 2, starvedMs: 70 }, { cpuMs: 2, starvedMs: null }, { cpuMs: null }, { cpuMs: 2, cause: 'suspended' }]) {
+    assert.doesNotMatch(recordOf(fields).message, /waited/, JSON.stringify(fields))
+  }
+})
+
+test('a deep stack with long names is logged short, with its culprit and its caller, wherever they are', () => {
+  const long = 'x'.repeat(5000)
+  for (const [above, between] of [[0, 300], [150, 150], [300, 0], [20, 20]]) {
+    const named = [frame('culprit', LODASH), frame('cloneDeep', LODASH), frame('copyGraph', '/app/graph.js')]
+    const inner = [...repeated(above, long, 'node:util'), named[0], ...repeated(between, long, LODASH + long), ...named.slice(1)]
+    const stack = [...inner, ...repeated(320 - inner.length, long, `/app/${long}`)]
+    const { lines, log } = logTo('a function')
+    log.stall({ ...stall(100), stack })
+    const blocker = { ...named[0], caller: named[2], stack }
+    log.alert({ name: 'slow', metric: 'lag.p99Ms', state: 'firing', value: 2, limit: 1, evidence: { blocker } })
+    for (const logged of [lines[0], lines[1].evidence.blocker]) {
+      assert.deepEqual(logged.stack.filter((each) => each.function.length < 20), named)
+      assert.deepEqual([logged.stack.length, logged.framesOmitted], [32, 288])
+    }
+    for (const line of lines) assert.ok(JSON.stringify(line).length < 16_000)
+    assert.equal(blocker.stack.length, 320)
+  }
+})
+
+test('the rate limit takes a recursion at any depth for one kind of stall', () => {
+  const { lines, log } = logTo('a function')
+  for (let depth = 1; depth < 20; depth++) {
+    log.stall({ ...stall(60), stack: [...repeated(depth, `inner${depth}`, LODASH), ...repeated(depth, 'walk', '/app/tree.js')] })
+  }
+  assert.equal(lines.length, 3)
 })

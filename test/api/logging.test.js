@@ -88,11 +88,15 @@ describe('records', { concurrency: true }, () => {
     between(first.utilization, 0.15, 0.4, 'utilization')
     between(second.phasesMs.check, 0, blockMs / 2, 'the next phasesMs.check')
     assert.deepEqual([first.stalls.count, second.stalls.count], [1, 0])
+    between(first.cpuMs + first.starvedMs, blockMs * 0.8, first.elapsedMs, 'cpuMs and starvedMs')
+    assert.equal(first.microtasks.storms, 0)
+    assert.equal(first.hotspots[0].function, first.topBlocker.caller.function)
+    between(first.hotspots[0].share, 0.1, 1, "the hotspot's share")
     for (const record of records) {
       between(record.elapsedMs, 800, 1300, 'elapsedMs')
       between(record.iterations, 0, 20, 'iterations')
       assert.equal(record.requests, 0)
-      between(JSON.stringify(record).length, 1, 1500, 'the length of a record')
+      between(JSON.stringify(record).length, 1, 2500, 'the length of a record')
     }
   })
 

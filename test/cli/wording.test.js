@@ -13,12 +13,14 @@ const { SLOW, edited } = require('../fixtures/recording-v1')
 const { tempDir } = require('../support/child')
 const { cli } = require('../support/cli')
 
+const wordsOf = (page) => page.replace(/<(script|style)\b.*?<\/\1>|<!--.*?-->|<[^>]*>/gs, '')
+
 /** The report as text, and the words of its page. */
 async function shown(recording) {
   const file = path.join(tempDir(), 'page.html')
   const { code, stdout, stderr } = await cli(['report', recording, '--html', file])
   assert.equal(code, 0, stderr)
-  return [stdout, fs.readFileSync(file, 'utf8').replace(/<(script|style)\b.*?<\/\1>|<!--.*?-->|<[^>]*>/gs, '')]
+  return [stdout, wordsOf(fs.readFileSync(file, 'utf8'))]
 }
 
 test('numbers read as in the sentences that Rust writes', () => {
@@ -77,4 +79,32 @@ test('an unreadable folder among recordings is skipped and named', (t) => {
   const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', script], { cwd: home, encoding: 'utf8' })
   assert.equal(status, 0, stderr)
   assert.match(stdout, /in 8 intervals.*1 unreadable path .*locked: Permission denied/s)
+})
+
+test("the text and the page name the application's caller, hotspots with their share, CPU time and storms", () => {
+  const report = require('../../lib/cli/recordings').readReport([SLOW])
+  const frame = (name, file, line, column) => ({ function: name, file, line, column })
+  const [lodash, own] = ['/srv/node_modules/lodash/lodash.js', frame('copyGraph', '/srv/graph.js', 9, 0)]
+  const stack = [...Array(300).fill(frame('baseClone', lodash, 20, 3)), frame('cloneDeep', lodash, 90, 3), own]
+  const decoding = frame('node::Deserialize', 'node:native', 0, 0)
+  const { figures } = report
+  const [[blocker], [stall]] = [figures.blockers, figures.stalls.longest]
+  const busyMs = figures.elapsedMs - figures.waitMs
+  Object.assign(figures, {
+    cpuMs: 777,
+    starvedMs: 111,
+    blockers: [{ ...blocker, ...stack[0], caller: own, stack }, { ...blocker, ...decoding, caller: null, stack: [decoding] }],
+    hotspots: [{ ...own, totalMs: busyMs * 0.625, stack: stack.slice(-2) }],
+  })
+  figures.microtasks.storms = 3
+  figures.stalls.longest = [{ ...stall, cpuMs: 1, starvedMs: 0, stack: [decoding] }]
+  const text = require('../../lib/report/text/report').reportText(report).join('\n')
+  for (const output of [text, wordsOf(require('../../lib/report/page').reportPage(report))]) {
+    for (const words of [/copyGraph .*graph\.js:9\)?\s+calling cloneDeep/, /62\.5%/, /777 ms/, /111 ms starved/, /3 storms/, /waited/]) {
+      assert.match(output, words)
+    }
+    assert.equal(output.match(/node::Deserialize \(?node:native(?!:)/g).length >= 2, true)
+    assert.doesNotMatch(output, /:0\b(?!\d)|undefined|limit the input/)
+  }
+  assert.match(text, /busy in baseClone/)
 })

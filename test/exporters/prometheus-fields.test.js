@@ -15,6 +15,7 @@ const EXPORTED = [
   [/^(iterations|busy\.count)$/, 'loopscope_iterations_total'],
   [/^requests$/, 'loopscope_requests_total'],
   [/^waitMs$/, 'loopscope_wait_seconds_total'],
+  [/^(cpu|starved)Ms$/, 'loopscope_$1_seconds_total'],
   [/^(lag|busy)\.maxMs$/, 'loopscope_lag_max_seconds'],
   [/^busy\.totalMs$/, 'loopscope_phase_seconds_total'],
   [/^phases\.(\w+)\.totalMs$/, 'loopscope_phase_seconds_total{phase="$1"}'],
@@ -25,6 +26,7 @@ const EXPORTED = [
   [/^microtasks\.drains\.totalMs$/, 'loopscope_drain_seconds_sum'],
   [/^microtasks\.executed$/, 'loopscope_microtasks_total'],
   [/^microtasks\.largeDrains$/, 'loopscope_large_drains_total'],
+  [/^microtasks\.storms$/, 'loopscope_storms_total'],
   [/^nextTick\.totalMs$/, 'loopscope_next_tick_seconds_total'],
   [/^gc\.(\w+)\.count$/, 'loopscope_gc_pauses_total{kind="$1"}'],
   [/^gc\.(\w+)\.totalMs$/, 'loopscope_gc_seconds_total{kind="$1"}'],
@@ -36,7 +38,7 @@ const EXPORTED = [
 const SUMMARY = '(mean|p50|p90|p99|p999|max)Ms'
 const NOT_AS_SUCH = {
   'a label of loopscope_status': /^status$/,
-  'unbounded text, which the log has': /^(reason|stalls\.(recent|longest)|blockers)$/,
+  'unbounded text, which the log has': /^(reason|stalls\.(recent|longest)|blockers|hotspots)$/,
   'the scrape has its own time': /^(from|to)$/,
   'a ratio of counters': /^utilization$/,
   'does not merge; read it from the histogram': new RegExp(`^(lag|tasks|microtasks\\.drains)\\.${SUMMARY}$`),

@@ -6,7 +6,7 @@ const { wholePage } = require('./document')
 const { capitalized } = require('../../wording/format')
 const { folded, notice, section } = require('./parts')
 const { comparedDrains, drains } = require('./sections/drains')
-const { blockers, newBlockers, stalls } = require('./sections/incidents')
+const { blockers, hotspots, newBlockers, stalls } = require('./sections/incidents')
 const { comparedLag, comparedTraffic, lag } = require('./sections/lag')
 const { comparedMasthead, durations, headline, masthead, recordings, shortcomings } = require('./sections/overview')
 const { comparedPhases, phases } = require('./sections/phases')
@@ -25,6 +25,7 @@ function reportPage (report) {
     phases(report),
     blockers(report),
     stalls(report),
+    hotspots(report),
     drains(report),
     durations(report),
     recordings([{ label: 'Value', report }]),
@@ -33,8 +34,8 @@ function reportPage (report) {
 
 /** @param {import('./charts').Side} side */
 function inDetail ({ label, report }) {
-  const content = [blockers(report, `${label}: blockers`), stalls(report, `${label}: stalls`)]
-  return folded(`${label}: blockers, stalls and durations`, content, durations(report, `${label}: durations`))
+  const content = [blockers(report, `${label}: blockers`), stalls(report, `${label}: stalls`), hotspots(report, `${label}: hotspots`)]
+  return folded(`${label}: blockers, stalls, hotspots and durations`, content, durations(report, `${label}: durations`))
 }
 
 /**

@@ -12,7 +12,7 @@ function withoutScheme (file) {
  * @param {import('../../native/analysis').Report} report
  */
 function commonDirectory ({ figures }) {
-  const frames = [...figures.blockers, ...figures.stalls.longest].flatMap(({ stack }) => stack ?? [])
+  const frames = [...figures.blockers, ...figures.stalls.longest, ...figures.hotspots ?? []].flatMap(({ stack }) => stack ?? [])
   const files = frames.map(({ file }) => withoutScheme(file)).filter((file) => file.startsWith('/'))
   const [first = [], ...others] = files.map((file) => file.split('/').slice(0, -1))
   const differs = first.findIndex((name, depth) => others.some((other) => other[depth] !== name))

@@ -1,28 +1,41 @@
 'use strict'
 
-const { isApplication } = require('../../native/stacks')
-const { counted, duration } = require('../../wording/format')
-const { indented } = require('./layout')
+// The functions that have the loop's time: blockers and hotspots.
+
+const { counted, duration, percent } = require('../../wording/format')
+const { isOutsideNode, isOwn, keyFrames, place } = require('../../wording/frames')
+const { busyShare } = require('../../wording/shares')
+const { indented, table } = require('./layout')
+
+/** @typedef {import('../../../index').Frame} Frame */
 
 const MOST_BLOCKERS = 5
+const MOST_HOTSPOTS = 10
 const MOST_CALLERS = 3
 
-/** @param {import('../../../index').Frame} frame */
+/** @param {Frame} frame */
 function frameText ({ function: name, file, line, column }) {
   const here = `${process.cwd()}/`
   const prefix = [here, `file://${here}`].find((each) => here !== '//' && file.startsWith(each)) ?? ''
-  return `${name} (${file.slice(prefix.length)}:${line}:${column})`
+  return `${name} (${place(file.slice(prefix.length), line, column)})`
 }
 
 /** @param {import('../../../index').Blocker} blocker */
 function blockerText (blocker) {
   const { count, totalMs, maxMs, phase, stack } = blocker
-  const callers = stack.filter(isApplication).slice(1, 1 + MOST_CALLERS)
-  return [frameText(blocker), ...indented([
+  const { lead = blocker, callee, culprit, callers } = keyFrames(stack)
+  // A recursion repeats the same few frames.
+  const outer = [...new Set(callers.filter(isOwn(lead) ? isOwn : isOutsideNode).map(frameText))]
+  return [frameText(lead), ...indented([
+    ...callee ? [`calling ${frameText(callee)}`] : [],
+    ...culprit ? [`busy in ${frameText(culprit)}`] : [],
     `about ${duration(totalMs)} in ${counted(count, 'block')}, longest ${duration(maxMs)}, in the ${phase} phase`,
-    ...callers.map((frame) => `called from ${frameText(frame)}`),
+    ...outer.slice(0, MOST_CALLERS).map((text) => `called from ${text}`),
   ])]
 }
+
+/** @type {(unlisted: number) => string[]} */
+const rest = (unlisted) => unlisted > 0 ? [`and ${unlisted} more, which --json and --html list`] : []
 
 /**
  * @param {string} title
@@ -30,9 +43,20 @@ function blockerText (blocker) {
  */
 function blockersText (title, blockers) {
   if (blockers.length === 0) return [`${title}: none`]
-  const unlisted = blockers.length - MOST_BLOCKERS
-  const rest = unlisted > 0 ? [`and ${unlisted} more, which --json and --html list`] : []
-  return [`${title}:`, ...indented([...blockers.slice(0, MOST_BLOCKERS).flatMap(blockerText), ...rest])]
+  const listed = blockers.slice(0, MOST_BLOCKERS).flatMap(blockerText)
+  return [`${title}:`, ...indented([...listed, ...rest(blockers.length - MOST_BLOCKERS)])]
 }
 
-module.exports = { frameText, blockersText }
+/** @param {import('../../native').Figures} figures */
+function hotspotsText (figures) {
+  const { hotspots } = figures
+  if (!hotspots?.length) return []
+  const rows = hotspots.slice(0, MOST_HOTSPOTS).map((hotspot) => {
+    const { callee } = keyFrames(hotspot.stack)
+    const calling = callee ? `, calling ${frameText(callee)}` : ''
+    return [percent(busyShare(figures, hotspot.totalMs)), duration(hotspot.totalMs), frameText(hotspot) + calling]
+  })
+  return ['Hotspots, by share of busy time:', ...indented([...table(rows, [2]), ...rest(hotspots.length - MOST_HOTSPOTS)])]
+}
+
+module.exports = { frameText, blockersText, hotspotsText }

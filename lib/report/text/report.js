@@ -1,9 +1,10 @@
 'use strict'
 
-const { isApplication } = require('../../native/stacks')
-const { causesSeen, explained } = require('../../wording/causes')
-const { blockersText, frameText } = require('./blockers')
+const { causesSeen, explained, wordingsOf } = require('../../wording/causes')
+const { blockersText, frameText, hotspotsText } = require('./blockers')
 const { counted, duration, instant, number, percent } = require('../../wording/format')
+const { keyFrames } = require('../../wording/frames')
+const { busyShare } = require('../../wording/shares')
 const { indented, sections, table } = require('./layout')
 
 /** @typedef {import('../../native/analysis').Report} Report */
@@ -12,6 +13,13 @@ const { indented, sections, table } = require('./layout')
 const MOST_STALLS = 5
 const MERGED_PHASES = 'The phases timers, pending, idlePrepare and close were not told apart everywhere: ' +
   'some or all of their time is in check.'
+
+/** @param {Report['figures']} figures */
+function cpuRows (figures) {
+  const { cpuMs, starvedMs } = figures
+  if (cpuMs === null || starvedMs === null) return []
+  return [['CPU', `${duration(cpuMs)} used, ${duration(starvedMs)} starved (${percent(busyShare(figures, starvedMs))} of busy time)`]]
+}
 
 /** @param {Report} report */
 function overview ({ figures, runs, intervals, nodeVersions, labels }) {
@@ -23,6 +31,7 @@ function overview ({ figures, runs, intervals, nodeVersions, labels }) {
     ['Span', `${instant(from)} to ${instant(to)} UTC`],
     ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
     ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
+    ...cpuRows(figures),
     ['Start-up', `${runs > 1 ? 'up to ' : ''}${duration(startupMs)} before the loop began, and in no other figure`],
   ], [0, 1])
 }
@@ -65,8 +74,8 @@ function timeText ({ figures }) {
 /** @param {Report} report */
 function microtasksText ({ figures: { microtasks } }) {
   if (!microtasks) return []
-  const { largeDrains, executed, perDrain } = microtasks
-  const large = `Microtasks: ${counted(largeDrains, 'large drain')}`
+  const { largeDrains, storms, executed, perDrain } = microtasks
+  const large = `Microtasks: ${counted(largeDrains, 'large drain')}${storms === null ? '' : `, ${counted(storms, 'storm')}`}`
   if (executed === null || !perDrain) return [large]
   const { p50, p99, max } = perDrain
   return [`${large}; ${number(executed)} run, per drain p50 ${number(p50)}, p99 ${number(p99)}, max ${number(max)}`]
@@ -74,9 +83,10 @@ function microtasksText ({ figures: { microtasks } }) {
 
 /** @param {import('../../../index').Stall} stall */
 function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
-  const culprit = stack?.find(isApplication)
+  const { lead, callee } = keyFrames(stack)
+  const where = lead ? frameText(lead) + (callee ? `, calling ${callee.function}` : '') : '-'
   const cpu = cpuMs === null ? '-' : duration(cpuMs)
-  return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', culprit ? frameText(culprit) : '-']
+  return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', where]
 }
 
 /** @param {Report} report */
@@ -88,7 +98,7 @@ function stallsText ({ figures: { stalls }, stallsByCause }) {
   return [
     `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
     ...indented(table([header, ...stalls.longest.slice(0, MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
-    ...indented(causes.map((cause) => `${cause}: ${explained(cause)}`)),
+    ...indented(causes.flatMap((cause) => wordingsOf(cause, stalls.longest).map((wording) => `${cause}: ${explained(wording)}`))),
   ]
 }
 
@@ -109,7 +119,7 @@ function reportText (report) {
   if (report.figures.elapsedMs === 0) return sections(overview(report), ['The event loop never ran.', ...report.notes])
   const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
   const parts = [overview, lagText, timeText, microtasksText, stallsText].map((part) => part(report))
-  return sections(...parts, blockers, caveats(report))
+  return sections(...parts, blockers, hotspotsText(report.figures), caveats(report))
 }
 
 module.exports = { MERGED_PHASES, lagText, timeText, microtasksText, reportText }

@@ -1,12 +1,13 @@
 'use strict'
 
-// Blockers and stalls: lists whose entries open to show a stack.
+// Blockers, hotspots and stalls: lists whose entries open to show a stack.
 
-const { isApplication } = require('../../../native/stacks')
-const { CAUSES, causesSeen } = require('../../../wording/causes')
+const { CAUSES, causesSeen, explainedStall, wordingsOf } = require('../../../wording/causes')
 const { counted, duration, instant, number, percent } = require('../../../wording/format')
+const { isOwn, keyFrames, place } = require('../../../wording/frames')
+const { busyShare } = require('../../../wording/shares')
 const { html } = require('../html')
-const { measured, nothing, section, tiles, unmeasured } = require('../parts')
+const { NOT_MEASURED, measured, nothing, section, tiles, unmeasured } = require('../parts')
 const { commonDirectory, shortened } = require('../paths')
 const { phaseName } = require('./phases')
 
@@ -22,8 +23,18 @@ const { phaseName } = require('./phases')
  * @param {Frame} frame
  */
 function located (directory, frame) {
-  const place = `${shortened(directory, frame.file)}:${frame.line}:${frame.column}`
-  return html`<code class="function">${frame.function}</code> <code class="place">${place}</code>`
+  const where = place(shortened(directory, frame.file), frame.line, frame.column)
+  return html`<code class="function">${frame.function}</code> <code class="place">${where}</code>`
+}
+
+/**
+ * The application's own frame, then what it was calling.
+ * @param {string} directory
+ * @param {Frame[] | null} frames
+ */
+function heading (directory, frames) {
+  const { lead, callee = null } = keyFrames(frames)
+  return lead ? html`${located(directory, lead)}${callee && html` <span class="muted">calling</span> <code>${callee.function}</code>`}` : null
 }
 
 /**
@@ -32,7 +43,7 @@ function located (directory, frame) {
  */
 function stack (directory, frames) {
   const item = (/** @type {Frame} */ frame) => {
-    return html`<li class="${isApplication(frame) ? 'own' : 'internal'}">${located(directory, frame)}</li>`
+    return html`<li class="${isOwn(frame) ? 'own' : 'internal'}">${located(directory, frame)}</li>`
   }
   return html`<ol class="stack" aria-label="Stack, innermost first">${frames.map(item)}</ol>`
 }
@@ -55,7 +66,7 @@ function entry (title, facts, inside, open) {
  */
 function blockerList (report, list) {
   const directory = commonDirectory(report)
-  const entries = list.map((blocker, rank) => entry(located(directory, blocker), [
+  const entries = list.map((blocker, rank) => entry(heading(directory, blocker.stack) ?? located(directory, blocker), [
     ['Total', duration(blocker.totalMs)],
     ['Times', number(blocker.count)],
     ['Longest', duration(blocker.maxMs)],
@@ -75,6 +86,22 @@ function blockers (report, title = 'Blockers') {
   return section(title, meaning, report.features.stacks ? found : unmeasured('Stacks and blockers'))
 }
 
+/**
+ * @param {Report} report
+ * @param {string} [title]
+ */
+function hotspots (report, title = 'Hotspots') {
+  const { figures } = report
+  const meaning = 'Where busy time goes, however short the tasks. A function has the time of the libraries that it calls.'
+  if (!figures.hotspots) return section(title, meaning, nothing(`Hotspots were ${NOT_MEASURED}. That needs the sampler.`))
+  const directory = commonDirectory(report)
+  const entries = figures.hotspots.map((hotspot) => entry(heading(directory, hotspot.stack) ?? located(directory, hotspot), [
+    ['Of busy time', percent(busyShare(figures, hotspot.totalMs))],
+    ['Total', duration(hotspot.totalMs)],
+  ], stack(directory, hotspot.stack), false))
+  return section(title, meaning, entries.length > 0 ? html`<div class="card entries">${entries}</div>` : nothing('No task was sampled.'))
+}
+
 /** @param {import('../../../native/analysis').Compared} compared */
 function newBlockers ({ comparison: { newBlockers }, before, after }) {
   const found = newBlockers.length > 0 ? blockerList(after, newBlockers) : nothing('None.')
@@ -88,14 +115,15 @@ function stallList (report) {
   const directory = commonDirectory(report)
   const longestFirst = report.figures.stalls.longest
   const entries = longestFirst.map((stall) => {
-    const culprit = stall.stack?.find(isApplication)
     const remarks = [
+      stall.cause && `${explainedStall(stall)} `,
       html`Began ${instant(stall.startedAt)}. GC: ${measured(stall.gcMs, duration)}. `,
+      html`Starved: ${measured(stall.starvedMs, duration)}. `,
       html`Microtasks: ${measured(stall.microtasks, number)}. `,
       !stall.stack && 'No stack was taken.',
       stall.stackIsLate && 'The stack was taken only after a native call returned.',
     ]
-    return entry(culprit ? located(directory, culprit) : `At ${instant(stall.startedAt)}`, [
+    return entry(heading(directory, stall.stack) ?? `At ${instant(stall.startedAt)}`, [
       ['Duration', duration(stall.durationMs)],
       ['CPU', measured(stall.cpuMs, duration)],
       ['Cause', measured(stall.cause, String)],
@@ -116,7 +144,8 @@ function stalls (report, title = 'Stalls') {
   const seen = causesSeen(report.stallsByCause)
   const causeTiles = tiles(seen.map((cause) => {
     const found = report.stallsByCause[cause]
-    return [CAUSES[cause].label, number(found), `${percent(found / count)} of the stalls. ${CAUSES[cause].advice}`]
+    const advice = wordingsOf(cause, longest).map((wording) => wording.advice).join(' ')
+    return [CAUSES[cause].label, number(found), `${percent(found / count)} of the stalls. ${advice}`]
   }))
   const listed = longest.length < count ? `The ${longest.length} longest are listed, longest` : 'Longest'
   return section(
@@ -127,4 +156,4 @@ function stalls (report, title = 'Stalls') {
   )
 }
 
-module.exports = { blockers, newBlockers, stalls }
+module.exports = { blockers, hotspots, newBlockers, stalls }

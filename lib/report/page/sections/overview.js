@@ -41,13 +41,16 @@ function comparedMasthead (sides) {
 }
 
 /** @param {Report} report */
-function headline ({ figures: { lag, utilization, iterations, stalls, microtasks, requests } }) {
+function headline ({ figures }) {
+  const { lag, utilization, iterations, stalls, microtasks, requests, cpuMs, starvedMs } = figures
+  const storms = microtasks?.storms ?? null
   return tiles([
     ['Lag p99', duration(lag.p99Ms), `p50 ${duration(lag.p50Ms)}`],
     ['Longest block', duration(lag.maxMs), `of ${counted(iterations, 'iteration')}`],
     ['Utilization', percent(utilization), counted(requests, 'request')],
+    ['CPU time', measured(cpuMs, duration), starvedMs !== null && `${duration(starvedMs)} starved`],
     ['Stalls', number(stalls.count), `${duration(stalls.totalMs)} in all`],
-    ['Large drains', measured(microtasks?.largeDrains, number), 'of microtasks'],
+    ['Large drains', measured(microtasks?.largeDrains, number), storms === null ? 'of microtasks' : counted(storms, 'storm')],
   ])
 }
 
