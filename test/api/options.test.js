@@ -89,16 +89,17 @@ test('detail can change while it runs', async () => {
 })
 
 test('a drain is large when it reaches either limit', async () => {
-  const counts = await run(async ({ loopscope, inPhase, spin }) => {
+  const counts = await run(async ({ loopscope, inPhase }) => {
     const large = async (awaits, ms) => {
       const { metrics } = await loopscope.measure(() => inPhase('timers', async () => {
         for (let i = 0; i < awaits; i++) await null
-        spin(ms)
+        // Time without a CPU does not make a drain large, and a spin on a busy machine would have some.
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
       }))
       return metrics.microtasks.largeDrains
     }
     loopscope.start({ largeDrain: { durationMs: 100 } })
-    const counts = { few: await large(900, 0), many: await large(1000, 0), slow: await large(1, 101) }
+    const counts = { few: await large(900, 0), many: await large(1000, 0), slow: await large(1, 150) }
     loopscope.start({ largeDrain: { microtasks: 5000 } })
     return { ...counts, belowBoth: await large(2000, 15), raised: await large(5000, 0) }
   })
