@@ -58,6 +58,8 @@ export interface Native {
   health(): string
   takeNotices(): string
   provokePanic(): void
+  /** Samples again `gapNs` after each sample, until it is 0. Gives their number so far; null with no sampler. */
+  floodSampler(gapNs: number): number | null
 
   /** This and `advance` fill the row that lib/native/unpack.js reads, and give `ListItem`s by path. */
   metrics(row: Float64Array, windowMs?: number): string

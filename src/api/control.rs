@@ -96,3 +96,8 @@ pub fn take_notices() -> Result<String> {
 pub fn provoke_panic() -> Result<()> {
     with_monitor(|monitor| monitor.provoke_panic())
 }
+
+#[napi(catch_unwind)]
+pub fn flood_sampler(gap_ns: u32) -> Result<Option<f64>> {
+    with_monitor(|monitor| monitor.flood_sampler(gap_ns).map(|samples| samples as f64))
+}

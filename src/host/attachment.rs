@@ -206,6 +206,10 @@ impl Attachment {
         })?
     }
 
+    pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
+        Core::with_current(|core| core.engine.flood_sampler(gap))?
+    }
+
     pub fn with_probe(&self, action: impl FnOnce(&mut HostProbe)) {
         Core::with_current(|core| core.probe.with(action));
     }

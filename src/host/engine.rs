@@ -78,12 +78,13 @@ impl Registers {
     }
 }
 
-/// `v8::StateTag`. Its width varies between versions, but its low bits and these two values do not.
+/// `v8::StateTag`. Its width varies between versions, but its low bits and these values do not.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct VmState(u16);
 
 #[allow(dead_code)] // Where there is no sampler.
 impl VmState {
+    pub const JAVASCRIPT: Self = Self(0);
     pub const GC: Self = Self(1);
     pub const EXTERNAL: Self = Self(6);
 }

@@ -134,6 +134,10 @@ impl EngineHooks {
         Ok(Arc::clone(&self.sampler.borrow_mut().insert(sampler).remote))
     }
 
+    pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
+        self.sampler.borrow().as_ref().map(|sampler| sampler.flood(gap))
+    }
+
     /// # Safety
     /// The isolate must be alive, and not in the middle of calling one of these callbacks.
     pub unsafe fn remove(&self) {

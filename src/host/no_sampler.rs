@@ -22,6 +22,10 @@ impl Sampler {
 
     pub fn read_microtask_count_at(&self, _count: *const isize) {}
 
+    pub fn flood(&self, _gap: u32) -> u64 {
+        0
+    }
+
     pub unsafe fn remove(self) {}
 }
 

@@ -20,7 +20,7 @@ const MOST_WAITING: usize = 1 << 20;
 const MOST_REMEMBERED: usize = 8192;
 /// A function with more positions than this is a table of data, and keeps its first.
 const MOST_POSITIONS: usize = 16_384;
-const LONGEST_FILE_NAME: usize = 511;
+const MOST_UNCLAIMED_POSITIONS: usize = 1 << 19;
 /// Larger maps are bundles', which are read from the disk.
 const LONGEST_INLINE_MAP: usize = 2 << 20;
 const ENUMERATE_EXISTING: c_int = 1;
@@ -54,7 +54,27 @@ const WASM_CODE: c_int = 2;
 struct Remembered {
     /// By the code's address. V8 gives positions first, and says whose they are later.
     positions: HashMap<usize, Vec<Position>>,
+    position_count: usize,
     files: HashMap<c_int, Arc<str>>,
+}
+
+impl Remembered {
+    /// Some are never claimed: those that V8 works out later, for an error's stack.
+    fn keep_positions(&mut self, start: usize, positions: Vec<Position>) {
+        self.take_positions(start);
+        if self.positions.len() == MOST_REMEMBERED || self.position_count > MOST_UNCLAIMED_POSITIONS {
+            self.positions.clear();
+            self.position_count = 0;
+        }
+        self.position_count += positions.len();
+        self.positions.insert(start, positions);
+    }
+
+    fn take_positions(&mut self, start: usize) -> Vec<Position> {
+        let positions = self.positions.remove(&start).unwrap_or_default();
+        self.position_count -= positions.len();
+        positions
+    }
 }
 
 pub struct CodeListener {
@@ -87,7 +107,7 @@ impl CodeListener {
         Some(listener)
     }
 
-    /// An isolate has one handler. If `is_ours` is false another has taken its place, and is left alone.
+    /// An isolate has one handler. Unless `is_ours`, another may have taken its place, and is left alone.
     ///
     /// # Safety
     /// The isolate must be alive. No collection is under way, since this is its thread.
@@ -122,7 +142,9 @@ impl CodeListener {
                     self.send(CodeEvent::Added { start: event.code_start, length: event.code_length, code });
                 }
                 CODE_MOVED => self.send(CodeEvent::Moved { from: event.code_start, to: event.detail[0] }),
-                POSITIONS_BEGIN if event.code_type != WASM_CODE => event.user_data = Box::into_raw(Box::default()),
+                // V8 leaves the field uninitialised, and hands back whatever it holds.
+                POSITIONS_BEGIN if event.code_type == WASM_CODE => event.user_data = null_mut(),
+                POSITIONS_BEGIN => event.user_data = Box::into_raw(Box::default()),
                 POSITION_ADDED => {
                     let [offset, in_script] = [event.detail[0], event.detail[1]].map(|number| number as u32);
                     let Some(positions) = event.user_data.as_mut().filter(|all| all.len() < MOST_POSITIONS) else {
@@ -135,11 +157,7 @@ impl CodeListener {
                     }
                 }
                 POSITIONS_END if !event.user_data.is_null() => {
-                    let waiting = &mut self.remembered().positions;
-                    if waiting.len() == MOST_REMEMBERED {
-                        waiting.clear();
-                    }
-                    waiting.insert(event.code_start, *Box::from_raw(event.user_data));
+                    self.remembered().keep_positions(event.code_start, *Box::from_raw(event.user_data));
                 }
                 _ => {}
             }
@@ -147,7 +165,7 @@ impl CodeListener {
     }
 
     unsafe fn describe(&self, event: &JitCodeEvent, title: &[u8]) -> Compiled {
-        let mut positions = self.remembered().positions.remove(&event.code_start).unwrap_or_default();
+        let mut positions = self.remembered().take_positions(event.code_start);
         let text = || String::from_utf8_lossy(title).into();
         if event.code_type == WASM_CODE {
             return Compiled::WebAssembly { name: text() };
@@ -165,22 +183,25 @@ impl CodeListener {
             }
             Compiled::JavaScript {
                 title: text(),
-                file: self.file_of(event.script),
+                file: self.file_of(event.script, title),
                 is_bytecode,
                 positions: positions.into(),
             }
         }
     }
 
-    unsafe fn file_of(&self, script: Opaque) -> Arc<str> {
-        // SAFETY: as in `describe`. The strings are flat, so reading them allocates nothing on V8's heap.
+    unsafe fn file_of(&self, script: Opaque, title: &[u8]) -> Arc<str> {
+        // SAFETY: as in `describe`. Nothing here may allocate on V8's heap: a collection would wait for the
+        // lock that V8 holds around this event. Reading a string that was built with `+` allocates, so the
+        // script's name is only measured. The map's URL comes from the parser, and is flat.
         unsafe {
             let id = (self.api.script_id)(script);
             if let Some(file) = self.remembered().files.get(&id) {
                 return Arc::clone(file);
             }
-            let file: Arc<str> = match self.read((self.api.script_name)(script), LONGEST_FILE_NAME) {
-                name if name.is_empty() => ANONYMOUS.into(),
+            let title = String::from_utf8_lossy(title);
+            let file: Arc<str> = match file_in_title(&title, self.length_of((self.api.script_name)(script))) {
+                "" => ANONYMOUS.into(),
                 // Such a script's name is its source.
                 name if name.starts_with("data:") => "data:".into(),
                 name => name.into(),
@@ -215,6 +236,29 @@ impl CodeListener {
             String::from_utf8_lossy(&bytes[..length]).into_owned()
         }
     }
+}
+
+/// The script's name, of `length` UTF-16 units, from `JS:~function name:line:column`. Node 18 gives no column,
+/// and a script that was compiled before we came is `Script:~name`.
+fn file_in_title(title: &str, length: usize) -> &str {
+    fn without_number(text: &str) -> Option<&str> {
+        text.rsplit_once(':').filter(|(_, number)| number.parse::<i32>().is_ok()).map(|(rest, _)| rest)
+    }
+    fn after_space(text: &str, length: usize) -> Option<&str> {
+        let ends = text.rmatch_indices(' ').map(|(at, _)| &text[at + 1..]);
+        ends.into_iter().find(|end| end.encode_utf16().count() == length)
+    }
+    if length == 0 {
+        return "";
+    }
+    let rest = title.split_once(':').map_or(title, |(_, rest)| rest).trim_start_matches(['~', '^', '+', '*']);
+    let without_line = without_number(rest);
+    let mut places = [without_line.and_then(without_number), without_line].into_iter().flatten();
+    places.find_map(|text| after_space(text, length)).unwrap_or_else(|| {
+        // Unless it is the name alone, V8 has cut the title short.
+        let is_whole = rest.encode_utf16().count() == length;
+        rest.split_once(' ').filter(|_| !is_whole && !rest.starts_with("data:")).map_or(rest, |(_, name)| name)
+    })
 }
 
 /// Gives each position its line and column. Node 18 can be asked for lines only, so the start of a line is searched for.
@@ -256,6 +300,21 @@ unsafe extern "C" fn on_code_event(event: *mut JitCodeEvent) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_is_found_in_every_form_of_title() {
+        for file in ["/app/a.js", "/my app/b c.js", "node:fs", "/é/😀.js", "job:12", "7"] {
+            let length = file.encode_utf16().count();
+            for (before, after) in
+                [("JS:~get x ", ":3:14"), ("LazyCompile:*f ", ":3"), ("Eval:~ ", ":1:1"), ("Script:~", "")]
+            {
+                assert_eq!(file_in_title(&format!("{before}{file}{after}"), length), file);
+            }
+        }
+        assert_eq!(file_in_title("JS:~f :1:1", 0), "");
+        assert_eq!(file_in_title("JS:~f /cut/sho", 900), "/cut/sho");
+        assert_eq!(file_in_title("Script:~data:text/javascript,let secr", 900), "data:text/javascript,let secr");
+    }
 
     #[test]
     fn places_are_those_of_counting_through_the_script() {

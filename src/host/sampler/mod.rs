@@ -1,6 +1,8 @@
 //! Sampling with a signal: V8's code events say what lies where, and the handler says where the thread is.
 
 mod code_events;
+mod flood;
+mod other_addons;
 mod registry;
 mod signal;
 
@@ -49,6 +51,9 @@ impl Sampler {
     /// Call from JavaScript, and [`Self::remove`] on this thread while the isolate is still alive.
     pub unsafe fn install(env: sys::napi_env, isolate: Opaque, live: Arc<Live>) -> Result<Self, &'static str> {
         let api = ENGINE.sampler.as_ref().ok_or("this build of Node lacks a V8 function")?;
+        if other_addons::any_uses_code_events() {
+            return Err("another addon uses V8's code events, which have room for one listener");
+        }
         let ((sender, events), sent, has_failed) = (unbounded(), Arc::default(), Arc::default());
         // SAFETY: as the caller promises; every early return undoes what was done before it.
         unsafe {
@@ -82,13 +87,19 @@ impl Sampler {
         self.remote.thread.microtask_count.store(count.cast_mut(), Ordering::Relaxed);
     }
 
+    /// For soak tests. Gives the number of such samples so far.
+    pub fn flood(&self, gap: u32) -> u64 {
+        self.remote.thread.flood(gap)
+    }
+
     /// # Safety
     /// On the isolate's thread, while it is alive, and not from a code event.
     pub unsafe fn remove(self) {
         self.remote.is_removed.store(true, Ordering::Release);
         self.remote.thread.unregister();
+        let is_taken = self.remote.live.sampler_fault() == Some(SamplerFault::CodeEventsTaken);
         // SAFETY: as the caller promises.
-        unsafe { self.listener.remove(self.remote.live.sampler_fault() != Some(SamplerFault::CodeEventsTaken)) };
+        unsafe { self.listener.remove(!is_taken && !other_addons::any_uses_code_events()) };
     }
 }
 
@@ -97,7 +108,9 @@ impl RemoteSampler {
     fn prove(&self) -> Result<(), &'static str> {
         self.thread.ask().then_some(()).ok_or("the application has taken over its signal")?;
         let (sample, state) = self.thread.take().ok_or("its signal is blocked")?;
-        let holds = state == VmState::EXTERNAL && !sample.callers.is_empty() && sample.code_events >= FEWEST_EXISTING;
+        // From Node 22 on, a call into an addon changes the state only while V8's own profiler runs.
+        let is_in_call = matches!(state, VmState::EXTERNAL | VmState::JAVASCRIPT);
+        let holds = is_in_call && !sample.callers.is_empty() && sample.code_events >= FEWEST_EXISTING;
         holds.then_some(()).ok_or("a trial sample did not show the JavaScript that took it")
     }
 }

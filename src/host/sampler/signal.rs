@@ -11,6 +11,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::flood::Flood;
 use super::registry::Registry;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
 use crate::model::SECOND;
@@ -24,6 +25,7 @@ const MOST_NATIVE_FRAMES: usize = 1024;
 const IDLE: u8 = 0;
 const ASKED: u8 = 1;
 const ANSWERED: u8 = 2;
+const FLOODED: u8 = 3;
 
 static THREADS: Registry<SampledThread> = Registry::new();
 
@@ -45,10 +47,11 @@ pub struct SampledThread {
     code_events_sent: Arc<AtomicU64>,
     /// V8's count of finished microtasks; null where it is not read.
     pub microtask_count: AtomicPtr<isize>,
-    /// The handler owns `answer` and `frames` while this is `ASKED`, and the asker while it is `ANSWERED`.
+    /// The handler owns `answer` and `frames` while this is `ASKED` or `FLOODED`, and the asker while it is `ANSWERED`.
     state: AtomicU8,
     answer: UnsafeCell<Answer>,
     frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
+    flood: OnceLock<Option<Flood>>,
 }
 
 // SAFETY: the pointers are followed only by the handler, on the isolate's own thread; `state` guards the cells.
@@ -122,6 +125,7 @@ impl SampledThread {
             answer: UnsafeCell::default(),
             // SAFETY: a cell of `MaybeUninit` needs no initialising.
             frames: unsafe { Box::new_uninit_slice(MOST_FRAMES).assume_init() },
+            flood: OnceLock::new(),
         });
         let has_room = THREADS.insert(thread.id as usize, Arc::as_ptr(&thread));
         has_room.then_some(thread).ok_or("too many threads are being sampled")
@@ -130,6 +134,12 @@ impl SampledThread {
     /// On the thread itself, so its handler cannot be in the middle of a sample.
     pub fn unregister(&self) {
         THREADS.remove(self.id as usize);
+    }
+
+    /// Has every sample followed by another after `gap` nanoseconds, or by none if that is zero.
+    pub fn flood(&self, gap: u32) -> u64 {
+        let flood = self.flood.get_or_init(|| Flood::new(self.id, self.signal));
+        flood.as_ref().map_or(0, |flood| flood.set_gap(gap))
     }
 
     /// Sends the signal, unless a sample is outstanding. Returns false if the host has taken the signal over.
@@ -190,7 +200,7 @@ impl SampledThread {
     }
 
     unsafe fn answer(&self, registers: &Registers) {
-        // SAFETY: the state is `ASKED`, this is the isolate's thread, and the isolate and its microtask
+        // SAFETY: the state is `ASKED` or `FLOODED`, this is the isolate's thread, and the isolate and its microtask
         // queue outlive the registration.
         unsafe {
             let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
@@ -221,19 +231,27 @@ fn monotonic_now() -> u64 {
     time.tv_sec as u64 * SECOND + time.tv_nsec as u64
 }
 
-unsafe extern "C" fn on_signal(_signal: c_int, _info: *mut libc::siginfo_t, context: *mut c_void) {
+unsafe extern "C" fn on_signal(_signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: a thread finds only its own entry, which it removes itself before the memory goes, and
     // the kernel passes the context of the interrupted code.
     unsafe {
         let errno = *libc::__errno_location();
-        if let Some(thread) = THREADS.get(this_thread() as usize).as_ref()
-            && thread.state.load(Ordering::Acquire) == ASKED
-        {
+        if let Some(thread) = THREADS.get(this_thread() as usize).as_ref() {
             let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
             let [counter, stack, frame] =
                 [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| saved[at as usize] as usize);
-            thread.answer(&Registers::new(counter, stack, frame));
-            thread.state.store(ANSWERED, Ordering::Release);
+            let registers = Registers::new(counter, stack, frame);
+            if let Some(Some(flood)) = thread.flood.get().filter(|_| (*info).si_code == libc::SI_TIMER) {
+                let is_free = thread.state.compare_exchange(IDLE, FLOODED, Ordering::AcqRel, Ordering::Relaxed).is_ok();
+                if is_free {
+                    thread.answer(&registers);
+                    thread.state.store(IDLE, Ordering::Release);
+                }
+                flood.go_on(is_free);
+            } else if thread.state.load(Ordering::Acquire) == ASKED {
+                thread.answer(&registers);
+                thread.state.store(ANSWERED, Ordering::Release);
+            }
         }
         *libc::__errno_location() = errno;
     }
