@@ -29,7 +29,9 @@ function whereText (stack) {
 /** @param {import('../../index').Stall} stall */
 function stallMessage (stall) {
   const why = stall.cause ? `(cause: ${stall.cause}). ${explainedStall(stall)}` : '(cause: unknown)'
-  return `event loop stalled for ${duration(stall.durationMs)}${whereText(stall.stack)} ${why}`
+  const starvedMs = stall.cause === 'starved' ? 0 : stall.starvedMs ?? 0
+  const also = starvedMs >= stall.durationMs / 2 ? ` It was also given no CPU for ${duration(starvedMs)}.` : ''
+  return `event loop stalled for ${duration(stall.durationMs)}${whereText(stall.stack)} ${why}${also}`
 }
 
 /** @type {(value: number | null) => string} */

@@ -94,6 +94,11 @@ test('only a callback that is known to have slept is said to have waited', () =>
   }
 })
 
+test('a guilty callback that was also starved for most of its time is said to be both', () => {
+  assert.match(recordOf({ cpuMs: 30, starvedMs: 70 }).message, /One long callback\..* also given no CPU for 70 ms\.$/)
+  for (const fields of [{ starvedMs: 10 }, { starvedMs: 70, cause: 'starved' }]) assert.doesNotMatch(recordOf(fields).message, /also/)
+})
+
 test('a deep stack with long names is logged short, with its culprit and its caller, wherever they are', () => {
   const long = 'x'.repeat(5000)
   for (const [above, between] of [[0, 300], [150, 150], [300, 0], [20, 20]]) {
