@@ -25,7 +25,8 @@ async function record({ blocks = 0, restMs = 0, name = 'culprit', env, ...option
   const file = path.join(tempDir(), 'recording.ndjson')
   await run(async ({ sleep }, { blocks, restMs, name }) => {
     const filename = `/app/${name.replaceAll('/', '')}.js`
-    const source = `({ ${JSON.stringify(name)}() { for (const end = Date.now() + 90; Date.now() < end;); } })`
+    // A wait is the function's own even on a busy machine, where a spin would be starved.
+    const source = `({ ${JSON.stringify(name)}() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 90) } })`
     const block = require('node:vm').runInThisContext(source, { filename })[name]
     for (let count = 0; count < blocks; count++) {
       setImmediate(block)
@@ -130,7 +131,7 @@ describe('the HTML page', needsChromium, () => {
       assertShows(cells[4].split(' to ')[0], Math.abs(changes[0].low))
       assertShows(cells[4].split(' to ')[1], Math.abs(changes[0].high))
       const named = await page.locator('#new-blockers summary .function').allInnerTexts()
-      assert.deepEqual(named, newBlockers.map((blocker) => blocker.function))
+      assert.deepEqual(named, newBlockers.map((blocker) => (blocker.caller ?? blocker).function))
       for (const title of ['Lag p99 over time', 'Lag by percentile', 'Longest drain over time']) {
         await assertDrawn(chart(page, title), 'first', 0.2)
         await assertDrawn(chart(page, title), 'second', 0.4)
