@@ -80,7 +80,14 @@ impl Service {
                 (0..75).for_each(|_| self.serve(&mut fake, random, slowness));
                 let before = std::mem::replace(&mut written, fake.snapshot());
                 let origin = Origin { node: self.node.into(), ..Origin::default() };
-                Record::of(written.since(&before), &run.to_string(), seq, origin).to_line()
+                Record::of(
+                    written.since(&before),
+                    &fake.aggregator.profiler.take_profile(),
+                    &run.to_string(),
+                    seq,
+                    origin,
+                )
+                .to_line()
             });
             reader.read("run.ndjson", lines.collect::<String>().as_bytes(), &mut || {}).unwrap();
         }

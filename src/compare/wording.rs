@@ -7,7 +7,7 @@ use crate::model::incident::Blocker;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
 use crate::model::{MILLISECOND, SECOND, to_ms};
-use crate::recording::merge::Merge;
+use crate::recording::merge::{Merge, is_same_detail};
 use crate::recording::slices::Slice;
 
 pub const SIDES: [&str; 2] = ["before", "after"];
@@ -174,7 +174,7 @@ pub fn warnings(merges: [&Merge; 2], spans: [Span; 2], units: &[Vec<Slice>; 2], 
     if node_before != node_after {
         warnings.push(format!("The Node version differs: {node_before} before, {node_after} after."));
     }
-    if merges[0].features() != merges[1].features() {
+    if !is_same_detail(merges[0].features(), merges[1].features()) {
         warnings.push(
             "`detail` differs, which changes the cost of monitoring; only what both sides measured is compared."
                 .to_owned(),

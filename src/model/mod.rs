@@ -10,6 +10,7 @@ pub mod lag;
 pub mod live;
 pub mod message;
 pub mod metrics;
+pub mod profile;
 pub mod ranking;
 pub mod series;
 pub mod snapshot;

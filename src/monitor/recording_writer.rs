@@ -7,11 +7,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::output_file::OutputFile;
 use super::settings::RecordTarget;
+use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
 use crate::recording::format::{Origin, Record};
 
+/// More than the writer queues, so profiles are joined only once lines are being refused.
+const MOST_WAITING: usize = 8;
+
 struct Position {
     written: Arc<Snapshot>,
+    /// Of the time since `written`.
+    profile: Profile,
     seq: u32,
     /// The last write failed, and may have left half a line.
     is_ragged: bool,
@@ -23,6 +29,8 @@ pub struct RecordingWriter {
     directory: Option<PathBuf>,
     run: String,
     position: Mutex<Position>,
+    /// Profiles, each with the elapsed time that it ends at. Unlike `position`, it is never locked during a write.
+    waiting: Mutex<Vec<(u64, Profile)>>,
 }
 
 impl RecordingWriter {
@@ -39,22 +47,43 @@ impl RecordingWriter {
             file: OutputFile::new(path),
             directory,
             run,
-            position: Mutex::new(Position { written: from, seq: 0, is_ragged: false }),
+            position: Mutex::new(Position { written: from, profile: Profile::default(), seq: 0, is_ragged: false }),
+            waiting: Mutex::default(),
         }
+    }
+
+    /// Keeps a profile for the first line that reaches `snapshot`.
+    pub fn add_profile(&self, snapshot: &Snapshot, profile: Profile) {
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        match waiting.get_mut(MOST_WAITING - 1) {
+            Some((until, last)) => {
+                *until = snapshot.elapsed();
+                last.absorb(profile);
+            }
+            None => waiting.push((snapshot.elapsed(), profile)),
+        }
+    }
+
+    fn take_profiles(&self, snapshot: &Snapshot) -> Vec<(u64, Profile)> {
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        waiting.extract_if(.., |(until, _)| *until <= snapshot.elapsed()).collect()
     }
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
     pub fn write_up_to(&self, snapshot: Arc<Snapshot>, origin: Origin) -> io::Result<()> {
         let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
+        self.take_profiles(&snapshot).into_iter().for_each(|(_, profile)| position.profile.absorb(profile));
         if snapshot.elapsed() <= position.written.elapsed() && (position.seq > 0 || position.written.elapsed() > 0) {
             return Ok(());
         }
-        let line = Record::of(snapshot.since(&position.written), &self.run, position.seq, origin).to_line();
+        let line =
+            Record::of(snapshot.since(&position.written), &position.profile, &self.run, position.seq, origin).to_line();
         let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };
         // If this fails, so does the append, with an error that names the path.
         let _ = self.directory.as_ref().map(std::fs::create_dir_all);
         self.file.append(line.as_bytes())?;
-        *position = Position { written: snapshot, seq: position.seq + 1, is_ragged: false };
+        *position =
+            Position { written: snapshot, profile: Profile::default(), seq: position.seq + 1, is_ragged: false };
         Ok(())
     }
 }

@@ -188,10 +188,20 @@ impl SideThread {
         let current = self.recorder.load_full();
         let replaced = std::mem::replace(&mut state.recorder, current.clone())
             .filter(|old| !current.as_ref().is_some_and(|current| Arc::ptr_eq(old, current)));
+        if current.is_none() && replaced.is_none() {
+            // A recording that begins later must not get the time before it.
+            state.aggregator.profiler.take_profile();
+        }
         let mut pending = None;
         for (recorder, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
             let (snapshot, origin) =
                 (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            let profile = state.aggregator.profiler.take_profile();
+            if state.aggregator.profiler.map_sources {
+                // Maps may have been turned on since these were sampled.
+                profile.samples().for_each(|sample| crate::profile::source_maps::apply(&sample.sites));
+            }
+            recorder.add_profile(&snapshot, profile);
             let wait_for_maps = state.mapping.waiter(&self.stopping);
             let write = move || {
                 wait_for_maps();

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::{Live, SamplerFault};
 use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
+use crate::model::profile::Profile;
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::stack::{Site, Stack};
@@ -71,6 +72,7 @@ pub struct Profiler {
     samples: Samples,
     blockers: BlockerTable,
     hotspots: HotspotTable,
+    profile: Profile,
     /// Samples of short tasks, which share the time of all such tasks.
     short_samples: Vec<Sample>,
     /// How much of the probe's total for short tasks has been taken over.
@@ -222,6 +224,12 @@ impl Profiler {
 
     fn charge_profile(&mut self, sites: &[Arc<Site>], time: u64, now: u64) {
         self.hotspots.charge(sites, time, now);
+        self.profile.charge(sites, time);
+    }
+
+    /// Every stack that was charged since this was last asked.
+    pub fn take_profile(&mut self) -> Profile {
+        std::mem::take(&mut self.profile)
     }
 
     fn set_aside_samples_before(&mut self, instant: u64) {

@@ -6,17 +6,26 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::hdr;
+use super::packing::{json_length, pack};
+use super::profile::{RecordedProfile, Unfolded};
+use super::{hdr, shorten};
 use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
+use crate::model::profile::Profile;
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::snapshot::{Counters, Span};
-use crate::model::stack::{Frame, Stack};
+use crate::model::stack::{Frame, Site, Stack};
 
 pub const FORMAT: &str = "loopscope";
 pub const VERSION: u64 = 1;
 /// How every line begins, up to the version's digits.
 pub const LINE_START: &str = r#"{"format":"loopscope","version":"#;
+/// The profile gets what the rest of a line leaves of this, and no less than `LEAST_PROFILE_BYTES`.
+const LINE_BYTES: usize = 28_000;
+const LEAST_PROFILE_BYTES: usize = 12_000;
+/// Inline stacks get the greatest of these depths at which they all fit in `INLINE_BYTES`, or else none.
+const INLINE_DEPTHS: [usize; 5] = [32, 16, 8, 4, 1];
+const INLINE_BYTES: usize = 5_000;
 
 /// The thread that is recorded.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,22 +56,22 @@ struct RecordedFrame<'a> {
     column: u32,
 }
 
-/// Stacks are most of a line and a merge keeps few of them, so their text stays in the line until then.
+/// All that a reader has of a stack without the profile. Its text stays in the line until it is needed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RecordedStack<'a>(#[serde(borrow)] Vec<RecordedFrame<'a>>);
 
 impl RecordedStack<'_> {
-    fn of(stack: &Arc<Stack>) -> Self {
+    fn of(stack: &Stack, depth: usize) -> Self {
         let recorded = |frame: &Frame| RecordedFrame {
-            function: frame.function.to_string().into(),
-            file: frame.file.to_string().into(),
+            function: shorten::name(&frame.function).into_owned().into(),
+            file: shorten::name(&frame.file).into_owned().into(),
             line: frame.line,
             column: frame.column,
         };
-        Self(stack.frames().map(recorded).collect())
+        Self(shorten::to_depth(stack, depth).iter().map(|site| recorded(site.frame())).collect())
     }
 
-    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+    fn frames(&self) -> impl Iterator<Item = Frame> {
         self.0.iter().map(|frame| Frame {
             function: (*frame.function).into(),
             file: (*frame.file).into(),
@@ -71,8 +80,24 @@ impl RecordedStack<'_> {
         })
     }
 
-    pub fn to_stack(&self) -> Arc<Stack> {
-        Stack::of_frames(self.frames())
+    fn to_stack(&self, index: Option<usize>, profile: &Unfolded) -> Arc<Stack> {
+        let sites = index.and_then(|index| profile.stacks.get(index)).cloned();
+        Stack::new(sites.unwrap_or_else(|| self.frames().map(Site::of_frame).collect()))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedStall<'a> {
+    #[serde(borrow, flatten)]
+    pub inline: Stall<RecordedStack<'a>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stack_index: Option<usize>,
+}
+
+impl RecordedStall<'_> {
+    pub fn to_stall(&self, profile: &Unfolded) -> Arc<Stall> {
+        Arc::new(self.inline.with_stack_as(|stack| stack.to_stack(self.stack_index, profile)))
     }
 }
 
@@ -83,10 +108,10 @@ pub struct RecordedStalls<'a> {
     pub total_ns: u64,
     pub by_cause: BTreeMap<Cause, u64>,
     #[serde(borrow)]
-    pub recent: Vec<Stall<RecordedStack<'a>>>,
+    pub recent: Vec<RecordedStall<'a>>,
     /// Those of the interval's longest stalls that are not among the recent ones.
     #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
-    pub earlier: Vec<Stall<RecordedStack<'a>>>,
+    pub earlier: Vec<RecordedStall<'a>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,23 +123,15 @@ pub struct RecordedBlocker<'a> {
     max_ns: u64,
     phase: Phase,
     #[serde(borrow)]
-    pub stack: RecordedStack<'a>,
+    stack: RecordedStack<'a>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stack_index: Option<usize>,
 }
 
 impl RecordedBlocker<'_> {
-    pub fn to_charge(&self) -> Charge {
+    pub fn to_charge(&self, profile: &Unfolded) -> Charge {
         let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
-        Charge { stack: self.stack.to_stack(), phase, count, mixed, total, max }
-    }
-
-    /// The charge keeps the stack of its worst case.
-    pub fn add_to(&self, charge: &mut Charge) {
-        if self.max_ns > charge.max {
-            (charge.stack, charge.phase, charge.max) = (self.stack.to_stack(), self.phase, self.max_ns);
-        }
-        charge.count = charge.count.saturating_add(self.count);
-        charge.mixed = charge.mixed.saturating_add(self.mixed);
-        charge.total = charge.total.saturating_add(self.total_ns);
+        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, count, mixed, total, max }
     }
 }
 
@@ -140,6 +157,8 @@ pub struct Record<'a> {
     pub blockers: Vec<RecordedBlocker<'a>>,
     #[serde(borrow)]
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<RecordedProfile<'a>>,
 }
 
 fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIterator<Item = u64>) -> BTreeMap<K, u64> {
@@ -147,23 +166,38 @@ fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIte
 }
 
 impl Record<'_> {
-    pub fn of(span: Span, run: &str, seq: u32, origin: Origin) -> Self {
+    pub fn of(span: Span, profile: &Profile, run: &str, seq: u32, origin: Origin) -> Self {
         let (counters, mut charges) = (span.counters(), span.charges());
         charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
-        let blocker = |Charge { stack, phase, count, mixed, total, max }| RecordedBlocker {
+        charges.truncate(WORST_BLOCKERS);
+        let recent: Vec<_> = span.recent_stalls().map(|(_, stall)| stall).collect();
+        let mut earlier: Vec<_> = span.longest_stalls().into_iter().map(|(_, stall)| stall).collect();
+        earlier.retain(|long| !recent.iter().any(|recent| Arc::ptr_eq(long, recent)));
+        let of_stalls = earlier.iter().chain(&recent).filter_map(|stall| stall.stack.as_deref());
+        let stacks: Vec<&Stack> = charges.iter().map(|charge| &*charge.stack).chain(of_stalls).collect();
+        let inline_bytes =
+            |depth| stacks.iter().map(|stack| json_length(&RecordedStack::of(stack, depth))).sum::<usize>();
+        let depth = INLINE_DEPTHS.into_iter().find(|&depth| inline_bytes(depth) <= INLINE_BYTES).unwrap_or(0);
+
+        let blocker = |&Charge { ref stack, phase, count, mixed, total, max }| RecordedBlocker {
             count,
             mixed,
             total_ns: total,
             max_ns: max,
             phase,
-            stack: RecordedStack::of(&stack),
+            stack: RecordedStack::of(stack, depth),
+            stack_index: None,
+        };
+        let stall = |stall: &&Arc<Stall>| RecordedStall {
+            inline: stall.with_stack_as(|stack| RecordedStack::of(stack, depth)),
+            stack_index: None,
         };
         let series = |series| {
             let (count, total, max) = (span.count(series), span.total(series), span.max(series));
             (count > 0)
                 .then(|| (series, RecordedSeries { count, total, max, hdr: hdr::encode(&span.added(series)).into() }))
         };
-        Self {
+        let mut record = Self {
             format: FORMAT.into(),
             version: VERSION,
             run: run.to_owned(),
@@ -179,15 +213,27 @@ impl Record<'_> {
                 count: counters.stalls,
                 total_ns: counters.stalled,
                 by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
-                recent: span.recent_stalls().map(|(_, stall)| stall.with_stack_as(RecordedStack::of)).collect(),
-                earlier: (span.longest_stalls().into_iter())
-                    .filter(|(_, long)| !span.recent_stalls().any(|(_, recent)| Arc::ptr_eq(long, recent)))
-                    .map(|(_, stall)| stall.with_stack_as(RecordedStack::of))
-                    .collect(),
+                recent: recent.iter().map(stall).collect(),
+                earlier: earlier.iter().map(stall).collect(),
             },
-            blockers: charges.into_iter().take(WORST_BLOCKERS).map(blocker).collect(),
+            blockers: charges.iter().map(blocker).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),
+            profile: None,
+        };
+        if record.features.sampler || !stacks.is_empty() {
+            let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
+            let (profile, indexes) = pack(profile, &stacks, budget);
+            record.stack_indexes().zip(indexes).for_each(|(field, index)| *field = index);
+            record.profile = Some(profile);
         }
+        record
+    }
+
+    /// Of the blockers, the earlier stalls and the recent ones, in that order.
+    fn stack_indexes(&mut self) -> impl Iterator<Item = &mut Option<usize>> {
+        let stalls = self.stalls.earlier.iter_mut().chain(&mut self.stalls.recent);
+        let of_stalls = stalls.filter(|stall| stall.inline.stack.is_some()).map(|stall| &mut stall.stack_index);
+        self.blockers.iter_mut().map(|blocker| &mut blocker.stack_index).chain(of_stalls)
     }
 
     pub fn to_line(&self) -> String {

@@ -3,17 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::format::{Record, RecordedStack};
+use super::format::Record;
 use super::hdr::{Decoder, MOST_SAMPLES};
+use super::profile::{RecordedProfile, Unfolded};
 use super::slices::{Slice, Timeline};
 use crate::model::counts::{Recorder, middle_of};
 use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
+use crate::model::profile::Profile;
 use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
-use crate::model::stack::FunctionId;
+use crate::model::stack::{ANONYMOUS, FunctionId};
 
 const MOST_CHARGES: usize = 1024;
+const MOST_PROFILE_FRAMES: usize = 1 << 18;
 /// Beyond this many, runs share a slice.
 const MOST_RUN_SLICES: usize = 256;
 const MOST_DISTINCT: usize = 32;
@@ -53,8 +56,12 @@ pub struct Merge {
     pub intervals: u64,
     pub node_versions: BTreeSet<String>,
     pub labels: BTreeMap<String, BTreeSet<String>>,
-    /// Some intervals measured more than others; only what all of them measured is reported.
-    pub mixed_features: bool,
+    /// Only what all intervals measured is reported.
+    pub mixed_detail: bool,
+    /// Some intervals have a profile and some have none.
+    pub mixed_sampling: bool,
+    /// Covers every interval only if `features().sampler`.
+    pub profile: Profile<MOST_PROFILE_FRAMES>,
     pub timeline: Timeline,
     pub run_slices: Vec<Slice>,
     runs: HashMap<String, Run>,
@@ -63,6 +70,8 @@ pub struct Merge {
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
     charges: BTreeMap<FunctionId, Charge>,
+    /// Some blockers come from lines that do not say where a function begins.
+    has_startless_blockers: bool,
     decoder: Decoder,
     decoded: [Vec<(usize, u64)>; Series::COUNT],
 }
@@ -73,6 +82,39 @@ fn note_distinct(values: &mut BTreeSet<String>, value: &str) {
     }
 }
 
+/// The other features follow from the release and the host, not from the `detail` option.
+pub fn is_same_detail(a: Features, b: Features) -> bool {
+    let detail = |features| Features { sampler: false, scheduling: false, storms: false, ..features };
+    detail(a) == detail(b)
+}
+
+/// The charge keeps the stack of its worst case.
+fn add_charge(charge: &mut Charge, more: &Charge) {
+    if more.max > charge.max {
+        (charge.stack, charge.phase) = (Arc::clone(&more.stack), more.phase);
+    }
+    charge.mixed = charge.mixed.saturating_add(more.mixed);
+    charge.absorb(more);
+}
+
+/// A blocker of unknown start joins the one of known start that has its name and file, if there is just one.
+fn join_startless<'a>(charges: impl Iterator<Item = &'a Charge>) -> Vec<Charge> {
+    let (mut placed, mut startless): (Vec<_>, Vec<_>) =
+        charges.cloned().partition(|charge| charge.stack.culprit().is_some_and(|site| site.start != (0, 0)));
+    let name = |charge: &Charge| {
+        let frame = charge.stack.culprit()?.frame().clone();
+        Some(((&*frame.function == ANONYMOUS).then_some(frame.line), frame.function, frame.file))
+    };
+    let mut by_name = HashMap::new();
+    for (at, charge) in placed.iter().enumerate() {
+        by_name.entry(name(charge)).and_modify(|only| *only = None).or_insert(Some(at));
+    }
+    startless.retain(|charge| {
+        by_name.get(&name(charge)).copied().flatten().map(|at| add_charge(&mut placed[at], charge)).is_none()
+    });
+    [placed, startless].concat()
+}
+
 impl Merge {
     pub fn runs(&self) -> usize {
         self.runs.len()
@@ -80,9 +122,8 @@ impl Merge {
 
     /// A record is checked whole before any of it is added.
     pub fn add(&mut self, record: &Record) -> Outcome {
-        if !self.decode(record) {
-            return Outcome::Damaged;
-        }
+        let profile = record.profile.as_ref().map_or(Some(Unfolded::default()), RecordedProfile::unfold);
+        let Some(profile) = profile.filter(|_| self.decode(record)) else { return Outcome::Damaged };
         let index = self.runs.len() % MOST_RUN_SLICES;
         let run = self.runs.entry(record.run.clone()).or_insert(Run { index, seen: BTreeMap::new() });
         if !run.insert(record.seq) {
@@ -95,7 +136,8 @@ impl Merge {
         self.run_slices[run.index].absorb(&slice);
         self.timeline.add(record.from, record.to, &slice);
         self.add_totals(record);
-        self.add_incidents(record);
+        self.add_incidents(record, &profile);
+        profile.samples.into_iter().for_each(|sample| self.profile.add(sample));
         Outcome::Merged
     }
 
@@ -113,12 +155,14 @@ impl Merge {
 
     fn add_totals(&mut self, record: &Record) {
         let totals = &mut self.totals;
+        let features = Features { sampler: record.features.sampler && record.profile.is_some(), ..record.features };
         if self.intervals == 0 {
-            (totals.began_at, totals.features) = (record.from, record.features);
+            (totals.began_at, totals.features) = (record.from, features);
         }
         self.intervals += 1;
-        self.mixed_features |= totals.features != record.features;
-        totals.features = totals.features.shared_with(record.features);
+        self.mixed_detail |= !is_same_detail(totals.features, features);
+        self.mixed_sampling |= totals.features.sampler != features.sampler;
+        totals.features = totals.features.shared_with(features);
         totals.began_at = totals.began_at.min(record.from);
         totals.at = totals.at.max(record.to);
         totals.startup = totals.startup.max(record.startup_ns);
@@ -138,27 +182,28 @@ impl Merge {
         }
     }
 
-    fn add_incidents(&mut self, record: &Record) {
+    fn add_incidents(&mut self, record: &Record, profile: &Unfolded) {
         for stall in &record.stalls.recent {
-            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.started_at);
+            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.inline.started_at);
             if place > 0 || self.stalls.len() < RECENT_STALLS {
-                self.stalls.insert(place, Arc::new(stall.with_stack_as(RecordedStack::to_stack)));
+                self.stalls.insert(place, stall.to_stall(profile));
                 self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
             }
         }
         for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
-            let ahead =
-                |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
+            let ahead = |kept: &Arc<Stall>| {
+                (kept.duration_ms, -kept.started_at) >= (stall.inline.duration_ms, -stall.inline.started_at)
+            };
             let place = self.longest_stalls.partition_point(ahead);
             if place < LONGEST_STALLS {
-                self.longest_stalls.insert(place, Arc::new(stall.with_stack_as(RecordedStack::to_stack)));
+                self.longest_stalls.insert(place, stall.to_stall(profile));
                 self.longest_stalls.truncate(LONGEST_STALLS);
             }
         }
-        for blocker in &record.blockers {
-            let Some(operation) = blocker.stack.to_stack().operation() else { continue };
-            let charge = self.charges.entry(operation);
-            charge.and_modify(|charge| blocker.add_to(charge)).or_insert_with(|| blocker.to_charge());
+        for more in record.blockers.iter().map(|blocker| blocker.to_charge(profile)) {
+            let Some(operation) = more.stack.operation() else { continue };
+            self.charges.entry(operation).and_modify(|charge| add_charge(charge, &more)).or_insert(more);
+            self.has_startless_blockers |= record.profile.is_none();
         }
         if self.charges.len() > MOST_CHARGES {
             let mut charges: Vec<_> = std::mem::take(&mut self.charges).into_iter().collect();
@@ -180,9 +225,10 @@ impl Merge {
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
         snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
         let charges = self.charges.values().filter(|_| snapshot.features.stacks);
-        let blocker =
-            |(id, charge): (u64, &Charge)| Arc::new(BlockerTotals { id, charge: charge.clone(), peaks: Vec::new() });
+        let charges = if self.has_startless_blockers { join_startless(charges) } else { charges.cloned().collect() };
+        let blocker = |(id, charge)| Arc::new(BlockerTotals { id, charge, peaks: Vec::new() });
         snapshot.blockers = Arc::new((1..).zip(charges).map(blocker).collect());
+        snapshot.hotspots = Arc::new(self.profile.hotspots());
         snapshot
     }
 }

@@ -3,8 +3,11 @@
 pub mod format;
 mod hdr;
 pub mod merge;
+mod packing;
+mod profile;
 pub mod read;
 pub mod report;
+mod shorten;
 pub mod slices;
 mod unknown;
 

@@ -71,7 +71,10 @@ pub struct Report<'a> {
 
 pub fn notes(reader: &Reader) -> Vec<String> {
     let mixed = "The intervals were recorded at different `detail`; only what all of them measured is shown.";
-    reader.skipped.describe().into_iter().chain(reader.merge.mixed_features.then(|| mixed.to_owned())).collect()
+    let unsampled = "Some intervals were recorded without a profile, so there are no hotspots.";
+    let merge = &reader.merge;
+    let note = merge.mixed_detail.then_some(mixed).or(merge.mixed_sampling.then_some(unsampled));
+    reader.skipped.describe().into_iter().chain(note.map(str::to_owned)).collect()
 }
 
 impl<'a> Report<'a> {

@@ -2,6 +2,7 @@ mod damage;
 mod files;
 mod hostile;
 mod merging;
+mod profiles;
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
@@ -22,7 +23,7 @@ fn record(run: &str, fake: &mut FakeLoop, intervals: &[Vec<Turn>]) -> (Vec<Strin
     let mut written = Arc::<Snapshot>::default();
     let lines = (0..).zip(intervals).map(|(seq, turns)| {
         let before = std::mem::replace(&mut written, fake.play_all(turns).snapshot());
-        Record::of(written.since(&before), run, seq, origin.clone()).to_line()
+        Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), run, seq, origin.clone()).to_line()
     });
     (lines.collect(), written)
 }

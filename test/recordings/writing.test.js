@@ -18,6 +18,14 @@ function unbroken(records) {
   records.slice(1).forEach((record, index) => assert.equal(record.from, records[index].to))
 }
 
+function sameHotspots(recorded, live) {
+  // Which of several equally light functions come last is chance.
+  const heavier = ({ hotspots }) => hotspots.filter(({ totalMs }) => totalMs > (live.hotspots[19]?.totalMs ?? 0))
+  const totals = (figures) => heavier(figures).map((spot) => `${spot.function} ${spot.file} ${spot.totalMs}`).sort()
+  assert.ok(live.hotspots.length > 0)
+  assert.deepEqual(totals(recorded), totals(live))
+}
+
 test('a recording holds what metrics() gave, and hdr-histogram-js decodes it to the same percentiles', async () => {
   const record = newFile()
   const live = await run(async ({ loopscope, inPhase, spin }) => {
@@ -42,6 +50,7 @@ test('a recording holds what metrics() gave, and hdr-histogram-js decodes it to 
     assert.deepEqual(figures[name], live[name], name)
   }
   assert.deepEqual([figures.stalls.count, figures.stalls.totalMs], [live.stalls.count, live.stalls.totalMs])
+  sameHotspots(figures, live)
   assert.ok(figures.blockers.some((blocker) => blocker.stack.some((frame) => frame.function === 'planted')))
 
   for (const [name, expected] of Object.entries({ busy: live.busy, check: live.phases.check, tasks: live.tasks })) {
@@ -107,7 +116,8 @@ for (const [fault, [record, cause]] of Object.entries(UNWRITABLE)) {
 
 test('nothing is lost when the path becomes writable again', async () => {
   const record = path.join(tempDir(), 'later', 'recording.ndjson')
-  const live = await run(async ({ loopscope, sleep }, record) => {
+  const live = await run(async ({ loopscope, sleep, inPhase, spin }, record) => {
+    await inPhase('timers', () => spin(80))
     await Promise.all([require('node:events').once(process, 'warning'), sleep(500)])
     require('node:fs').mkdirSync(require('node:path').dirname(record))
     await sleep(200)
@@ -116,6 +126,7 @@ test('nothing is lost when the path becomes writable again', async () => {
   }, { input: record, env: { LOOPSCOPE_RECORD: record }, options: { recordIntervalMs: 100 } })
   const { figures, notes } = readReport([record])
   assert.deepEqual([figures.elapsedMs, figures.iterations, notes], [live.elapsedMs, live.iterations, []])
+  sameHotspots(figures, live)
 })
 
 test('renaming the file rotates it, and no interval is lost or repeated', async () => {

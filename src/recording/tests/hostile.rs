@@ -155,6 +155,7 @@ fn endless_variety_of_labels_and_blockers_is_cut_short_and_the_worst_blocker_sta
             record["seq"] = seq.into();
             record["origin"]["labels"] = json!({ "pod": seq.to_string(), format!("name{seq}"): "x" });
             record["blockers"][1]["stack"][0]["function"] = format!("generated{seq}").into();
+            record["blockers"][1]["stackIndex"].take();
         })
     };
     let reader = read((0..1500).map(line).collect::<String>());

@@ -111,6 +111,7 @@ fn a_named_blocker_is_one_entry_on_any_line_and_anonymous_ones_are_told_apart() 
                 record["blockers"].as_array_mut().unwrap().truncate(1);
                 record["blockers"][0]["stack"] =
                     json!([Frame { function: function.into(), line: seq as u32, ..Frame::default() }]);
+                record["profile"].take();
             })
         };
         let metrics = read(line(1) + &line(2)).merge.snapshot().whole().metrics();
