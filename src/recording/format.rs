@@ -22,7 +22,7 @@ pub const VERSION: u64 = 1;
 pub const LINE_START: &str = r#"{"format":"loopscope","version":"#;
 /// The profile gets what the rest of a line leaves of this, and no less than `LEAST_PROFILE_BYTES`.
 const LINE_BYTES: usize = 28_000;
-const LEAST_PROFILE_BYTES: usize = 12_000;
+const LEAST_PROFILE_BYTES: usize = 9_000;
 /// Inline stacks get the greatest of these depths at which they all fit in `INLINE_BYTES`, or else none.
 const INLINE_DEPTHS: [usize; 5] = [32, 16, 8, 4, 1];
 const INLINE_BYTES: usize = 5_000;
@@ -93,11 +93,24 @@ pub struct RecordedStall<'a> {
     pub inline: Stall<RecordedStack<'a>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stack_index: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    added_cause: Option<Cause>,
+}
+
+/// The first release skips a line that has a cause it does not know, so later causes go in fields of their own.
+fn is_added(cause: &Cause) -> bool {
+    *cause > Cause::Suspended
 }
 
 impl RecordedStall<'_> {
+    fn of(stall: &Stall, depth: usize) -> Self {
+        let mut inline = stall.with_stack_as(|stack| RecordedStack::of(stack, depth));
+        Self { added_cause: inline.cause.take_if(|cause| is_added(cause)), inline, stack_index: None }
+    }
+
     pub fn to_stall(&self, profile: &Unfolded) -> Arc<Stall> {
-        Arc::new(self.inline.with_stack_as(|stack| stack.to_stack(self.stack_index, profile)))
+        let stall = self.inline.with_stack_as(|stack| stack.to_stack(self.stack_index, profile));
+        Arc::new(Stall { cause: self.added_cause.or(stall.cause), ..stall })
     }
 }
 
@@ -107,6 +120,8 @@ pub struct RecordedStalls<'a> {
     pub count: u64,
     pub total_ns: u64,
     pub by_cause: BTreeMap<Cause, u64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_added_cause: BTreeMap<Cause, u64>,
     #[serde(borrow)]
     pub recent: Vec<RecordedStall<'a>>,
     /// Those of the interval's longest stalls that are not among the recent ones.
@@ -188,10 +203,9 @@ impl Record<'_> {
             stack: RecordedStack::of(stack, depth),
             stack_index: None,
         };
-        let stall = |stall: &&Arc<Stall>| RecordedStall {
-            inline: stall.with_stack_as(|stack| RecordedStack::of(stack, depth)),
-            stack_index: None,
-        };
+        let stall = |stall: &&Arc<Stall>| RecordedStall::of(stall, depth);
+        let (by_added_cause, by_cause) =
+            without_zeros(Cause::ALL, counters.stalls_by_cause).into_iter().partition(|(cause, _)| is_added(cause));
         let series = |series| {
             let (count, total, max) = (span.count(series), span.total(series), span.max(series));
             (count > 0)
@@ -212,7 +226,8 @@ impl Record<'_> {
             stalls: RecordedStalls {
                 count: counters.stalls,
                 total_ns: counters.stalled,
-                by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
+                by_cause,
+                by_added_cause,
                 recent: recent.iter().map(stall).collect(),
                 earlier: earlier.iter().map(stall).collect(),
             },
@@ -245,7 +260,9 @@ impl Record<'_> {
             tasks_by_phase: Phase::ALL.map(|phase| self.tasks_by_phase.get(&phase).copied().unwrap_or(0)),
             stalls: self.stalls.count,
             stalled: self.stalls.total_ns,
-            stalls_by_cause: Cause::ALL.map(|cause| self.stalls.by_cause.get(&cause).copied().unwrap_or(0)),
+            stalls_by_cause: Cause::ALL.map(|cause| {
+                self.stalls.by_cause.get(&cause).or(self.stalls.by_added_cause.get(&cause)).copied().unwrap_or(0)
+            }),
             ..self.counters
         }
     }

@@ -102,11 +102,11 @@ pub fn pack(profile: &Profile, incidents: &[&Stack], budget: usize) -> (Recorded
         incidents.iter().map(|stack| packer.stack(&shorten::to_operation(stack), usize::MAX)).collect();
     let budget = budget.max(packer.bytes + budget / 2);
     let hotspots = profile.by_hotspot();
+    let heaviest = || hotspots.iter().take(HEAVIEST_HOTSPOTS).map(|(_, sample)| sample);
+    heaviest().for_each(|sample| _ = packer.stack(&sample.folded(Fold::HotspotAndCallee).sites, budget));
     let bare: HashMap<_, _> = (hotspots.iter())
         .filter_map(|(_, sample)| Some((sample.hotspot(), packer.stack(&sample.folded(Fold::Hotspot).sites, budget)?)))
         .collect();
-    let heaviest = || hotspots.iter().take(HEAVIEST_HOTSPOTS).map(|(_, sample)| sample);
-    heaviest().for_each(|sample| _ = packer.stack(&sample.folded(Fold::HotspotAndCallee).sites, budget));
 
     let for_incidents = budget - budget.saturating_sub(packer.bytes) / 4;
     for (stack, index) in incidents.iter().zip(&mut indexes) {

@@ -6,7 +6,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { gzipSync } = require('node:zlib')
 const { readReport } = require('../../lib/cli/recordings')
-const { SLOW, CALM, linesOf, recordsOf, saved, edited } = require('../fixtures/recording-v1')
+const { SLOW, CALM, PROFILED, linesOf, recordsOf, saved, edited } = require('../fixtures/recording-v1')
 const { tempDir } = require('../support/child')
 const { addsUp } = require('../support/expect')
 
@@ -44,6 +44,24 @@ test('format version 1 reads to the figures it always has', () => {
     ['renderInvoice', '/srv/shop/app.js', 4, 'poll', 10, 910.94186, 120.134866],
   )
   addsUp(figures)
+})
+
+test('a profile reads to the hotspots and whole stacks that it always has', () => {
+  const { hotspots, blockers, stalls } = read(PROFILED).figures
+  const brief = (entry) => [entry.function, entry.line, entry.column, entry.totalMs, entry.stack.length]
+  assert.deepEqual(hotspots.map(brief), [
+    ['descend', 4, 67, 311.373641, 106], ['e', 3, 92, 130.695665, 5], ['e', 3, 34, 42.208816, 5],
+  ])
+  assert.deepEqual(blockers.map(brief), [
+    ['descend', 4, 67, 311.373677, 106], ['e', 3, 92, 130.6957, 5], ['e', 3, 34, 42.20882, 6],
+  ])
+  assert.deepEqual(stalls.longest.map(({ stack }) => stack.length), [106, 5, 5, 5])
+})
+
+test('lines without a profile give no hotspots, and are not taken for another `detail`', () => {
+  const { figures, notes } = read(SLOW, PROFILED)
+  assert.deepEqual([read(SLOW).figures.hotspots, figures.hotspots], [null, null])
+  assert.deepEqual(notes, ['Some intervals were recorded without a profile, so there are no hotspots.'])
 })
 
 const gzippedHalves = [LINES.slice(0, 4), LINES.slice(4)].map((lines) => gzipSync(`${lines.join('\n')}\n`))

@@ -120,3 +120,18 @@ fn labels_are_read_back_and_a_damaged_profile_skips_its_line() {
         assert_eq!((reader.merge.intervals, reader.skipped.damaged_lines), (0, 1), "{place}");
     }
 }
+
+#[test]
+fn a_starved_stall_is_written_where_the_first_release_does_not_look() {
+    let (lines, _) = super::record("a", &mut crate::probe::fake::FakeLoop::new(), &[vec![super::EVENTFUL]]);
+    let starved = edited(&lines[0], |record| {
+        record["stalls"]["byCause"] = json!({ "starved": 1 });
+        record["stalls"]["recent"][0]["cause"] = "starved".into();
+    });
+    let snapshot = read(starved).merge.snapshot();
+    let text = Record::of(snapshot.whole(), &Profile::default(), "a", 0, Origin::default()).to_line();
+    assert!(text.contains(r#""byCause":{}"#) && !text.contains(r#""cause":"starved""#));
+    let again = read(text);
+    assert_eq!(again.merge.snapshot().counters.stalls_by_cause, snapshot.counters.stalls_by_cause);
+    assert_eq!(figures(&again)["stalls"]["recent"][0]["cause"], "starved");
+}
