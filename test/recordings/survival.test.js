@@ -44,12 +44,12 @@ test('a descriptor leak from before the first line loses no interval, rotation o
 })
 
 test('stop() gives back the descriptor of the recording', async () => {
-  const [before, during, after] = await run(({ loopscope }, record) => {
+  const [stopped, running, recording, after] = await run(({ loopscope }, record) => {
     const count = () => require('node:fs').readdirSync('/dev/fd').length
-    const steps = [() => {}, () => loopscope.start({ record }), () => loopscope.stop()]
+    const steps = [() => loopscope.stop(), () => loopscope.start(), () => loopscope.start({ record }), () => loopscope.stop()]
     return steps.map((step) => (step(), count()))
   }, { input: `${tempDir()}/` })
-  assert.deepEqual([during, after], [before + 1, before])
+  assert.deepEqual([recording, after], [running + 1, stopped])
 })
 
 function blockAndExit({ spin }, { record, fault }) {
