@@ -90,8 +90,8 @@ describe('records', { concurrency: true }, () => {
     assert.deepEqual([first.stalls.count, second.stalls.count], [1, 0])
     between(first.cpuMs + first.starvedMs, blockMs * 0.8, first.elapsedMs, 'cpuMs and starvedMs')
     assert.equal(first.microtasks.storms, 0)
-    assert.equal(first.hotspots[0].function, first.topBlocker.caller.function)
-    between(first.hotspots[0].share, 0.1, 1, "the hotspot's share")
+    const { share, totalMs } = first.hotspots.find((hotspot) => hotspot.function === 'spin') ?? assert.fail(JSON.stringify(first))
+    between(share - totalMs / (first.elapsedMs * first.utilization), -0.01, 0.01, "the error of the hotspot's share")
     for (const record of records) {
       between(record.elapsedMs, 800, 1300, 'elapsedMs')
       between(record.iterations, 0, 20, 'iterations')
@@ -114,13 +114,13 @@ describe('records', { concurrency: true }, () => {
 
   test("fifty stalls in one function are all counted, and do not crowd out another's record", async () => {
     const { records, heard, metrics } = await run(async ({ loopscope, inPhase, sleep }) => {
+      // A wait is the function's own even on a busy machine, where a spin would be starved.
+      const never = new Int32Array(new SharedArrayBuffer(4))
       function noisy() {
-        const end = Date.now() + 25
-        while (Date.now() < end);
+        Atomics.wait(never, 0, 0, 25)
       }
       function rare() {
-        const end = Date.now() + 150
-        while (Date.now() < end);
+        Atomics.wait(never, 0, 0, 150)
       }
       const records = []
       let heard = 0
@@ -138,6 +138,7 @@ describe('records', { concurrency: true }, () => {
     assert.equal(heard, metrics.stalls.count)
     between(naming('noisy'), 1, 3, 'records that name noisy')
     assert.equal(naming('rare'), 1)
+    assert.equal(records.find((record) => record.topBlocker).topBlocker.caller.function, 'noisy')
     const leftOut = records.reduce((sum, r) => sum + (r.suppressed ?? 0) + (r.stallsSuppressed ?? 0), 0)
     assert.equal(stalls.length + leftOut, metrics.stalls.count)
   })
