@@ -13,8 +13,8 @@ pub struct CpuReading {
     pub at: u64,
     pub cpu: u64,
     pub wait: u64,
-    /// How much later than planned the side thread woke.
-    pub overslept: u64,
+    /// How soon after the last reading the side thread meant to take this one.
+    pub planned_gap: Option<u64>,
 }
 
 #[derive(Default)]
@@ -28,7 +28,9 @@ impl CpuReadings {
     pub fn push(&mut self, reading: CpuReading, busy_since: Option<u64>) {
         let frozen = self.readings.back().map_or(0, |&(last, frozen_before)| {
             let unused = reading.at.saturating_sub(last.at).saturating_sub(reading.cpu.saturating_sub(last.cpu));
-            frozen_before + if reading.overslept >= FROZEN_AFTER { reading.overslept.min(unused) } else { 0 }
+            // From reading to reading, since a freeze can also catch the side thread in the middle of its work.
+            let late = reading.planned_gap.map_or(0, |gap| reading.at.saturating_sub(last.at + gap));
+            frozen_before + if late >= FROZEN_AFTER { late.min(unused) } else { 0 }
         });
         let before_last = self.readings.len().checked_sub(2).map(|index| self.readings[index].0.at);
         if before_last.zip(busy_since).is_some_and(|(at, since)| at > since) {

@@ -108,7 +108,7 @@ impl Aggregator {
         self.startup_before = self.draft.startup;
         self.starting_since = in_startup.then_some(now);
         self.watchdog = Watchdog::default();
-        self.read_cpu(watched, 0);
+        self.read_cpu(watched);
     }
 
     pub fn live(&self) -> Arc<Live> {
@@ -145,8 +145,7 @@ impl Aggregator {
         }
         self.profiler.stall_threshold = self.limits.stall;
         self.profiler.receive(watched, &self.live, self.inbox.captures.try_iter());
-        let overslept = self.watchdog.overslept(now);
-        self.read_cpu(watched, overslept);
+        self.read_cpu(watched);
         long_tasks.iter().for_each(|task| self.blame(task));
         // Every long task of an earlier iteration was sent before this one began. So was any before `stop()`.
         let settled = if self.seen.iteration_start == 0 { now } else { self.seen.iteration_start };
@@ -214,10 +213,10 @@ impl Aggregator {
         }
     }
 
-    fn read_cpu(&mut self, watched: &impl Watched, overslept: u64) {
+    fn read_cpu(&mut self, watched: &impl Watched) {
         let (cpu, at) = (watched.cpu_time(), watched.now());
         if let Some(cpu) = cpu {
-            let reading = CpuReading { at, cpu, wait: self.draft.counters.wait, overslept };
+            let reading = CpuReading { at, cpu, wait: self.draft.counters.wait, planned_gap: self.watchdog.interval() };
             // A stall that has just ended still needs the readings from inside it.
             self.cpu_readings.push(reading, self.seen.busy_since.filter(|_| self.unexplained.is_empty()));
         }
@@ -230,8 +229,10 @@ impl Aggregator {
 
     fn blame(&mut self, finished: &LongTask) {
         let task = finished.task;
-        let frozen = self.cpu_readings.during(task.start, task.end).map_or(0, |(_, frozen)| frozen);
-        let findings = self.profiler.blame(finished, frozen);
+        // Frozen time is starved time too where the side thread was kept waiting beside the loop's.
+        let (cpu, frozen) = self.cpu_readings.during(task.start, task.end).unwrap_or_default();
+        let findings =
+            self.profiler.blame(finished, (task.starved + frozen).min(task.duration() - cpu).max(task.starved));
         self.sampled_storms += u64::from(finished.possible_storms) * u64::from(findings.many_microtasks);
         if task.duration() * 4 >= self.limits.stall {
             if self.longest_tasks.len() == RECENT_STALLS {

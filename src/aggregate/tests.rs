@@ -1,7 +1,9 @@
 mod blame;
 mod figures;
+mod sampling;
 mod spans;
 mod stalls;
+mod starvation;
 
 use crate::model::stack::Frame;
 

@@ -12,7 +12,6 @@ const FINEST_INTERVAL: u64 = 2 * MILLISECOND;
 
 #[derive(Default)]
 pub struct Watchdog {
-    planned_at: u64,
     interval: u64,
     seen_busy: bool,
     iteration_start: u64,
@@ -22,9 +21,9 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn overslept(&mut self, now: u64) -> u64 {
-        // A reader that does the side thread's work ahead of time leaves the plan standing.
-        if self.planned_at == 0 || now < self.planned_at { 0 } else { now - std::mem::take(&mut self.planned_at) }
+    /// How long the side thread meant to sleep; `None` before its first step.
+    pub fn interval(&self) -> Option<u64> {
+        Some(self.interval).filter(|&interval| interval > 0)
     }
 
     /// Returns how long the loop has been blocked, once, when that becomes a hang.
@@ -46,7 +45,6 @@ impl Watchdog {
         let usual = if self.seen_busy { BUSY_INTERVAL } else { IDLE_INTERVAL }.min(limits.stall * 19 / 20);
         let usual = usual.max(FINEST_INTERVAL);
         self.interval = sample_in.map_or(usual, |sample_in| sample_in.min(usual));
-        self.planned_at = now + self.interval;
-        self.planned_at
+        now + self.interval
     }
 }

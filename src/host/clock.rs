@@ -129,3 +129,35 @@ impl Clocks for LoopClocks {
         self.statistics.as_ref()?.read()
     }
 }
+
+#[cfg(all(test, feature = "layout-check"))]
+mod tests {
+    // Links a libuv into this test binary, in place of a host's.
+    use libuv_sys2 as _;
+
+    use super::*;
+
+    /// Every reading lies between two of libuv's clock, however long the thread was kept from running.
+    fn follows_libuv(clocks: &mut LoopClocks, duration: u64) {
+        const TOLERANCE: u64 = 20_000;
+        let (end, mut last) = (monotonic() + duration, 0);
+        while last < end {
+            let (before, now, after) = (monotonic(), clocks.now(), monotonic());
+            assert!((before - TOLERANCE..after + TOLERANCE).contains(&now) && now >= last, "{before} {now} {after}");
+            last = now;
+        }
+    }
+
+    #[test]
+    fn the_cycle_counter_follows_libuvs_clock_and_a_wrong_rate_is_not_used() {
+        // SAFETY: `now` never touches the loop.
+        let mut clocks = unsafe { LoopClocks::new(std::ptr::null_mut()) };
+        follows_libuv(&mut clocks, 200 * MILLISECOND);
+        assert_eq!(clocks.rate_is_steady, clocks.use_cycles);
+
+        // As after a migration, which moves one clock and not the other.
+        clocks.baseline.cycles = clocks.baseline.cycles.wrapping_sub(1 << 40);
+        follows_libuv(&mut clocks, 200 * MILLISECOND);
+        assert_eq!(clocks.rate_is_steady, clocks.use_cycles);
+    }
+}

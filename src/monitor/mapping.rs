@@ -67,3 +67,17 @@ impl Mapping {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn javascript_is_asked_ever_more_rarely_and_not_once_maps_are_on() {
+        let mut mapping = Mapping::default();
+        let asked: Vec<_> = (0..40).filter(|second| mapping.should_ask(second * SECOND)).collect();
+        assert_eq!(asked, [0, 1, 3, 7, 15, 31]);
+        mapping.set_enabled(true, &Snapshot::default());
+        assert!(!mapping.should_ask(1000 * SECOND));
+    }
+}

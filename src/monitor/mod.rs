@@ -7,6 +7,7 @@ pub mod notices;
 mod output_file;
 mod panics;
 mod recording_writer;
+mod schedule;
 pub mod settings;
 mod side_thread;
 mod writer;

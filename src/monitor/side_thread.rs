@@ -11,6 +11,7 @@ use super::hang_line::{self, HangOutput};
 use super::mapping::Mapping;
 use super::notices::{Notice, NoticeSender};
 use super::recording_writer::RecordingWriter;
+use super::schedule::Schedule;
 use super::settings::Settings;
 use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
@@ -21,26 +22,6 @@ use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
 
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
-
-/// Something that is due at a fixed interval, which may change.
-#[derive(Default)]
-struct Schedule {
-    /// The interval, and the next instant.
-    next: Option<(u64, u64)>,
-}
-
-impl Schedule {
-    fn is_due(&mut self, now: u64, interval: Option<u64>) -> bool {
-        let next = self.next.filter(|&(every, _)| Some(every) == interval).map(|(_, at)| at);
-        let due = next.is_some_and(|at| now >= at);
-        self.next = interval.map(|every| match next {
-            Some(at) if !due => (every, at),
-            Some(at) if at + every > now => (every, at + every),
-            _ => (every, now + every),
-        });
-        due
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Line {
@@ -116,6 +97,7 @@ impl SideThread {
     }
 
     pub fn run(&self) {
+        crate::host::ask_for_short_turns();
         while !self.stopping.load(Ordering::Acquire) {
             let Some(wake_at) = self.guarded(|| Some(self.step(&mut *self.state.lock().ok()?))) else { return };
             std::thread::park_timeout(Duration::from_nanos(wake_at.saturating_sub(self.remote.now())));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::samples::Sample;
 use crate::model::message::{FEW_MICROTASKS, MANY_MICROTASKS, Task};
-use crate::model::stack::{FunctionId, Site, culprit_at};
+use crate::model::stack::{FunctionId, Site, Stack, culprit_at};
 
 /// A function is shared by the samples when it is on the stack for this share of their weight.
 const SHARED: f64 = 0.8;
@@ -104,9 +104,27 @@ fn apportion(task: &Task, nobodys: u64, samples: &[Sample]) -> Vec<Blame> {
             None => groups.push((key, vec![(sample, time)])),
         }
     }
-    let mut blames: Vec<_> = groups.iter().filter_map(|(_, group)| blame_shared_function(group)).collect();
+    let blame = |group: &[(&Sample, f64)]| blame_shared_function(group).map(|blame| name_by_longest_job(blame, group));
+    let mut blames: Vec<_> = groups.iter().filter_map(|(_, group)| blame(group)).collect();
     blames.sort_by_key(|blame| std::cmp::Reverse(blame.duration));
     blames
+}
+
+/// A library runs all of an operation's microtasks through a few general functions. The longest
+/// microtask, which usually made the others, says more about what the operation was.
+fn name_by_longest_job(blame: Blame, group: &[(&Sample, f64)]) -> Blame {
+    let jobs = group.chunk_by(|(a, _), (b, _)| a.job == b.job).filter(|job| job.len() >= 3 && job.len() < group.len());
+    let longest = jobs.filter(|_| blame.in_drain).filter_map(blame_shared_function).max_by_key(|job| job.duration);
+    let library_call = |blame: &Blame| {
+        let stack = Stack::new(blame.sites.clone());
+        stack.culprit()?.frame().package().and(stack.operation())
+    };
+    match longest {
+        Some(job) if library_call(&job).is_some_and(|call| Some(call) == library_call(&blame)) => {
+            Blame { sites: job.sites, ..blame }
+        }
+        _ => blame,
+    }
 }
 
 /// The time of the samples that pass through a function, and how many callers its outermost call has had at most.

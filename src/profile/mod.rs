@@ -129,28 +129,30 @@ impl Profiler {
         self.interrupts.next_look_in(now, task_since, live.stack_requested_at.instant())
     }
 
-    /// Charges a task that has ended. `frozen` is how much of it the whole process stood still for.
-    pub fn blame(&mut self, finished: &LongTask, frozen: u64) -> Findings {
+    /// Charges a task that has ended. `kept_from_cpu` is how much of it was starved or frozen.
+    pub fn blame(&mut self, finished: &LongTask, kept_from_cpu: u64) -> Findings {
         let (task, by_signal) = (finished.task, self.sampler_id.is_some());
         self.set_aside_samples_before(task.start);
         let mut samples = self.samples.take_before(task.end);
         // A sample that was taken as a task began or ended can fall on the other side of its mark.
         samples.retain(|sample| sample.is_native == finished.is_native);
-        match by_signal {
-            true => samples::weigh_by_spacing(&task, &mut samples),
-            false => interrupt_sampler::weigh_to_end(finished, &mut samples),
+        if !by_signal {
+            interrupt_sampler::weigh_to_end(finished, &mut samples);
         }
         samples.iter_mut().for_each(|sample| self.hide_own_frames(&mut sample.sites));
 
-        // The two overlap where the side thread went without a CPU as well.
-        let nobodys = (task.in_gc + task.starved.max(frozen)).min(task.duration());
+        let nobodys = (task.in_gc + kept_from_cpu).min(task.duration());
         let (findings, duration) = (Findings::new(task, nobodys, &samples), task.duration() - nobodys);
         self.long_time += duration;
         if duration >= LONG_TASK {
             self.interrupts.note_long_task(task.end);
             self.charge_blockers(finished, &findings, duration, &samples);
         }
-        if by_signal {
+        if by_signal && !finished.is_native && duration < signal_schedule::rate_rises_after(self.stall_threshold) {
+            // Many tasks this short get no sample, so they share their samples and their time with the shorter ones.
+            self.short_samples.extend(samples.into_iter().filter(Sample::is_telling));
+            self.add_unsampled(duration, task.end);
+        } else if by_signal {
             let mut left = duration;
             for (sample, time) in blame::shares(&task, nobodys, &samples) {
                 self.charge_profile(&sample.sites, time as u64, task.end);
@@ -186,9 +188,6 @@ impl Profiler {
         let mut samples = self.samples.since(start).to_vec();
         let in_microtasks = u64::from(samples.last()?.in_drain) * (now - start);
         let task = Task { start, end: now, in_microtasks, ..Task::default() };
-        if self.sampler_id.is_some() {
-            samples::weigh_by_spacing(&task, &mut samples);
-        }
         samples.iter_mut().for_each(|sample| self.hide_own_frames(&mut sample.sites));
         Findings::new(task, 0, &samples).blames.into_iter().next().map(|blame| Stack::new(blame.sites))
     }
@@ -261,3 +260,6 @@ impl Profiler {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::model::message::Task;
 use crate::model::stack::{Site, calls};
 
 const MOST_SAMPLES: usize = 512;
@@ -73,7 +72,9 @@ impl Samples {
             // The sample whose neighbours are closest is missed least.
             let gap =
                 |&at: &usize| (self.all[at].is_telling(), self.all[at + 1].at.saturating_sub(self.all[at - 1].at));
-            self.all.remove((1..MOST_SAMPLES - 1).min_by_key(gap).unwrap_or(0));
+            let at = (1..MOST_SAMPLES - 1).min_by_key(gap).unwrap_or(0);
+            let removed = self.all.remove(at);
+            self.all[at].weight += removed.weight * u64::from(removed.is_telling());
         }
         self.fresh_from.get_or_insert(sample.at);
         self.all.push(sample);
@@ -99,14 +100,5 @@ impl Samples {
 
     pub fn take_before(&mut self, instant: u64) -> Vec<Sample> {
         self.all.drain(..self.all.partition_point(|sample| sample.at < instant)).collect()
-    }
-}
-
-/// Has each of a task's samples stand for the time that is nearer to it than to any other.
-pub fn weigh_by_spacing(task: &Task, samples: &mut [Sample]) {
-    let mut from = task.start;
-    for at in 0..samples.len() {
-        let to = samples.get(at + 1).map_or(task.end, |next| samples[at].at.midpoint(next.at));
-        samples[at].weight = to.saturating_sub(std::mem::replace(&mut from, to)).max(1);
     }
 }

@@ -33,6 +33,8 @@ pub struct SignalSampler {
     followed: Option<(u64, Vec<Located>)>,
     /// The last real sample's instant, and the thread's CPU time then.
     last_taken: (u64, u64),
+    /// Of the sample that was last asked for.
+    weight: u64,
     taken: u64,
     misfits: u32,
     outermost: VecDeque<FunctionId>,
@@ -81,11 +83,12 @@ impl SignalSampler {
         samples: &mut Samples,
     ) {
         let (now, cpu) = (thread.now(), thread.cpu_time().unwrap_or(0));
+        self.weight = self.schedule.weight(now.saturating_sub(since));
         let (last_at, last_cpu) = self.last_taken;
         // A signal cuts short some waits in native code, so a waiting thread gets one only as its task's age doubles.
         let stood_still = last_at >= since && cpu < last_cpu + STOOD_STILL && now - since < 2 * (last_at - since);
         if let Some(last) = samples.last().filter(|last| stood_still && last.at >= since && last.is_telling()) {
-            let repeated = Sample { at: now, ..last.clone() };
+            let repeated = Sample { at: now, weight: self.weight, ..last.clone() };
             return samples.push(repeated);
         }
         let Some(sample) = source.signal(PROMPT) else { return };
@@ -114,8 +117,13 @@ impl SignalSampler {
     ) -> Option<(Vec<Located>, bool)> {
         self.schedule.charge_for(raw.cost);
         self.apply_code_events(source, raw.code_events);
-        let mut sample =
-            Sample { at: raw.at, in_drain: raw.microtask.is_some(), job: raw.microtask, ..Sample::default() };
+        let mut sample = Sample {
+            at: raw.at,
+            weight: self.weight,
+            in_drain: raw.microtask.is_some(),
+            job: raw.microtask,
+            ..Sample::default()
+        };
         if raw.is_native {
             sample.sites = self.symbols.native_sites(&raw.callers, |address| source.native_name(address));
             sample.is_native = true;

@@ -15,9 +15,15 @@ const KEPT_FOR_LONG_TASKS: f64 = 1000.0;
 const COST_OF_A_LOOK: u64 = 30 * MICROSECOND;
 /// A task of this age is probably a long one.
 pub const LONG_AFTER: u64 = 2 * MILLISECOND;
+const LONGEST_INTERVAL: u64 = 200 * MILLISECOND;
 /// The loop has work worth sampling while it is busy for this much of each `ACTIVE_FOR`.
 const LEAST_WORK: u64 = 4 * MILLISECOND;
 const ACTIVE_FOR: u64 = 2 * SECOND;
+
+/// The age of a task from which it is sampled more often.
+pub fn rate_rises_after(stall_threshold: u64) -> u64 {
+    (stall_threshold / 4).min(12 * MILLISECOND)
+}
 
 pub struct SignalSchedule {
     spent: f64,
@@ -26,13 +32,15 @@ pub struct SignalSchedule {
     /// An instant, and all task time before it.
     work_counted_from: (u64, u64),
     due_at: u64,
+    /// The mean of the interval under way; zero while the loop has no work.
+    interval: u64,
     random: fastrand::Rng,
 }
 
 impl Default for SignalSchedule {
     fn default() -> Self {
         let random = fastrand::Rng::with_seed(1);
-        Self { spent: 0.0, refilled_at: 0, active_until: 0, work_counted_from: (0, 0), due_at: 0, random }
+        Self { spent: 0.0, refilled_at: 0, active_until: 0, work_counted_from: (0, 0), due_at: 0, interval: 0, random }
     }
 }
 
@@ -44,6 +52,12 @@ impl SignalSchedule {
     /// The side thread is also woken for other reasons, and those would bias the samples.
     pub fn is_due(&self, now: u64) -> bool {
         now >= self.due_at
+    }
+
+    /// The time that a sample taken now stands for. Using the interval, and not the distance to the
+    /// task's other samples, is what keeps the start of a task from being undercounted.
+    pub fn weight(&self, age: u64) -> u64 {
+        if self.interval == 0 { age.max(STEADY_INTERVAL) } else { self.interval }
     }
 
     /// Returns how soon to look again; `None` for a loop with next to no work. `age` is that of the
@@ -64,16 +78,16 @@ impl SignalSchedule {
         let left = FULL_BALANCE - self.spent;
         let usual = if left > KEPT_FOR_LONG_TASKS { BURST_INTERVAL } else { STEADY_INTERVAL };
         // Samples grow further apart as a task ages, so even an endless one costs little.
-        let interval = match age.filter(|&age| age >= LONG_AFTER) {
-            Some(age) if left > 0.0 && (usual == BURST_INTERVAL || age >= stall_threshold / 4) => {
-                (age / 32).max(MILLISECOND)
-            }
-            Some(age) => (age / 8).max(STEADY_INTERVAL.min(stall_threshold / 4)),
-            None if age.is_some() || now < self.active_until => usual,
-            None => return None,
-        };
+        self.interval = match age {
+            Some(age) if age >= rate_rises_after(stall_threshold) && left > 0.0 => (age / 32).max(MILLISECOND),
+            Some(age) => (age / 8).max(usual),
+            None if now < self.active_until => usual,
+            None => 0,
+        }
+        .min(LONGEST_INTERVAL);
+        let interval = Some(self.interval).filter(|&interval| interval > 0)?;
         // A steady interval would fall into step with the application's timers.
-        let interval = self.random.u64(interval / 2..=interval * 3 / 2).min(250 * MILLISECOND);
+        let interval = self.random.u64(interval / 2..=interval * 3 / 2);
         self.due_at = now + interval;
         Some(interval)
     }

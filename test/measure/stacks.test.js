@@ -54,8 +54,17 @@ function culpritThenInnocent({ loopscope, unitsFor }, { call, next }) {
 
 for (const call of ['pbkdf2Sync', 'JSON.parse']) {
   for (const next of ['call', 'microtask', 'task']) {
-    test(`after a long ${call}, the next ${next} is not blamed`, async () => {
+    test(`a long ${call} is its caller's, and not the next ${next}'s`, async () => {
       const { metrics } = await run(culpritThenInnocent, { input: { call, next }, options: QUIET })
+      const { stack, stackIsLate } = onlyStall(metrics)
+      assert.equal(stack.find(({ file }) => !file.startsWith('node:')).function, 'culprit')
+      assert.deepEqual([metrics.blockers[0].function, stackIsLate], ['culprit', false])
+    })
+
+    test(`with interrupts alone, the ${next} after a long ${call} is not blamed`, async () => {
+      const settings = { input: { call, next }, options: QUIET, env: { LOOPSCOPE_DISABLE: 'sampler' } }
+      const { metrics } = await run(culpritThenInnocent, settings)
+      assert.deepEqual([metrics.status, metrics.hotspots], ['degraded', null])
       const { stack, stackIsLate } = onlyStall(metrics)
       const names = functionsOf(stack)
       assert.ok(!names.includes('innocent'), `the stall blames ${names}`)
@@ -64,7 +73,6 @@ for (const call of ['pbkdf2Sync', 'JSON.parse']) {
       // When JSON.parse ends its task, no code of that task may be left to interrupt.
       if (call === 'JSON.parse' && next !== 'call' && stack === null) return
       assert.ok(names.includes('culprit') || names.includes('caller'), `the stall blames ${names}`)
-      assert.match(metrics.blockers[0].function, /^(culprit|caller)$/)
       if (call === 'pbkdf2Sync') assert.equal(stackIsLate, true)
     })
   }

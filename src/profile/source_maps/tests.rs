@@ -77,3 +77,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_minified_function_gets_the_name_of_its_definition_and_not_of_a_namesake() {
+    let script = "\"é😀\";function e(e){e.x}var t=e=>e;e=1;x.e=function(){}";
+    let mut builder = sourcemap::SourceMapBuilder::new(None);
+    for (column, name) in [(15, "rank"), (17, "feed"), (20, "feed"), (28, "count"), (30, "tag"), (35, "other")] {
+        builder.add(0, column, 0, 0, Some("a.ts"), Some(name), false);
+    }
+    let map = builder.into_sourcemap();
+    let definitions = names::Definitions::find(&map, script);
+    let name = |generated, column| definitions.original(generated, (1, column)).and_then(|name| map.get_name(name));
+    assert_eq!(
+        [name("e", 17), name("e", 23), name("e", 40), name("t", 31)],
+        ["rank", "rank", "rank", "count"].map(Some)
+    );
+    assert_eq!([name("e", 3), name("x", 45)], [None, None]);
+}

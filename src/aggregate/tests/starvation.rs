@@ -1,0 +1,44 @@
+//! Time in which the thread was given no CPU.
+
+use super::assert_near;
+use crate::model::incident::Cause;
+use crate::probe::fake::{FakeLoop, PHASES_ONLY, ms};
+
+#[test]
+fn short_work_that_is_kept_waiting_is_no_blocker_and_no_large_drain() {
+    let mut fake = FakeLoop::sampled();
+    for wait in [0, 15, 70].repeat(50) {
+        fake.sleep(ms(1)).call().ret().begin_drain().run("check", ms(1)).starve("check", ms(wait)).end_drain(40).poll();
+    }
+    let metrics = fake.metrics();
+    assert_eq!((metrics.cpu_ms, metrics.starved_ms), (Some(150.0), Some(4250.0)));
+    assert!(metrics.blockers.is_empty() && metrics.microtasks.unwrap().large_drains == 0);
+    assert!(metrics.stalls.recent.iter().all(|stall| stall.cause == Some(Cause::Starved) && stall.stack.is_none()));
+    assert_eq!((metrics.stalls.count, metrics.stalls.recent[0].starved_ms), (50, Some(70.0)));
+    assert_near(metrics.hotspots.unwrap()[0].total_ms, 150.0, 0.05);
+}
+
+#[test]
+fn a_wait_that_the_code_chose_stays_the_codes() {
+    let mut fake = FakeLoop::sampled();
+    fake.call().blocked_under("backup", ms(300)).starve("backup", ms(20)).ret().empty_drain();
+    let metrics = fake.poll().metrics();
+    assert_eq!((metrics.starved_ms, metrics.stalls.recent[0].cause), (Some(20.0), Some(Cause::Callback)));
+    assert_near(metrics.blockers[0].total_ms, 300.0, 0.001);
+}
+
+#[test]
+fn code_that_stalls_the_loop_by_itself_is_blamed_for_its_own_part() {
+    let mut fake = FakeLoop::sampled();
+    let metrics = fake.call().run("hash", ms(100)).starve("hash", ms(400)).ret().empty_drain().poll().metrics();
+    assert_eq!((metrics.stalls.recent[0].cause, metrics.stalls.recent[0].duration_ms), (Some(Cause::Callback), 500.0));
+    assert_near(metrics.blockers[0].max_ms, 100.0, 0.001);
+}
+
+#[test]
+fn it_is_measured_without_hooks_too() {
+    let mut fake = FakeLoop::with(PHASES_ONLY);
+    let metrics = fake.sleep(ms(500)).run("", ms(10)).starve("", ms(90)).poll().metrics();
+    assert_eq!((metrics.cpu_ms, metrics.starved_ms), (Some(10.0), Some(90.0)));
+    assert_eq!(metrics.stalls.recent[0].cause, Some(Cause::Starved));
+}
