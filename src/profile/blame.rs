@@ -97,7 +97,9 @@ pub fn shares<'a>(task: &Task, nobodys: u64, samples: &'a [Sample]) -> Vec<(&'a 
 /// nobody else is charged for it.
 fn apportion(task: &Task, nobodys: u64, samples: &[Sample]) -> Vec<Blame> {
     let mut groups: Vec<(_, Vec<_>)> = Vec::new();
-    for (sample, time) in shares(task, nobodys, samples).into_iter().filter(|(sample, _)| !sample.sites.is_empty()) {
+    // A late sample in Node's own code was taken after the culprit had returned.
+    let names_someone = |sample: &Sample| sample.root().is_some() || !(sample.late || sample.sites.is_empty());
+    for (sample, time) in shares(task, nobodys, samples).into_iter().filter(|(sample, _)| names_someone(sample)) {
         let key = (sample.in_drain, sample.root().map(|root| root.function));
         match groups.iter_mut().find(|(known, _)| *known == key) {
             Some((_, group)) => group.push((sample, time)),

@@ -141,7 +141,9 @@ impl Profiler {
         }
         samples.iter_mut().for_each(|sample| self.hide_own_frames(&mut sample.sites));
 
-        let nobodys = (task.in_gc + kept_from_cpu).min(task.duration());
+        // A collection is kept from the CPU like any other work, so the two overlap in proportion.
+        let outside_gc = 1.0 - task.in_gc as f64 / task.duration().max(1) as f64;
+        let nobodys = (task.in_gc + (kept_from_cpu as f64 * outside_gc) as u64).min(task.duration());
         let (findings, duration) = (Findings::new(task, nobodys, &samples), task.duration() - nobodys);
         self.long_time += duration;
         if duration >= LONG_TASK {

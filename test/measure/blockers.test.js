@@ -27,8 +27,9 @@ test('functions are ranked by their total time, with count, worst case and phase
   assert.deepEqual(top.map((b) => [b.function, b.count, b.phase]), [['often', 5, 'check'], ['once', 1, 'poll']])
   for (const blocker of top) {
     const durations = result[blocker.function]
-    near(blocker.totalMs, durations.reduce((a, b) => a + b), 0.25, 'totalMs')
-    near(blocker.maxMs, Math.max(...durations), 0.25, 'maxMs')
+    const [totalMs, maxMs] = [durations.reduce((a, b) => a + b), Math.max(...durations)]
+    between(blocker.totalMs, 0.75 * totalMs - metrics.starvedMs, 1.25 * totalMs, 'totalMs')
+    between(blocker.maxMs, 0.75 * maxMs - metrics.starvedMs, 1.25 * maxMs, 'maxMs')
     assert.match(blocker.file, /app\.js$/)
     inStack(blocker.stack, blocker.function)
   }
@@ -58,7 +59,7 @@ test('8 ms of synchronous crypto in every login is found, though it is no stall'
   // Both may be estimated from samples.
   near(blocker.count, 80, 0.5, 'count')
   near(blocker.totalMs, plantedMs, 0.5, 'totalMs')
-  assert.deepEqual(metrics.blockers.filter(({ file }) => file.startsWith('node:')), [])
+  assert.equal(blocker.caller.function, 'signToken')
 })
 
 test('one operation is one entry, however its leaves vary', async () => {

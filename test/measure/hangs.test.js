@@ -60,7 +60,7 @@ describe('hang lines', { concurrency: 3 }, () => {
     const stall = onlyStall(metrics)
     covers(stall.durationMs, end - start, 'the stall')
     between(stall.cpuMs, 0, 300, 'cpuMs')
-    assert.deepEqual([stall.cause, stall.stackIsLate], ['callback', true])
+    assert.deepEqual([stall.cause, stall.stackIsLate], ['callback', false])
     inStack(stall.stack, 'runBackup')
   })
 

@@ -2,6 +2,7 @@
 
 use super::assert_near;
 use crate::model::incident::Cause;
+use crate::model::series::GcKind;
 use crate::probe::fake::{FakeLoop, PHASES_ONLY, ms};
 
 #[test]
@@ -41,4 +42,13 @@ fn it_is_measured_without_hooks_too() {
     let metrics = fake.sleep(ms(500)).run("", ms(10)).starve("", ms(90)).poll().metrics();
     assert_eq!((metrics.cpu_ms, metrics.starved_ms), (Some(10.0), Some(90.0)));
     assert_eq!(metrics.stalls.recent[0].cause, Some(Cause::Starved));
+}
+
+#[test]
+fn a_collection_that_is_kept_waiting_is_left_out_of_the_blame_only_once() {
+    let mut fake = FakeLoop::sampled();
+    fake.call().run("parse", ms(100)).starve("parse", ms(100)).probe.gc_started(GcKind::Major);
+    fake.native(ms(150)).starve("", ms(150)).probe.gc_ended(GcKind::Major);
+    let blockers = fake.ret().empty_drain().poll().metrics().blockers;
+    assert_near(blockers[0].total_ms, 100.0, 0.001);
 }
