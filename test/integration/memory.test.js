@@ -3,6 +3,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { run } = require('../support/child')
+const { WITH_SAMPLER, CULPRIT_ENV, assertNamed } = require('../support/culprit')
 const { between, near, addsUp } = require('../support/expect')
 const { WITH_HOST_KIT, ON_LINUX } = require('../support/host-kit')
 
@@ -54,3 +55,39 @@ test('restarts, detail switches, readers and measure() leave no memory behind', 
   between(last.rssBytes - first.rssBytes, -Infinity, 6 * MB, 'the growth over 3,000 rounds')
   assert.deepEqual([last.threads, last.descriptors], [first.threads, first.descriptors])
 })
+
+test('memory stays flat while code is generated without end, and new code is still named', WITH_SAMPLER, async () => {
+  const { sizes, found } = await run(async ({ loopscope }) => {
+    const vm = require('node:vm')
+    const body = 'sum += Math.abs(sum);'.repeat(40)
+    const sizes = []
+    for (let stretch = 0, made = 0; stretch < 6; stretch++) {
+      for (let task = 0; task < 300; task++) {
+        for (let each = 0; each < 100; each++) {
+          const source = `(function made${++made}(sum) { ${body} return /x${made}/.test(sum) })(1)`
+          vm.runInThisContext(source, `/generated/${made}.js`)
+        }
+        await new Promise(setImmediate)
+        if (task % 20 === 0) globalThis.gc()
+      }
+      sizes.push(process.memoryUsage.rss())
+    }
+    return { sizes, found: await require(process.env.CULPRIT).plant(loopscope) }
+  }, { ...settings, env: CULPRIT_ENV, execArgv: [...execArgv, '--no-compilation-cache'] })
+  // The positions of the last 90,000 functions alone would be 170 MB.
+  between(sizes.at(-1) - sizes[2], -Infinity, 16 * MB, `the growth in ${sizes}`)
+  assertNamed(found)
+})
+
+for (const isLate of [true, false]) {
+  test(`a large heap ${isLate ? 'before loading keeps the sampler off' : 'after loading leaves it on'}`, WITH_SAMPLER, async () => {
+    const found = await run(async (kit, isLate) => {
+      if (!isLate) require('loopscope')
+      globalThis.kept = Array.from({ length: 40 }, () => new Array(2 ** 20).fill(0.5))
+      const loopscope = require('loopscope')
+      loopscope.start({ stallThresholdMs: 40 })
+      return require(process.env.CULPRIT).plant(loopscope, { endsInNativeCall: !isLate })
+    }, { env: CULPRIT_ENV, load: false, input: isLate })
+    assertNamed(found, isLate && /heap of \d+ MB .* load loopscope earlier/)
+  })
+}

@@ -126,6 +126,8 @@ impl SignalSource for RemoteSampler {
         }
         if self.has_failed.load(Ordering::Acquire) {
             self.live.set_sampler_fault(SamplerFault::CodeEventsLost);
+        } else if other_addons::any_uses_code_events() {
+            self.live.set_sampler_fault(SamplerFault::CodeEventsTaken);
         } else if !self.thread.ask() {
             self.live.set_sampler_fault(SamplerFault::SignalTaken);
         }

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{null_mut, with_exposed_provenance};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 const IMPORT: &[u8] = b"SetJitCodeEventHandler";
 
@@ -11,10 +12,25 @@ const END: usize = 0;
 const NAMES_AT: usize = 5;
 const NAMES_LENGTH: usize = 10;
 
-/// We look the function up at run time, so our own binary is not found.
+/// We look the function up at run time, so our own binary is not found. Cheap until a library is loaded.
 pub fn any_uses_code_events() -> bool {
-    // SAFETY: the callback has the form that is called for, and does not unwind.
-    unsafe { libc::dl_iterate_phdr(Some(imports_it), null_mut()) != 0 }
+    static CLEARED_AT: AtomicU64 = AtomicU64::new(u64::MAX);
+    let mut loads = 0u64;
+    // SAFETY: the callbacks have the form that is called for, and do not unwind.
+    let is_found = unsafe {
+        libc::dl_iterate_phdr(Some(count_loads), (&raw mut loads).cast());
+        loads != CLEARED_AT.load(Ordering::Relaxed) && libc::dl_iterate_phdr(Some(imports_it), null_mut()) != 0
+    };
+    if !is_found {
+        CLEARED_AT.store(loads, Ordering::Relaxed);
+    }
+    is_found
+}
+
+unsafe extern "C" fn count_loads(library: *mut libc::dl_phdr_info, _size: usize, loads: *mut c_void) -> c_int {
+    // SAFETY: `loads` is the caller's local.
+    unsafe { *loads.cast::<u64>() = (*library).dlpi_adds };
+    1
 }
 
 unsafe extern "C" fn imports_it(library: *mut libc::dl_phdr_info, _size: usize, _data: *mut c_void) -> c_int {

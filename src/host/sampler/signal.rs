@@ -22,6 +22,9 @@ use crate::model::live::Live;
 const MOST_FRAMES: usize = 16_384;
 const MOST_NATIVE_FRAMES: usize = 1024;
 
+/// A loop that begins an iteration this long after a signal, and has not answered, has blocked it.
+const LONGEST_DELIVERY: u64 = SECOND / 2;
+
 const IDLE: u8 = 0;
 const ASKED: u8 = 1;
 const ANSWERED: u8 = 2;
@@ -51,6 +54,7 @@ pub struct SampledThread {
     state: AtomicU8,
     answer: UnsafeCell<Answer>,
     frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
+    asked_at: AtomicU64,
     flood: OnceLock<Option<Flood>>,
 }
 
@@ -125,6 +129,7 @@ impl SampledThread {
             answer: UnsafeCell::default(),
             // SAFETY: a cell of `MaybeUninit` needs no initialising.
             frames: unsafe { Box::new_uninit_slice(MOST_FRAMES).assume_init() },
+            asked_at: AtomicU64::new(0),
             flood: OnceLock::new(),
         });
         let has_room = THREADS.insert(thread.id as usize, Arc::as_ptr(&thread));
@@ -142,15 +147,20 @@ impl SampledThread {
         flood.as_ref().map_or(0, |flood| flood.set_gap(gap))
     }
 
-    /// Sends the signal, unless a sample is outstanding. Returns false if the host has taken the signal over.
+    /// Sends the signal, unless a sample is outstanding. Returns false if the host has taken it over or blocked it.
     pub fn ask(&self) -> bool {
         if handler_of(self.signal) != Some(on_signal as *const () as usize) {
             return false;
         }
         // SAFETY: a system call on plain numbers. It names this process too, so a reused id reaches no other.
         let send = || unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.id, self.signal) } == 0;
-        if self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed).is_ok() && !send() {
-            let _ = self.state.compare_exchange(ASKED, IDLE, Ordering::AcqRel, Ordering::Relaxed);
+        // Read first, so that the sample was still outstanding when this iteration began.
+        let iteration_start = self.live.iteration_start.get();
+        match self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed) {
+            Ok(_) if send() => self.asked_at.store(monotonic_now(), Ordering::Relaxed),
+            Ok(_) => _ = self.state.compare_exchange(ASKED, IDLE, Ordering::AcqRel, Ordering::Relaxed),
+            Err(ASKED) => return iteration_start < self.asked_at.load(Ordering::Relaxed) + LONGEST_DELIVERY,
+            Err(_) => {}
         }
         true
     }

@@ -1,0 +1,141 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { launch, run } = require('../support/child')
+const { WITH_SAMPLER, CULPRIT_ENV: env, assertNamed } = require('../support/culprit')
+
+/** Leaves the thread most of its time, on a slow machine too. */
+const GAP_NS = 100_000
+
+async function floodThenPlant({ loopscope }, gapNs) {
+  const { roughRound, overflowTheStack } = require(process.env.ROUGH_WORK)
+  const { native } = require(process.env.INSTANCE).internal
+  while ((native.floodSampler(gapNs) ?? Infinity) < 1000) await roughRound()
+  overflowTheStack()
+  native.floodSampler(0)
+  return require(process.env.CULPRIT).plant(loopscope)
+}
+
+for (const flag of ['--no-warnings', '--jitless', '--stress-compaction']) {
+  test(`with ${flag}, names hold after WebAssembly, deoptimisation and overflow under a flood`, WITH_SAMPLER, async () => {
+    assertNamed(await run(floodThenPlant, { env, execArgv: [flag], input: GAP_NS, timeoutMs: 90_000 }))
+  })
+}
+
+test('beside --cpu-prof, both name the culprit', WITH_SAMPLER, async () => {
+  const execArgv = ['--cpu-prof', '--cpu-prof-name=profile.json']
+  const app = launch(floodThenPlant, { env, execArgv, input: GAP_NS })
+  assertNamed(await app.result())
+  const { nodes } = JSON.parse(fs.readFileSync(path.join(app.cwd, 'profile.json'), 'utf8'))
+  assert.ok(nodes.some(({ callFrame }) => callFrame.functionName === 'culprit'))
+})
+
+test('beside --perf-basic-prof, both name the culprit', WITH_SAMPLER, async (t) => {
+  const app = launch(floodThenPlant, { env, execArgv: ['--perf-basic-prof'], input: GAP_NS })
+  const map = `/tmp/perf-${app.child.pid}.map`
+  t.after(() => fs.rmSync(map, { force: true }))
+  assertNamed(await app.result())
+  assert.match(fs.readFileSync(map, 'utf8'), /rough-work\.js/)
+})
+
+test('with --interpreted-frames-native-stack the sampler is off, and interrupts name the culprit', async () => {
+  const main = ({ loopscope }) => require(process.env.CULPRIT).plant(loopscope, { endsInNativeCall: false })
+  const found = await run(main, { env: { ...env, NODE_OPTIONS: '--interpreted-frames-native-stack' } })
+  assertNamed(found, /--interpreted-frames-native-stack/)
+})
+
+test("beside Datadog's profiler, both name the culprit", WITH_SAMPLER, async () => {
+  const found = await run(async ({ loopscope }) => {
+    const { time } = require('@datadog/pprof')
+    time.start({ intervalMicros: 1000, durationMillis: 60_000, withContexts: true })
+    const found = await require(process.env.CULPRIT).plant(loopscope)
+    return { ...found, theyNamedIt: time.stop().stringTable.strings.includes('culprit') }
+  }, { env })
+  assertNamed(found)
+  assert.ok(found.theyNamedIt)
+})
+
+test("names hold during and after the inspector's profiler, coverage and pauses", WITH_SAMPLER, async () => {
+  const { during, after, pauses, profiled, covered } = await run(async ({ loopscope }, gapNs) => {
+    const { plant } = require(process.env.CULPRIT)
+    const session = new (require('node:inspector').Session)()
+    const post = (method, params) => require('node:util').promisify(session.post).call(session, method, params)
+    let pauses = 0
+    session.connect()
+    session.on('Debugger.paused', () => session.post(++pauses % 5 ? 'Debugger.stepInto' : 'Debugger.resume'))
+    require(process.env.INSTANCE).internal.native.floodSampler(gapNs)
+    for (const method of ['Debugger.enable', 'Profiler.enable', 'Profiler.start']) await post(method)
+    await post('Profiler.startPreciseCoverage', { callCount: true, detailed: true })
+    require('node:vm').runInThisContext('debugger; [1, 2, 3].map((each) => each + 1)')
+    const during = await plant(loopscope)
+    const [profiled, covered] = [await post('Profiler.stop'), await post('Profiler.takePreciseCoverage')]
+      .map((answer) => JSON.stringify(answer).includes('"functionName":"culprit"'))
+    session.disconnect()
+    return { during, after: await plant(loopscope), pauses, profiled, covered }
+  }, { env, input: GAP_NS })
+  assertNamed(during)
+  assertNamed(after)
+  assert.deepEqual({ pauses, profiled, covered }, { pauses: 5, profiled: true, covered: true })
+})
+
+test('workers that are terminated under a flood leave the main thread sampled', WITH_SAMPLER, async () => {
+  const { codes, found } = await run(async ({ loopscope, startWorker }, gapNs) => {
+    const doom = async () => {
+      const worker = startWorker(async () => {
+        const { parentPort, workerData } = require('node:worker_threads')
+        require('loopscope')
+        const { native } = require(process.env.INSTANCE).internal
+        for (;;) {
+          await require(process.env.ROUGH_WORK).roughRound()
+          if (native.floodSampler(workerData) > 50) parentPort.postMessage('sampled')
+        }
+      }, { workerData: gapNs })
+      await require('node:events').once(worker, 'message')
+      return worker.terminate()
+    }
+    const codes = await Promise.all([doom(), doom(), doom(), doom()])
+    return { codes, found: await require(process.env.CULPRIT).plant(loopscope) }
+  }, { env, input: GAP_NS })
+  assert.deepEqual(codes, [1, 1, 1, 1])
+  assertNamed(found)
+})
+
+test('children that are started under a flood get no signal, and none is blocked or ignored', WITH_SAMPLER, async () => {
+  const { before, during } = await run(async (kit, gapNs) => {
+    const { execFile, execFileSync } = require('node:child_process')
+    const command = ['grep', ['-E', '^(Sig|Shd)(Pnd|Blk|Ign)', '/proc/self/status'], { encoding: 'utf8' }]
+    const [before, during] = [execFileSync(...command), new Set()]
+    require('loopscope')
+    require(process.env.INSTANCE).internal.native.floodSampler(gapNs)
+    for (let child = 0; child < 10; child++) {
+      during.add(execFileSync(...command)).add((await require('node:util').promisify(execFile)(...command)).stdout)
+    }
+    return { before, during: [...during] }
+  }, { env, load: false, input: GAP_NS })
+  assert.deepEqual(during, [before])
+})
+
+const WITH_EXECVE = { skip: WITH_SAMPLER.skip || (!process.execve && 'this Node has no process.execve') }
+
+test('process.execve in a task that is being sampled starts the next program', WITH_EXECVE, async () => {
+  const app = launch(({ spin }) => {
+    spin(30)
+    // The kernel takes milliseconds over so many arguments, in which a signal would arrive.
+    process.execve('/bin/sh', ['sh', '-c', 'echo $#', ...Array(20_001).fill('argument')])
+  })
+  await app.result()
+  assert.equal(app.stdout, '20000\n')
+})
+
+test('an exit that skips every listener is clean under a flood', WITH_SAMPLER, async () => {
+  const app = launch(({ spin }, gapNs) => {
+    require(process.env.INSTANCE).internal.native.floodSampler(gapNs)
+    spin(20)
+    process.reallyExit(7)
+  }, { env, input: GAP_NS })
+  const { code, signal, stderr } = await app.ended
+  assert.deepEqual({ code, signal, stderr }, { code: 7, signal: null, stderr: '' })
+})
