@@ -59,7 +59,10 @@ function debuggee({ loopscope, report, inPhase, spin }) {
     clearInterval(timer)
     loopscope.start({ stallThresholdMs: 100 })
     const measured = await loopscope.measure(() => inPhase('check', function afterwards() {
-      return spin(200)
+      // Counts time on a CPU, or on a busy machine the stall would be `starved`.
+      const [start, before] = [performance.now(), process.cpuUsage()]
+      while (process.cpuUsage(before).user < 200_000) spin(1)
+      return performance.now() - start
     }))
     report({ ...measured, whole: loopscope.metrics() })
   }

@@ -117,7 +117,8 @@ test('under cluster, each process counts its own requests and blocks, and all en
   const [other, blocked] = workers.sort((a, b) => a.blocks.length - b.blocks.length)
   const stall = onlyStall(blocked.metrics)
   covers(stall.durationMs, blocked.blocks[0], 'the stall')
-  inStack(stall.stack, 'clusteredHandler')
+  // On a busy machine the stall itself is `starved`, and has no stack.
+  inStack(blocked.metrics.blockers.flatMap(({ stack }) => stack), 'clusteredHandler')
   noStall(other.metrics)
   noStall(primary)
   assert.deepEqual([primary.requests, other.metrics.requests + blocked.metrics.requests], [0, 6])
