@@ -25,6 +25,16 @@ for (const flag of ['--no-warnings', '--jitless', '--stress-compaction']) {
   })
 }
 
+test('a script whose name was built with + is compiled without a deadlock', WITH_SAMPLER, async () => {
+  const status = await run(({ loopscope }) => {
+    // Reading such a name allocates, and one this long brings on a collection.
+    const directory = `/${'x'.repeat(3e6)}/`
+    for (let each = 0; each < 60; each++) require('node:vm').runInThisContext(`(() => ${each})()`, directory + each)
+    return loopscope.metrics().status
+  }, { execArgv: ['--stress-compaction'] })
+  assert.equal(status, 'running')
+})
+
 test('beside --cpu-prof, both name the culprit', WITH_SAMPLER, async () => {
   const execArgv = ['--cpu-prof', '--cpu-prof-name=profile.json']
   const app = launch(floodThenPlant, { env, execArgv, input: GAP_NS })

@@ -184,7 +184,7 @@ impl SampledThread {
             && (stack_pointer..self.stack.end.saturating_sub(size_of::<usize>())).contains(&address);
         // SAFETY: everything from the stack pointer to the end of the stack is mapped.
         (is_inside && address.is_multiple_of(size_of::<usize>()))
-            .then(|| unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_volatile() })
+            .then(|| as_defined(unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_volatile() }))
     }
 
     /// Node is built with frame pointers. Where a chain breaks, the walk ends, at worst with a wrong address.
@@ -231,6 +231,18 @@ impl SampledThread {
             sample.cost = monotonic_now() - sample.at;
         }
     }
+}
+
+/// A word of the stack may never have been written. Any value will do, and this tells Valgrind so.
+fn as_defined(mut word: usize) -> usize {
+    const MAKE_MEM_DEFINED: usize = 0x4d43_0002;
+    let request = [MAKE_MEM_DEFINED, (&raw mut word).expose_provenance(), size_of::<usize>(), 0, 0, 0];
+    // SAFETY: Valgrind's mark for a request. The rotations add up to two whole turns, so a CPU changes only its flags.
+    unsafe {
+        std::arch::asm!("rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") request.as_ptr(), inout("rdx") 0usize => _, options(nostack));
+    }
+    word
 }
 
 /// The clock of `uv_hrtime`, which itself is not documented as safe in a handler.
