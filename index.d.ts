@@ -19,6 +19,12 @@ export function start(options?: Options): void
 /** Removes every hook and flushes. `metrics()` then gives the final figures. */
 export function stop(): void
 
+/**
+ * Counts `work` as a request of this route, until it returns or its promise settles: for jobs and queue consumers.
+ * Inside an HTTP request it names that request's route instead.
+ */
+export function withRoute<T>(name: string, work: () => T): T
+
 export function on(event: 'stall', listener: (stall: Stall) => void): void
 export function on(event: 'alert', listener: (alert: Alert) => void): void
 export function off(event: 'stall', listener: (stall: Stall) => void): void
@@ -33,6 +39,8 @@ export interface Options {
   labels?: Record<string, string>
   /** `'phases'` installs no V8 hooks. Default `'full'`. */
   detail?: 'full' | 'phases'
+  /** `'async-hooks'` also follows callbacks and timers before Node 24, at a price. Default `true`. */
+  routes?: boolean | 'async-hooks'
   /** An iteration that is busy this long is a stall. Default 50. */
   stallThresholdMs?: number
   /** A drain that reaches either is large. Defaults 1000 and 10. */
@@ -134,6 +142,10 @@ export interface Metrics {
   blockers: Blocker[]
   /** Where task time goes, however short the tasks: the heaviest 20. */
   hotspots: Hotspot[] | null
+  /** By `loopMs`. */
+  routes: Route[] | null
+  /** Task time that belongs to no request, or whose request is unknown. */
+  unroutedMs: number | null
   /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */
   dropped: number
 }
@@ -155,6 +167,11 @@ export interface Stall {
   starvedMs: number | null
   gcMs: number | null
   microtasks: number | null
+  route: string | null
+  /** The request's `x-request-id`. */
+  requestId: string | null
+  /** That of the active OpenTelemetry span, or else of the request's `traceparent`. */
+  traceId: string | null
   /** Innermost first. The function to blame is the first outside Node itself, or else the first. */
   stack: Frame[] | null
   /** The stack was taken only after an uninterruptible native call returned. Never with the sampler. */
@@ -177,14 +194,31 @@ export interface Blocker extends Frame {
   phase: Phase
   /** The nearest frame of the application's own code: outside `node_modules` and Node. It may be the blocker itself. */
   caller: Frame | null
+  /** Where most of its time came from. */
+  route: string | null
   stack: Frame[]
 }
 
 /** A function of the application's own code, with the time of what it calls in libraries and in Node. Estimated from samples. */
 export interface Hotspot extends Frame {
   totalMs: number
+  /** Where most of its time came from. */
+  route: string | null
   /** From the function that it mostly calls, if any, outwards. */
   stack: Frame[]
+}
+
+export interface Route {
+  /** `'POST /users/:id'`: the router's pattern, never a raw URL. */
+  route: string
+  /** Those that have ended. */
+  requests: number
+  /** Status 500 and above, or no answer. */
+  errors: number
+  /** From a request's start to the end of its response. */
+  duration: Distribution
+  /** Its time on the loop, estimated from samples. */
+  loopMs: number | null
 }
 
 export interface AlertRule {

@@ -52,6 +52,14 @@ export interface Native {
   stop(): void
   finishRecording(): void
   countRequest(): void
+  /** Routes get the indexes from 0 in the order of these calls, up to 100 of them. */
+  announceRoute(name: string): void
+  /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
+  enterRequest(token: number): void
+  /** True if `describeRequest` should be called for it now. */
+  isRequestWanted(token: number): boolean
+  describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void
+  endRequest(token: number, route: number, failed: boolean, durationMs: number): void
   park(): void
   unpark(): void
   healthCode(): number

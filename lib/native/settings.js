@@ -23,7 +23,7 @@ function nativeSettings (config, listeners, rules) {
     reportStalls: hasLogger || listeners.has('stall'),
     alerts: hasLogger || listeners.has('alert') ? rules : [],
     mapSources: process.sourceMapsEnabled === true,
-    ownDirectory: `${dirname(__dirname)}/`,
+    ownDirectory: `${dirname(dirname(__dirname))}/`,
     record: config.record,
     recordIntervalMs: config.recordIntervalMs,
     origin: { pid: process.pid, threadId, node: process.versions.node, labels: config.labels },

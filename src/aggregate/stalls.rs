@@ -86,6 +86,9 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> St
         starved_ms: facts.features.scheduling.then(|| to_ms(stall.work.starved.min(duration))),
         gc_ms: facts.features.gc.then(|| to_ms(stall.work.in_gc)),
         microtasks: facts.features.microtask_count.then_some(stall.work.microtasks),
+        route: None,
+        request_id: None,
+        trace_id: None,
         stack: blame.map(|blame| Stack::new(blame.sites.clone())),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     }

@@ -14,6 +14,8 @@ pub const HEAVIEST_HOTSPOTS: usize = 20;
 pub struct HotspotTotal {
     pub id: u64,
     pub total: u64,
+    /// Where most of its time came from.
+    pub route: Option<Arc<str>>,
     /// From the function that it mostly calls, if any, outwards.
     pub stack: Arc<Stack>,
 }
@@ -24,6 +26,7 @@ pub struct Hotspot<S = Arc<Stack>> {
     #[serde(flatten)]
     pub frame: Frame,
     pub total_ms: f64,
+    pub route: Option<Arc<str>>,
     pub stack: S,
 }
 
@@ -38,9 +41,9 @@ pub fn since(newer: &[HotspotTotal], older: &[HotspotTotal]) -> Vec<HotspotTotal
 
 pub fn rank<S>(mut totals: Vec<HotspotTotal>, show: impl Fn(&Arc<Stack>) -> S) -> Vec<Hotspot<S>> {
     totals.sort_by_key(|hotspot| std::cmp::Reverse(hotspot.total));
-    let hotspots = totals.into_iter().filter_map(|HotspotTotal { total, stack, .. }| {
+    let hotspots = totals.into_iter().filter_map(|HotspotTotal { total, route, stack, .. }| {
         let frame = stack.sites().get(hotspot_at(stack.sites()))?.frame().clone();
-        Some(Hotspot { frame, total_ms: to_ms(total), stack: show(&stack) })
+        Some(Hotspot { frame, total_ms: to_ms(total), route, stack: show(&stack) })
     });
     hotspots.take(HEAVIEST_HOTSPOTS).collect()
 }

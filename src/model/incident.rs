@@ -41,6 +41,9 @@ pub struct Stall<S = Arc<Stack>> {
     pub starved_ms: Option<f64>,
     pub gc_ms: Option<f64>,
     pub microtasks: Option<u64>,
+    pub route: Option<Arc<str>>,
+    pub request_id: Option<Arc<str>>,
+    pub trace_id: Option<Arc<str>>,
     pub stack: Option<S>,
     pub stack_is_late: bool,
 }
@@ -56,6 +59,9 @@ impl<S> Stall<S> {
             starved_ms: self.starved_ms,
             gc_ms: self.gc_ms,
             microtasks: self.microtasks,
+            route: self.route.clone(),
+            request_id: self.request_id.clone(),
+            trace_id: self.trace_id.clone(),
             stack: self.stack.as_ref().map(show),
             stack_is_late: self.stack_is_late,
         }
@@ -72,5 +78,6 @@ pub struct Blocker<S = Arc<Stack>> {
     pub max_ms: f64,
     pub phase: Phase,
     pub caller: Option<Frame>,
+    pub route: Option<Arc<str>>,
     pub stack: S,
 }

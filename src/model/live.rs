@@ -1,6 +1,6 @@
 //! The loop's present state, which the side thread reads without disturbing it.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
 use super::message::Kind;
 use super::series::{Features, Phase};
@@ -78,6 +78,12 @@ pub struct Live {
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
     pub requests: Gauge,
+    /// The request that JavaScript said the task under way is for, or zero.
+    pub current_request: Gauge,
+    /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
+    pub wanted_requests: Gauge,
+    /// Requests whose end found the channel full.
+    pub lost_requests: Gauge,
     pub stalls: Gauge,
     /// The thread's CPU time, and its starved time, in finished iterations.
     pub cpu: Gauge,
@@ -85,7 +91,7 @@ pub struct Live {
     /// All time in tasks that were too short to be sent on their own, without GC.
     pub short_task_time: Gauge,
     sampler_fault: AtomicU8,
-    features: AtomicU8,
+    features: AtomicU16,
     pub lost: [Lost; Kind::COUNT],
     pub lost_stalls: Lost,
 

@@ -11,7 +11,7 @@ use super::table::{Lists, METRICS};
 pub use super::tests::typed::*;
 use super::to_ms;
 
-const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
+pub const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
 const DISTRIBUTION: [&str; 8] = [".count", ".totalMs", ".meanMs", ".p50Ms", ".p90Ms", ".p99Ms", ".p999Ms", ".maxMs"];
 
 /// A metric's kind, which gives its unit and how it merges, and where its value comes from.
@@ -45,6 +45,11 @@ pub const fn metric(path: &'static str, source: Source, needs: Needs, meaning: &
     Metric { path, source, needs, meaning }
 }
 
+/// The fields of a `Summary`, in milliseconds.
+pub fn summary(mean: u64, [p50, p90, p99, p999]: [u64; 4], max: u64) -> [f64; 6] {
+    [mean, p50, p90, p99, p999, max].map(|value| to_ms(value.min(max)))
+}
+
 impl Source {
     /// What each of its columns adds to the metric's path.
     fn suffixes(self) -> &'static [&'static str] {
@@ -57,9 +62,6 @@ impl Source {
     }
 
     fn write(self, span: Span, row: &mut Vec<f64>) {
-        let summary = |mean, [p50, p90, p99, p999]: [u64; 4], max| {
-            [mean, p50, p90, p99, p999, max].map(|value: u64| to_ms(value.min(max)))
-        };
         match self {
             Self::Count(count) => row.push(count(span) as f64),
             Self::Time(time) => row.push(to_ms(time(span))),

@@ -116,7 +116,7 @@ impl<const MOST_FRAMES: usize> Profile<MOST_FRAMES> {
     pub fn hotspots(&self) -> Vec<HotspotTotal> {
         let hotspot = |(id, (total, sample)): (u64, (u64, &ProfileSample))| {
             let from_callee = &sample.sites[hotspot_at(&sample.sites).saturating_sub(1)..];
-            HotspotTotal { id, total, stack: Stack::new(from_callee.to_vec()) }
+            HotspotTotal { id, total, route: None, stack: Stack::new(from_callee.to_vec()) }
         };
         (1..).zip(self.by_hotspot()).map(hotspot).collect()
     }

@@ -12,6 +12,8 @@ use super::to_ms;
 pub struct Charge {
     pub stack: Arc<Stack>,
     pub phase: Phase,
+    /// Where most of its time came from.
+    pub route: Option<Arc<str>>,
     pub count: u64,
     /// Tasks whose samples parted below this function.
     pub mixed: u64,
@@ -25,6 +27,9 @@ impl Charge {
     }
 
     pub fn absorb(&mut self, other: &Self) {
+        if other.total > self.total {
+            self.route.clone_from(&other.route);
+        }
         self.count = self.count.saturating_add(other.count);
         self.total = self.total.saturating_add(other.total);
         self.max = self.max.max(other.max);
@@ -92,6 +97,7 @@ pub fn rank<S>(mut charges: Vec<Charge>, mut show: impl FnMut(&Arc<Stack>) -> S)
             max_ms: to_ms(charge.max),
             phase: charge.phase,
             caller: charge.stack.caller().cloned(),
+            route: charge.route.clone(),
             stack: show(&charge.stack),
         })
     });

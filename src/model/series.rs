@@ -61,18 +61,22 @@ pub struct Features {
     pub scheduling: bool,
     /// Always with `microtask_count`, except in recordings from before storms were counted.
     pub storms: bool,
+    pub routes: bool,
+    /// The process has a thread pool, and it is being watched.
+    pub thread_pool: bool,
 }
 
 impl Features {
-    pub const ALL: Self = Self::from_bits(u8::MAX);
+    pub const ALL: Self = Self::from_bits(u16::MAX);
 
-    pub fn to_bits(self) -> u8 {
-        let Self { six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms } = self;
-        let flags = [six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms];
-        flags.iter().rev().fold(0, |bits, &on| bits << 1 | u8::from(on))
+    pub fn to_bits(self) -> u16 {
+        let Self { six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms, routes, thread_pool } =
+            self;
+        let flags = [six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms, routes, thread_pool];
+        flags.iter().rev().fold(0, |bits, &on| bits << 1 | u16::from(on))
     }
 
-    pub const fn from_bits(bits: u8) -> Self {
+    pub const fn from_bits(bits: u16) -> Self {
         Self {
             six_phases: bits & 1 != 0,
             tasks: bits & 2 != 0,
@@ -82,6 +86,8 @@ impl Features {
             sampler: bits & 32 != 0,
             scheduling: bits & 64 != 0,
             storms: bits & 128 != 0,
+            routes: bits & 256 != 0,
+            thread_pool: bits & 512 != 0,
         }
     }
 

@@ -7,6 +7,7 @@ use super::hotspots::{self, HotspotTotal};
 use super::incident::{LONGEST_STALLS, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
+use super::routes::RouteTotals;
 use super::series::{Features, Phase, Series};
 use super::stack::Stack;
 pub use super::table::Counters;
@@ -18,6 +19,18 @@ pub struct Tally {
     pub total: u64,
     pub max: u64,
     pub counts: Counts,
+}
+
+impl Tally {
+    /// Exact when a record was set since; otherwise from the histogram, within the bounds that the totals give.
+    pub fn max_since(&self, older: &Self) -> u64 {
+        if self.max > older.max {
+            return self.max;
+        }
+        let highest = self.counts.since(&older.counts).buckets().next_back().map_or(0, |(middle, _)| middle);
+        let total = self.total - older.total;
+        highest.max(total.div_ceil((self.count - older.count).max(1))).min(total).min(self.max)
+    }
 }
 
 /// A function's running charges.
@@ -47,6 +60,8 @@ pub struct Snapshot {
     pub blockers: Arc<Vec<Arc<BlockerTotals>>>,
     /// In the order of their ids.
     pub hotspots: Arc<Vec<HotspotTotal>>,
+    /// A route keeps its place from one snapshot to the next.
+    pub routes: Arc<Vec<Arc<RouteTotals>>>,
 }
 
 impl Snapshot {
@@ -70,7 +85,7 @@ impl Snapshot {
     pub fn as_start_of_span(&self) -> Self {
         static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Stack::new(Vec::new()));
         let bare = |blocker: &Arc<BlockerTotals>| {
-            let charge = Charge { stack: Arc::clone(&NO_STACK), ..blocker.charge };
+            let charge = Charge { stack: Arc::clone(&NO_STACK), route: None, ..blocker.charge };
             Arc::new(BlockerTotals { id: blocker.id, charge, peaks: Vec::new() })
         };
         Self {
@@ -80,7 +95,12 @@ impl Snapshot {
             hotspots: Arc::new(
                 self.hotspots
                     .iter()
-                    .map(|&HotspotTotal { id, total, .. }| HotspotTotal { id, total, stack: Arc::clone(&NO_STACK) })
+                    .map(|&HotspotTotal { id, total, .. }| HotspotTotal {
+                        id,
+                        total,
+                        stack: Arc::clone(&NO_STACK),
+                        route: None,
+                    })
                     .collect(),
             ),
             ..self.clone()
@@ -128,15 +148,8 @@ impl<'a> Span<'a> {
         self.newer.tally(series).counts.since(&self.older.tally(series).counts)
     }
 
-    /// Exact when the span set a record; otherwise from the histogram, within the bounds that the totals give.
     pub fn max(&self, series: Series) -> u64 {
-        let (newer, older) = (self.newer.tally(series), self.older.tally(series));
-        if newer.max > older.max {
-            return newer.max;
-        }
-        let highest = self.added(series).buckets().next_back().map_or(0, |(middle, _)| middle);
-        let total = self.total(series);
-        highest.max(total.div_ceil(self.count(series).max(1))).min(total).min(newer.max)
+        self.newer.tally(series).max_since(self.older.tally(series))
     }
 
     /// The phase that took the most time, if the loop did anything.

@@ -11,6 +11,7 @@ use super::incident::{Blocker, Cause, Stall};
 use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, Sizes, Time};
 use super::metrics::{Metric, Needs, metric};
 use super::ranking::rank;
+use super::routes::Route;
 use super::series::Phase;
 use super::snapshot::Span;
 use super::stack::Stack;
@@ -68,6 +69,8 @@ pub struct Counters {
     pub cpu: u64,
     #[serde(default, rename = "starvedNs")]
     pub starved: u64,
+    #[serde(default, rename = "unroutedNs")]
+    pub unrouted: u64,
     #[serde(skip)]
     pub stalls: u64,
     #[serde(skip)]
@@ -87,6 +90,7 @@ impl Counters {
             storms: with(self.storms, other.storms),
             cpu: with(self.cpu, other.cpu),
             starved: with(self.starved, other.starved),
+            unrouted: with(self.unrouted, other.unrouted),
             stalls: with(self.stalls, other.stalls),
             stalled: with(self.stalled, other.stalled),
             stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
@@ -147,6 +151,9 @@ pub static METRICS: &[Metric] = &[
     metric("stalls.longest", List, ALWAYS, "The 10 longest stalls, longest first."),
     metric("blockers", List, ALWAYS, "The 20 functions that held the loop longest."),
     metric("hotspots", List, |has| has.sampler, "The 20 functions with the most task time, however short the tasks."),
+    metric("routes", List, |has| has.routes, "Each route's requests, errors, duration and time on the loop."),
+    metric("unroutedMs", Time(|span| span.counters().unrouted), |has| has.routes && has.sampler,
+        "Task time that belongs to no request, or whose request is unknown."),
     metric("dropped", Count(|span| span.counters().dropped), ALWAYS, "Samples that missed the histograms."),
 ];
 
@@ -163,6 +170,7 @@ pub struct Lists<T, S> {
     longest: Vec<T>,
     blockers: Vec<Blocker<S>>,
     hotspots: Vec<Hotspot<S>>,
+    routes: Vec<Route>,
 }
 
 impl<T, S> Lists<T, S> {
@@ -172,6 +180,7 @@ impl<T, S> Lists<T, S> {
             longest: span.longest_stalls().into_iter().map(&stall).collect(),
             blockers: rank(span.charges(), &stack),
             hotspots: hotspots::rank(span.hotspots(), &stack),
+            routes: span.routes(),
         }
     }
 }

@@ -100,7 +100,7 @@ impl BlockerTable {
             self.entries.pop();
         }
         self.next_id += 1;
-        let charge = Charge { stack, phase, count: 0, mixed: 0, total: 0, max: 0 };
+        let charge = Charge { stack, phase, route: None, count: 0, mixed: 0, total: 0, max: 0 };
         let blocker = Arc::new(BlockerTotals { id: self.next_id, charge, peaks: Vec::new() });
         self.entries.push(Entry { blocker, operation, last_charged: 0, stack_duration: 0, lead: 0 });
         self.entries.len() - 1

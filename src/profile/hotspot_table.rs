@@ -35,7 +35,8 @@ impl HotspotTable {
         }
         let entry = self.entries.entry(site.key()).or_insert_with(|| {
             self.next_id += 1;
-            let hotspot = HotspotTotal { id: self.next_id, total: 0, stack: Stack::new(from_callee.to_vec()) };
+            let hotspot =
+                HotspotTotal { id: self.next_id, total: 0, route: None, stack: Stack::new(from_callee.to_vec()) };
             Entry { hotspot, last_charged: now, shown: view, lead: 0 }
         });
         if entry.shown == view {

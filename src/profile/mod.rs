@@ -29,6 +29,7 @@ use interrupt_sampler::InterruptSampler;
 use samples::{Sample, Samples};
 use signal_sampler::SignalSampler;
 
+const ENTRY_POINTS: [&str; 3] = ["index.js", "prometheus.js", "otel.js"];
 /// A part of a task shorter than this is not worth a place among the blockers.
 const SHORTEST_CHARGE: u64 = 2 * MILLISECOND;
 /// No sample stands for more unsampled time than this, or for any that is older than `UNSAMPLED_EXPIRES_AFTER`.
@@ -246,7 +247,10 @@ impl Profiler {
 
     fn hide_own_frames(&self, sites: &mut Vec<Arc<Site>>) {
         let (Some(own), before) = (&self.own_directory, sites.len()) else { return };
-        sites.retain(|site| !site.generated.file.starts_with(&**own));
+        let is_ours = |file: &str| {
+            file.strip_prefix(&**own).is_some_and(|rest| rest.starts_with("lib/") || ENTRY_POINTS.contains(&rest))
+        };
+        sites.retain(|site| !is_ours(&site.generated.file));
         if sites.len() < before && sites.iter().all(|site| site.generated.is_nodes()) {
             sites.clear();
         }

@@ -146,7 +146,7 @@ pub struct RecordedBlocker<'a> {
 impl RecordedBlocker<'_> {
     pub fn to_charge(&self, profile: &Unfolded) -> Charge {
         let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
-        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, count, mixed, total, max }
+        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, route: None, count, mixed, total, max }
     }
 }
 
@@ -194,7 +194,7 @@ impl Record<'_> {
             |depth| stacks.iter().map(|stack| json_length(&RecordedStack::of(stack, depth))).sum::<usize>();
         let depth = INLINE_DEPTHS.into_iter().find(|&depth| inline_bytes(depth) <= INLINE_BYTES).unwrap_or(0);
 
-        let blocker = |&Charge { ref stack, phase, count, mixed, total, max }| RecordedBlocker {
+        let blocker = |&Charge { ref stack, phase, count, mixed, total, max, .. }| RecordedBlocker {
             count,
             mixed,
             total_ns: total,

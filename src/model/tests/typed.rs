@@ -101,6 +101,8 @@ pub struct Metrics {
     pub stalls: Stalls,
     pub blockers: Vec<Blocker>,
     pub hotspots: Option<Vec<Hotspot>>,
+    pub routes: Option<Vec<crate::model::routes::Route>>,
+    pub unrouted_ms: Option<f64>,
     pub dropped: u64,
 }
 

@@ -27,7 +27,7 @@ enum Mark {
 fn mark() -> impl Strategy<Value = Mark> {
     let after_poll = vec![Phase::Check, Phase::Close, Phase::Timers, Phase::Pending, Phase::IdlePrepare];
     let kind = || select(&[GcKind::Minor, GcKind::Major, GcKind::Incremental, GcKind::WeakCallbacks][..]);
-    let features = any::<u8>().prop_map(|bits| Features { six_phases: true, ..Features::from_bits(bits) });
+    let features = any::<u16>().prop_map(|bits| Features { six_phases: true, ..Features::from_bits(bits) });
     prop_oneof![
         1 => prop::option::of(duration()).prop_map(|sleep| Mark::Poll { sleep }),
         2 => select(after_poll).prop_map(Mark::Begins),
