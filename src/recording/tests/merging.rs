@@ -26,7 +26,7 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn a_recording_reads_back_as_the_figures_of_its_run(intervals in intervals(), bits in 0..32u8) {
+    fn a_recording_reads_back_as_the_figures_of_its_run(intervals in intervals(), bits in 0..32u16) {
         let features = Features { six_phases: true, ..Features::from_bits(bits) };
         let (lines, whole) = record("a", &mut FakeLoop::with(features), &intervals);
         let reader = read(lines.concat());

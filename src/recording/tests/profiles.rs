@@ -28,7 +28,7 @@ fn deep(id: u32, depth: u32, handler: u32) -> Vec<Arc<Site>> {
 fn line(seq: u32, profile: &Profile, blockers: &[Vec<Arc<Site>>]) -> String {
     let blocker = |(id, sites): (u64, &Vec<Arc<Site>>)| {
         let stack = Stack::new(sites.clone());
-        let charge = Charge { stack, phase: Phase::Poll, count: 1, mixed: 0, total: 9, max: 9 };
+        let charge = Charge { stack, phase: Phase::Poll, route: None, count: 1, mixed: 0, total: 9, max: 9 };
         Arc::new(BlockerTotals { id, charge, peaks: Vec::new() })
     };
     let blockers = Arc::new((1..).zip(blockers).map(blocker).collect());
