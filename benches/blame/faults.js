@@ -44,6 +44,24 @@ function hashPassword(rounds) {
   return pbkdf2Sync('password', 'salt', rounds, 32, 'sha256')
 }
 
+/** @type {string} */
+let directory
+
+async function readDirectory() {
+  await null
+  return JSON.parse(directory)
+}
+
+/** @type {(depth: number, end: number) => number} */
+const walk = require('node:vm').runInThisContext(
+  '(function walk(depth, end) { if (depth) return walk(depth - 1, end) + 1; while (Date.now() < end); })',
+  '/srv/node_modules/walker/index.js',
+)
+
+function copyGraph() {
+  return walk(200, Date.now() + BLOCK_MS)
+}
+
 function runCommand() {
   return execSync(`sleep ${BLOCK_MS / 1000}`)
 }
@@ -89,6 +107,13 @@ const FAULTS = {
     plant: ({ nameLength }) => validateName(nameLength),
   },
   pbkdf2Sync: { cause: 'callback', culprit: 'hashPassword', plant: ({ hashRounds }) => hashPassword(hashRounds) },
+  'JSON.parse after an await': {
+    cause: 'callback',
+    culprit: 'readDirectory',
+    prepare: () => { directory = `[${'1.2345678901234567e-7,'.repeat(2_000_000)}0]` },
+    plant: readDirectory,
+  },
+  'Under 200 frames of a library': { cause: 'callback', culprit: 'copyGraph', plant: copyGraph },
   execSync: { cause: 'callback', culprit: 'runCommand', plant: runCommand },
   'Allocation burst': { cause: 'gc', culprit: 'buildIndex', plant: buildIndex },
   Backlog: { cause: 'backlog', plant: queueCallbacks },

@@ -42,7 +42,7 @@ async function runTrial({ name, sizes, fromIo }) {
     blockMs,
     stallMs: stall?.durationMs ?? 0,
     cause: stall?.cause ?? null,
-    culprit: stall?.stack?.find(({ file }) => file !== '' && !file.startsWith('node:'))?.function ?? null,
+    culprit: stall?.stack?.find(({ file }) => !/^node:|node_modules/.test(file))?.function ?? null,
     delayMs: delay.max / 1e6,
     datadogMs: datadog.stats().eventLoop.max / 1e6,
   }

@@ -56,6 +56,9 @@ export interface Native {
   announceRoute(name: string): void
   /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
   enterRequest(token: number): void
+  currentRequest(): number
+  /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. */
+  findRequestSlot(holdsStorages: boolean): void
   /** True if `describeRequest` should be called for it now. */
   isRequestWanted(token: number): boolean
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void

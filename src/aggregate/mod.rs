@@ -4,6 +4,7 @@ mod cpu_readings;
 pub mod histograms;
 pub mod history;
 mod loop_state;
+mod stall_requests;
 mod stalls;
 mod watchdog;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use crate::model::incident::{RECENT_STALLS, Stall};
 use crate::model::live::Live;
 use crate::model::message::{LongIteration, LongTask, Message};
+use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::stack::Stack;
@@ -23,6 +25,7 @@ use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
 use history::History;
 use loop_state::LoopState;
+use stall_requests::StallRequests;
 use stalls::StallFacts;
 use watchdog::Watchdog;
 
@@ -49,6 +52,8 @@ pub struct Hang {
 pub enum Event {
     Stall(Arc<Stall>),
     Hang(Hang),
+    /// JavaScript is to say what it knows of this request.
+    Question(RequestToken),
 }
 
 pub struct Aggregator {
@@ -59,6 +64,7 @@ pub struct Aggregator {
     pub profiler: Profiler,
     /// Storms that the samples have found, beyond those that the probe counts.
     sampled_storms: u64,
+    stall_requests: StallRequests,
     cpu_readings: CpuReadings,
     watchdog: Watchdog,
     seen: LoopState,
@@ -86,6 +92,7 @@ impl Aggregator {
             histograms: Histograms::default(),
             profiler: Profiler::default(),
             sampled_storms: 0,
+            stall_requests: StallRequests::default(),
             cpu_readings: CpuReadings::default(),
             watchdog: Watchdog::default(),
             seen: LoopState::default(),
@@ -133,7 +140,7 @@ impl Aggregator {
         let short_task_time = self.live.short_task_time.get();
 
         // Bounded, because a busy loop may send as fast as this receives.
-        let mut long_tasks = Vec::new();
+        let (mut long_tasks, mut requests) = (Vec::new(), Vec::new());
         for _ in 0..self.inbox.messages.len() {
             let Ok(message) = self.inbox.messages.try_recv() else { break };
             match message {
@@ -141,8 +148,12 @@ impl Aggregator {
                 Message::Began { at } => self.begin(at),
                 Message::LongTask(task) => long_tasks.push(task),
                 Message::Stall(stall) => self.unexplained.push(stall),
+                Message::Request(request) => requests.push(request),
             }
         }
+        // After the messages, since a route's name is sent before its first request.
+        self.receive_route_news();
+        requests.iter().for_each(|request| self.profiler.finish_request(request));
         self.profiler.stall_threshold = self.limits.stall;
         self.profiler.receive(watched, &self.live, self.inbox.captures.try_iter());
         self.read_cpu(watched);
@@ -153,8 +164,16 @@ impl Aggregator {
 
         let stalled = !self.unexplained.is_empty();
         for stall in std::mem::take(&mut self.unexplained) {
-            self.explain(&stall);
+            self.explain(&stall, now);
         }
+        // A parked worker may be so for good.
+        let has_stopped = self.seen.iteration_start == 0;
+        self.profiler.charge_routes(now, has_stopped);
+        self.events.extend(self.profiler.requests.take_questions().into_iter().map(Event::Question));
+        let ready =
+            self.stall_requests.complete(&mut self.draft, |token| self.profiler.route_of(token), now, has_stopped);
+        let stalled = stalled || !ready.is_empty();
+        self.events.extend(ready.into_iter().map(Event::Stall));
         self.longest_tasks.retain(|findings| findings.task.end >= self.seen.iteration_start);
         stalled
     }
@@ -173,7 +192,7 @@ impl Aggregator {
             let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
             self.events.push(Event::Hang(Hang { blocked, phase, stack }));
         }
-        self.watchdog.plan(now, self.limits, sample_in)
+        self.watchdog.plan(watched.now(), self.limits, sample_in)
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {
@@ -182,6 +201,7 @@ impl Aggregator {
         draft.features = self.live.features();
         draft.counters.requests = self.live.requests.get();
         self.histograms.write_to(draft, &self.live);
+        draft.counters.dropped += self.live.lost_requests.get();
         draft.counters.storms += self.sampled_storms;
         (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
         self.profiler.write_to(draft);
@@ -227,6 +247,18 @@ impl Aggregator {
         }
     }
 
+    fn receive_route_news(&mut self) {
+        for news in self.inbox.route_news.try_iter() {
+            match news {
+                RouteNews::Name(name) => self.profiler.routes.announce(name),
+                RouteNews::Description { token, route, request_id, trace_id } => {
+                    self.stall_requests.describe(token, (request_id, trace_id));
+                    route.into_iter().for_each(|route| self.profiler.requests.learn_route(token, route));
+                }
+            }
+        }
+    }
+
     fn blame(&mut self, finished: &LongTask) {
         let task = finished.task;
         // Frozen time is starved time too where the side thread was kept waiting beside the loop's.
@@ -243,7 +275,7 @@ impl Aggregator {
         }
     }
 
-    fn explain(&mut self, stall: &LongIteration) {
+    fn explain(&mut self, stall: &LongIteration, now: u64) {
         let findings_of = |(start, _)| self.longest_tasks.iter().find(|findings| findings.task.start == start);
         let facts = StallFacts {
             features: self.live.features(),
@@ -252,7 +284,8 @@ impl Aggregator {
             longest_task: findings_of(stall.work.longest),
             longest_native: findings_of(stall.work.longest_native),
         };
-        let explained = Arc::new(stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts));
+        let (explained, request) = stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts);
+        let explained = Arc::new(explained);
         let counters = &mut self.draft.counters;
         counters.stalls += 1;
         counters.stalled += stall.end - stall.start;
@@ -265,7 +298,7 @@ impl Aggregator {
         }
         recent.push((counters.stalls, Arc::clone(&explained)));
         stalls::keep_long(Arc::make_mut(&mut self.draft.long_stalls), counters.stalls, Arc::clone(&explained));
-        self.events.push(Event::Stall(explained));
+        self.stall_requests.add(counters.stalls, explained, request, now);
     }
 }
 

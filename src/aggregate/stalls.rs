@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
 use crate::model::message::{LongIteration, MANY_MICROTASKS};
+use crate::model::routes::RequestToken;
 use crate::model::series::Features;
 use crate::model::stack::Stack;
 use crate::model::to_ms;
@@ -68,7 +69,8 @@ fn diagnose<'a>(stall: &LongIteration, facts: &StallFacts<'a>) -> Diagnosis<'a> 
     (Some(cause), found.map(|found| (found, Some(in_drain))))
 }
 
-pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> Stall {
+/// Gives the request that it was mostly for, too.
+pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (Stall, RequestToken) {
     let (cause, place) = diagnose(stall, facts);
     let blame = place.and_then(|(findings, in_drain)| {
         // A bystander that ran briefly before or after an unsampled block is not its cause.
@@ -77,7 +79,7 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> St
         findings.blames.iter().find(|blame| in_drain.is_none_or(|wanted| blame.in_drain == wanted)).filter(matters)
     });
     let duration = stall.end - stall.start;
-    Stall {
+    let explained = Stall {
         started_at,
         duration_ms: to_ms(duration),
         phase: stall.phase,
@@ -91,7 +93,8 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> St
         trace_id: None,
         stack: blame.map(|blame| Stack::new(blame.sites.clone())),
         stack_is_late: blame.is_some_and(|blame| blame.late),
-    }
+    };
+    (explained, blame.and_then(|blame| blame.requests.first()).map_or(0, |&(token, _)| token))
 }
 
 /// Adds the newest stall to those that can be among the longest of a span that ends now or later.

@@ -84,6 +84,7 @@ pub fn take_notices() -> Result<String> {
     let notices = with_monitor(|monitor| monitor.take_notices())?;
     let convert = |notice| match notice {
         Notice::Stall(stall) => json!({ "type": "stall", "stall": stall }),
+        Notice::DescribeRequest(token) => json!({ "type": "describeRequest", "token": token }),
         Notice::CheckState => json!({ "type": "checkState" }),
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
         Notice::LogInterval => json!({ "type": "logInterval" }),

@@ -25,6 +25,13 @@ thread_local! {
     static NAMED_STALLS: RefCell<Vec<(u64, Arc<Stall>)>> = const { RefCell::new(Vec::new()) };
 }
 
+/// It changes as the stall's request becomes known.
+fn stall_id((number, stall): &(u64, Arc<Stall>)) -> u64 {
+    [&stall.route, &stall.request_id, &stall.trace_id]
+        .iter()
+        .fold(*number, |id, text| id * 2 + u64::from(text.is_some()))
+}
+
 /// Fills the row, and gives the lists as JSON. Printing and parsing the numbers too, or the stalls and stacks
 /// at every read, would cost the loop thread more than working them out does.
 fn write_metrics(span: Span, row: Row) -> Result<String> {
@@ -37,7 +44,7 @@ fn write_metrics(span: Span, row: Row) -> Result<String> {
     };
     let name_stall = |numbered: &(u64, Arc<Stall>)| {
         NAMED_STALLS.with_borrow_mut(|named| named.push(numbered.clone()));
-        (numbered.0, numbered.1.stack.as_ref().map(name_stack))
+        (stall_id(numbered), numbered.1.stack.as_ref().map(name_stack))
     };
     to_json(&Lists::of(span, name_stall, name_stack))
 }
@@ -80,7 +87,8 @@ pub fn busy_for_ms() -> Result<Option<f64>> {
 /// A stall that the last answer named, without its stack.
 #[napi(catch_unwind)]
 pub fn stall(id: f64) -> Result<String> {
-    let found = NAMED_STALLS.with_borrow(|named| named.iter().find(|(number, _)| *number == id as u64).cloned());
+    let found =
+        NAMED_STALLS.with_borrow(|named| named.iter().find(|numbered| stall_id(numbered) == id as u64).cloned());
     to_json(&found.ok_or_else(|| failed("the last answer named no such stall"))?.1.with_stack_as(|_| ()))
 }
 

@@ -8,6 +8,7 @@ mod control;
 mod figures;
 mod pools;
 mod recordings;
+mod requests;
 
 use std::cell::RefCell;
 

@@ -16,6 +16,7 @@ use super::guarded_probe::{Failure, GuardedProbe, HostProbe};
 use super::loop_waker::LoopWaker;
 use super::markers::{Listener, Markers, handles_fit};
 use super::remote::{CpuClock, Remote, Targets};
+use crate::model::routes::RequestToken;
 use crate::model::series::{Features, Phase};
 use crate::probe::outbox::Outbox;
 use crate::probe::{Probe, Thresholds};
@@ -208,6 +209,27 @@ impl Attachment {
 
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         Core::with_current(|core| core.engine.flood_sampler(gap))?
+    }
+
+    pub fn find_request_slot(&self, holds_storages: bool) {
+        Core::with_current(|core| {
+            // The search relies on V8 as the hooks do, so it is made only where they are used.
+            if core.engine.marks_tasks() {
+                // SAFETY: called from JavaScript.
+                unsafe { core.engine.context.find_slot(holds_storages) };
+                core.probe.with(|probe| probe.live().request_slot.set(core.engine.context.slot.get().to_bits()));
+            }
+        });
+    }
+
+    pub fn enter_request(&self, token: RequestToken) {
+        // SAFETY: called from JavaScript.
+        Core::with_current(|core| core.engine.marks_tasks().then(|| unsafe { core.engine.context.enter(token) }));
+    }
+
+    pub fn current_request(&self) -> RequestToken {
+        // SAFETY: called from JavaScript.
+        Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
     }
 
     pub fn with_probe(&self, action: impl FnOnce(&mut HostProbe)) {

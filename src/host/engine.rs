@@ -44,6 +44,14 @@ pub struct QueueApi {
     pub microtask_queue: unsafe extern "C" fn(Opaque) -> *const isize,
 }
 
+/// The continuation-preserved embedder data. The first argument is a context on Node 18 and 20, and later the isolate.
+pub struct SlotApi {
+    pub is_in_context: bool,
+    pub get: unsafe extern "C" fn(Opaque) -> Opaque,
+    pub set: unsafe extern "C" fn(Opaque, Opaque),
+    pub is_map: unsafe extern "C" fn(Opaque) -> bool,
+}
+
 pub struct GcApi {
     pub add_prologue: unsafe extern "C" fn(Opaque, GcCallback, c_int),
     pub remove_prologue: unsafe extern "C" fn(Opaque, GcCallback),
@@ -94,7 +102,9 @@ impl VmState {
 #[derive(Default)]
 struct SampleInfo {
     frame_count: usize,
-    callback_and_contexts: [usize; 3],
+    callback: usize,
+    context: usize,
+    embedder_context: usize,
     vm_state: u16,
     spare: [usize; 8],
 }
@@ -110,7 +120,8 @@ pub struct SamplerApi {
 }
 
 impl SamplerApi {
-    /// Writes the addresses of JavaScript's frames, and returns how many there are. Safe in a signal handler.
+    /// Writes the addresses of JavaScript's frames, and returns how many there are, what V8 is doing, and the
+    /// native context. Safe in a signal handler.
     ///
     /// # Safety
     /// On the isolate's thread, with room for `most` frames.
@@ -120,11 +131,11 @@ impl SamplerApi {
         registers: &Registers,
         frames: *mut usize,
         most: usize,
-    ) -> (usize, VmState) {
+    ) -> (usize, VmState, usize) {
         let mut info = SampleInfo::default();
         // SAFETY: as the caller promises.
         unsafe { (self.stack_sample)(isolate, registers, frames, most, &mut info) };
-        (info.frame_count.min(most), VmState(info.vm_state))
+        (info.frame_count.min(most), VmState(info.vm_state), info.context)
     }
 }
 
@@ -132,6 +143,7 @@ pub struct Engine {
     pub current_isolate: Option<unsafe extern "C" fn() -> Opaque>,
     pub tasks: Option<TaskApi>,
     pub queue: Option<QueueApi>,
+    pub slot: Option<SlotApi>,
     pub gc: Option<GcApi>,
     pub stacks: Option<StackApi>,
     pub sampler: Option<SamplerApi>,
@@ -161,6 +173,26 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
                 microtask_queue: symbol(c"_ZN2v87Context17GetMicrotaskQueueEv")?,
             })
         };
+        let slot = |is_in_context, get, set| {
+            Some(SlotApi {
+                is_in_context,
+                get: symbol(get)?,
+                set: symbol(set)?,
+                is_map: symbol(c"_ZNK2v85Value5IsMapEv")?,
+            })
+        };
+        let slot = slot(
+            false,
+            c"_ZN2v87Isolate36GetContinuationPreservedEmbedderDataEv",
+            c"_ZN2v87Isolate36SetContinuationPreservedEmbedderDataENS_5LocalINS_5ValueEEE",
+        )
+        .or_else(|| {
+            slot(
+                true,
+                c"_ZNK2v87Context36GetContinuationPreservedEmbedderDataEv",
+                c"_ZN2v87Context36SetContinuationPreservedEmbedderDataENS_5LocalINS_5ValueEEE",
+            )
+        });
         let gc = || {
             Some(GcApi {
                 add_prologue: symbol(
@@ -206,6 +238,7 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
             current_isolate,
             tasks: tasks(),
             queue: queue(),
+            slot,
             gc: gc(),
             stacks: stacks(),
             sampler: sampler(),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use napi::sys;
 
+use super::context::RequestContext;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::sampler::{RemoteSampler, Sampler};
@@ -60,15 +61,18 @@ pub struct EngineHooks {
     /// The count at the end of the last drain, plus our own microtasks since.
     accounted_for: Cell<isize>,
     sampler: RefCell<Option<Sampler>>,
+    pub context: RequestContext,
 }
 
 impl EngineHooks {
     /// Must be called from JavaScript, so that the current isolate is the environment's.
     pub fn new(env: sys::napi_env) -> Self {
+        // SAFETY: reads one of V8's thread-locals.
+        let isolate = ENGINE.current_isolate.map_or(null_mut(), |current| unsafe { current() });
         Self {
             env,
-            // SAFETY: reads one of V8's thread-locals.
-            isolate: ENGINE.current_isolate.map_or(null_mut(), |current| unsafe { current() }),
+            isolate,
+            context: RequestContext::new(env, isolate),
             installed: Cell::default(),
             finished_count: Cell::new(std::ptr::null()),
             calibration_base: Cell::new(0),
@@ -134,6 +138,11 @@ impl EngineHooks {
         Ok(Arc::clone(&self.sampler.borrow_mut().insert(sampler).remote))
     }
 
+    /// Only these hooks can tell when to take a token out of the slot again.
+    pub fn marks_tasks(&self) -> bool {
+        self.installed.get().tasks
+    }
+
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         self.sampler.borrow().as_ref().map(|sampler| sampler.flood(gap))
     }
@@ -144,6 +153,7 @@ impl EngineHooks {
         let (installed, isolate) = (self.installed.take(), self.isolate);
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
+            self.context.leave();
             if let Some(sampler) = self.sampler.take() {
                 sampler.remove();
             }
@@ -201,12 +211,18 @@ unsafe extern "C" fn on_call_entered(_isolate: Opaque) {
 }
 
 unsafe extern "C" fn on_call_completed(_isolate: Opaque) {
-    Core::with_current(|core| core.probe.with(|probe| probe.call_completed()));
+    Core::with_current(|core| {
+        // SAFETY: V8 calls this on the isolate's thread, as JavaScript returns.
+        unsafe { core.engine.context.leave() };
+        core.probe.with(|probe| probe.call_completed())
+    });
 }
 
 unsafe extern "C" fn on_drain_marker(_data: Opaque) {
     Core::with_current(|core| {
         core.engine.note_own_microtask();
+        // SAFETY: this is a microtask.
+        unsafe { core.engine.context.leave() };
         core.probe.with(|probe| {
             if probe.features().tasks {
                 probe.drain_started();
@@ -233,6 +249,8 @@ unsafe extern "C" fn on_calibration(step: Opaque) {
 
 unsafe extern "C" fn on_drain_completed(isolate: Opaque, _data: Opaque) {
     Core::with_current(|core| {
+        // SAFETY: V8 calls this on the isolate's thread, as a drain ends.
+        unsafe { core.engine.context.leave() };
         let executed = core.engine.take_executed();
         core.probe.with(|probe| probe.drain_ended(executed));
         if let Some(api) = &ENGINE.tasks {

@@ -2,6 +2,7 @@
 
 mod attachment;
 mod clock;
+mod context;
 mod descriptor;
 mod engine;
 mod engine_hooks;

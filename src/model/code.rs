@@ -61,6 +61,7 @@ pub struct AddressSample {
     pub in_gc: bool,
     /// Inside a drain, the number of microtasks that had finished.
     pub microtask: Option<u64>,
+    pub request: super::routes::RequestToken,
     pub program_counter: usize,
     /// Where a builtin that has no frame will return to.
     pub top_of_stack: usize,

@@ -78,8 +78,10 @@ pub struct Live {
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
     pub requests: Gauge,
-    /// The request that JavaScript said the task under way is for, or zero.
-    pub current_request: Gauge,
+    /// How the signal handler finds the request under way.
+    pub request_slot: Gauge,
+    /// How many kinds of collection are under way.
+    pub collections: Gauge,
     /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
     pub wanted_requests: Gauge,
     /// Requests whose end found the channel full.

@@ -148,6 +148,7 @@ pub enum Message {
     Samples(Batch),
     LongTask(LongTask),
     Stall(LongIteration),
+    Request(super::routes::FinishedRequest),
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -78,6 +78,14 @@ impl Monitor {
         &self.outbox.live
     }
 
+    pub fn attachment(&self) -> &Attachment {
+        &self.attachment
+    }
+
+    pub fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
     pub fn failure(&self) -> Option<&str> {
         self.side.notices.failure()
     }

@@ -14,6 +14,7 @@ pub enum Notice {
     Stall(Arc<Stall>),
     /// The sampler has failed, or source maps may have been turned on.
     CheckState,
+    DescribeRequest(crate::model::routes::RequestToken),
     Alert(Box<Alert>),
     LogInterval,
     /// Something went wrong that monitoring survives.

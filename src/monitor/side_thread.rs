@@ -225,6 +225,7 @@ impl SideThread {
                         output.write(&hang_line::format(&hang, &origin, at))
                     });
                 }
+                Event::Question(token) => self.notices.post(Notice::DescribeRequest(token)),
                 Event::Stall(_) => {}
             }
         }

@@ -120,10 +120,16 @@ impl<C: Clocks> Probe<C> {
             self.gc.last_start = now;
         }
         self.gc.started[kind as usize] = now;
+        self.count_collections();
+    }
+
+    fn count_collections(&self) {
+        self.live().collections.set(self.gc.started.iter().filter(|&&at| at != 0).count() as u64);
     }
 
     pub fn gc_ended(&mut self, kind: GcKind) {
         let started = std::mem::take(&mut self.gc.started[kind as usize]);
+        self.count_collections();
         if started == 0 {
             return;
         }

@@ -7,23 +7,27 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use crate::model::MILLISECOND;
 use crate::model::live::Live;
 use crate::model::message::{Batch, Capture, Kind, Message};
+use crate::model::routes::{FinishedRequest, MOST_ROUTES, RouteNews};
 use crate::model::series::{Phase, Series};
 
 /// 1.5 MiB: over 100 ms of a loop that sleeps, and so sends, 100,000 times a second.
 const CAPACITY: usize = 12_288;
 /// Room that short samples may not take, so that a flood of them cannot crowd out a stall.
 const RESERVED: usize = 512;
+const MOST_DESCRIPTIONS: usize = 128;
 const WORTH_RESERVING: u64 = MILLISECOND;
 
 pub struct Inbox {
     pub messages: Receiver<Message>,
     pub captures: Receiver<Capture>,
+    pub route_news: Receiver<RouteNews>,
 }
 
 #[derive(Clone)]
 pub struct Outbox {
     messages: Sender<Message>,
     captures: Sender<Capture>,
+    route_news: Sender<RouteNews>,
     batch: Batch,
     batch_max: u64,
     pub live: Arc<Live>,
@@ -32,9 +36,16 @@ pub struct Outbox {
 pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
     let (message_sender, messages) = bounded(CAPACITY);
     let (capture_sender, captures) = bounded(4);
-    let outbox =
-        Outbox { messages: message_sender, captures: capture_sender, batch: Batch::default(), batch_max: 0, live };
-    (outbox, Inbox { messages, captures })
+    let (news_sender, route_news) = bounded(MOST_ROUTES + MOST_DESCRIPTIONS);
+    let outbox = Outbox {
+        messages: message_sender,
+        captures: capture_sender,
+        route_news: news_sender,
+        batch: Batch::default(),
+        batch_max: 0,
+        live,
+    };
+    (outbox, Inbox { messages, captures, route_news })
 }
 
 impl Outbox {
@@ -84,6 +95,19 @@ impl Outbox {
     /// The receiver polls and never parks on the channel, so this makes no system call.
     pub fn send(&self, message: Message) -> bool {
         self.messages.try_send(message).is_ok()
+    }
+
+    pub fn send_request(&self, request: FinishedRequest) {
+        if self.messages.len() >= CAPACITY - RESERVED || !self.send(Message::Request(request)) {
+            self.live.lost_requests.add(1);
+        }
+    }
+
+    /// Descriptions leave room for every name, since a lost name would shift all later ones.
+    pub fn send_route_news(&self, news: RouteNews) {
+        if matches!(news, RouteNews::Name(_)) || self.route_news.len() < MOST_DESCRIPTIONS {
+            let _ = self.route_news.try_send(news);
+        }
     }
 
     pub fn send_capture(&self, capture: Capture) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::blame::Blame;
+use super::requests::RouteVote;
 use crate::model::SECOND;
 use crate::model::incident::WORST_BLOCKERS;
 use crate::model::ranking::Charge;
@@ -22,6 +23,7 @@ struct Entry {
     stack_duration: u64,
     /// By how much time the function that is shown leads the others of its operation.
     lead: u64,
+    routes: RouteVote,
 }
 
 /// Tasks that went unsampled, which the next sampled task of their phase and length stands for.
@@ -59,9 +61,10 @@ impl BlockerTable {
         std::mem::take(self.class(phase, duration, now))
     }
 
-    pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) {
+    /// Returns what it was charged under.
+    pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) -> Option<FunctionId> {
         let stack = Stack::new(blame.sites.clone());
-        let Some(operation) = stack.operation() else { return };
+        let operation = stack.operation()?;
         let known = self.entries.iter().position(|entry| entry.operation == operation);
         let index = known.unwrap_or_else(|| self.open(operation, Arc::clone(&stack), phase));
 
@@ -90,6 +93,14 @@ impl BlockerTable {
             peaks[closest - 1].0 = peaks.remove(closest).0;
         }
         self.changed = true;
+        Some(operation)
+    }
+
+    pub fn credit_route(&mut self, operation: FunctionId, route: Option<&Arc<str>>, time: u64) {
+        if let Some(entry) = self.entries.iter_mut().find(|entry| entry.operation == operation) {
+            entry.routes.add(&mut Arc::make_mut(&mut entry.blocker).charge.route, route, time);
+            self.changed = true;
+        }
     }
 
     fn open(&mut self, operation: FunctionId, stack: Arc<Stack>, phase: Phase) -> usize {
@@ -102,7 +113,14 @@ impl BlockerTable {
         self.next_id += 1;
         let charge = Charge { stack, phase, route: None, count: 0, mixed: 0, total: 0, max: 0 };
         let blocker = Arc::new(BlockerTotals { id: self.next_id, charge, peaks: Vec::new() });
-        self.entries.push(Entry { blocker, operation, last_charged: 0, stack_duration: 0, lead: 0 });
+        self.entries.push(Entry {
+            blocker,
+            operation,
+            last_charged: 0,
+            stack_duration: 0,
+            lead: 0,
+            routes: RouteVote::default(),
+        });
         self.entries.len() - 1
     }
 

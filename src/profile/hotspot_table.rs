@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::requests::RouteVote;
 use crate::model::hotspots::HotspotTotal;
 use crate::model::stack::{FunctionId, Site, Stack, hotspot_at};
 
@@ -15,6 +16,7 @@ struct Entry {
     shown: (u32, Option<FunctionId>),
     /// ...and by how much time it leads all others. One that has most of the time always ends up ahead.
     lead: u64,
+    routes: RouteVote,
 }
 
 #[derive(Default)]
@@ -37,7 +39,7 @@ impl HotspotTable {
             self.next_id += 1;
             let hotspot =
                 HotspotTotal { id: self.next_id, total: 0, route: None, stack: Stack::new(from_callee.to_vec()) };
-            Entry { hotspot, last_charged: now, shown: view, lead: 0 }
+            Entry { hotspot, last_charged: now, shown: view, lead: 0, routes: RouteVote::default() }
         });
         if entry.shown == view {
             entry.lead += time;
@@ -48,6 +50,13 @@ impl HotspotTable {
                 (Stack::new(from_callee.to_vec()), view, time - entry.lead);
         }
         (entry.hotspot.total, entry.last_charged, self.changed) = (entry.hotspot.total + time, now, true);
+    }
+
+    pub fn credit_route(&mut self, sites: &[Arc<Site>], route: Option<&Arc<str>>, time: u64) {
+        if let Some(entry) = sites.get(hotspot_at(sites)).and_then(|site| self.entries.get_mut(&site.key())) {
+            entry.routes.add(&mut entry.hotspot.route, route, time);
+            self.changed = true;
+        }
     }
 
     /// The heavier half stays. Of the rest the stalest go, so that a new hotspot can always enter.

@@ -99,6 +99,7 @@ impl InterruptSampler {
             in_drain: capture.in_drain,
             is_blank: false,
             is_native: false,
+            request: 0,
             job: capture.job,
             sites: capture.frames().into_iter().map(Site::of_frame).collect(),
         };

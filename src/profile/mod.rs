@@ -6,6 +6,8 @@ mod blocker_table;
 mod code_map;
 mod hotspot_table;
 mod interrupt_sampler;
+mod requests;
+mod route_table;
 mod samples;
 mod signal_sampler;
 mod signal_schedule;
@@ -17,7 +19,8 @@ use std::sync::Arc;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::{Live, SamplerFault};
 use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
-use crate::model::profile::Profile;
+use crate::model::profile::{Profile, ProfileSample};
+use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::stack::{Site, Stack};
@@ -26,6 +29,8 @@ use blame::Findings;
 use blocker_table::BlockerTable;
 use hotspot_table::HotspotTable;
 use interrupt_sampler::InterruptSampler;
+use requests::{Owed, Requests};
+use route_table::RouteTable;
 use samples::{Sample, Samples};
 use signal_sampler::SignalSampler;
 
@@ -34,6 +39,8 @@ const ENTRY_POINTS: [&str; 3] = ["index.js", "prometheus.js", "otel.js"];
 const SHORTEST_CHARGE: u64 = 2 * MILLISECOND;
 /// No sample stands for more unsampled time than this, or for any that is older than `UNSAMPLED_EXPIRES_AFTER`.
 const MOST_UNSAMPLED: u64 = 100 * MILLISECOND;
+/// Time that is left over is spread over about this many samples.
+const LEFT_OVER_SPREAD: u64 = 16;
 const UNSAMPLED_EXPIRES_AFTER: u64 = 60 * SECOND;
 
 /// The loop thread, as another thread can sample it.
@@ -74,6 +81,8 @@ pub struct Profiler {
     blockers: BlockerTable,
     hotspots: HotspotTable,
     profile: Profile,
+    pub requests: Requests,
+    pub routes: RouteTable,
     /// Samples of short tasks, which share the time of all such tasks.
     short_samples: Vec<Sample>,
     /// How much of the probe's total for short tasks has been taken over.
@@ -109,15 +118,26 @@ impl Profiler {
         let (now, features, stall) = (source.now(), live.features(), self.stall_threshold);
         let task_since = live.task_since.instant().filter(|_| features.stacks);
         if let Some(sampler) = source.sampler().filter(|sampler| Some(sampler.id()) == self.sampler_id) {
-            let since = task_since.or(busy_since);
-            if let Some(since) = since.filter(|_| self.signals.schedule.is_due(now)) {
+            // A signal takes microseconds to land, so sending only inside tasks would miss how each begins.
+            let task_may_follow =
+                live.phase().is_some_and(|phase| phase != Phase::Poll) && live.iteration_start.get() != 0;
+            let is_due = self.signals.schedule.is_due(now);
+            let since = task_since.or(busy_since).or(task_may_follow.then_some(now));
+            if let Some(since) = since.filter(|_| is_due) {
                 self.signals.sample(source, sampler, live, since.min(now), &mut self.samples);
                 self.map_latest();
+                if let Some(last) = self.samples.last().filter(|last| last.at >= since + stall / 4) {
+                    self.requests.want(last.request, now);
+                    live.wanted_requests.set(self.requests.wanted_bits());
+                }
+            }
+            if !is_due {
+                return Some(self.signals.schedule.due_in(now));
             }
             let age = task_since
                 .or(since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
                 .map(|since| now.saturating_sub(since));
-            return self.signals.schedule.plan(now, age, self.long_time + live.short_task_time.get(), stall);
+            return self.signals.schedule.plan(source.now(), age, self.long_time + live.short_task_time.get(), stall);
         }
         self.interrupts.refill(now);
         if let Some(since) = task_since
@@ -158,7 +178,7 @@ impl Profiler {
         } else if by_signal {
             let mut left = duration;
             for (sample, time) in blame::shares(&task, nobodys, &samples) {
-                self.charge_profile(&sample.sites, time as u64, task.end);
+                self.charge_sample(sample, time as u64, task.end);
                 left = left.saturating_sub(time as u64);
             }
             // As for blockers, a stall's time never goes to a function that was not seen in it.
@@ -176,11 +196,18 @@ impl Profiler {
         self.add_unsampled(added, now);
         let mut samples = std::mem::take(&mut self.short_samples);
         samples.retain(|_| self.sampler_id.is_some());
-        let Some(each) = self.unsampled.0.checked_div(samples.len() as u64) else { return };
-        self.unsampled.0 = 0;
+        // Sharing out all the time at once would cheat a task's first function, whose tasks get the most samples.
+        // So each sample has most of its own weight, and a little of whatever is left over.
+        let left_over = self.unsampled.0.saturating_sub(samples.iter().map(|sample| sample.weight).sum());
+        let bonus = left_over / (LEFT_OVER_SPREAD + samples.len() as u64);
         for sample in &mut samples {
+            let time = (sample.weight * 7 / 8 + bonus).min(self.unsampled.0).min(MOST_UNSAMPLED);
+            self.unsampled.0 -= time;
             self.hide_own_frames(&mut sample.sites);
-            self.charge_profile(&sample.sites, each.min(MOST_UNSAMPLED), now);
+            self.charge_sample(sample, time, now);
+        }
+        if !samples.is_empty() {
+            self.unsampled.1 = now;
         }
     }
 
@@ -202,6 +229,10 @@ impl Profiler {
         if let Some(hotspots) = self.hotspots.take_if_changed() {
             snapshot.hotspots = Arc::new(hotspots);
         }
+        if let Some(routes) = self.routes.take_if_changed() {
+            snapshot.routes = Arc::new(routes);
+        }
+        snapshot.counters.unrouted = self.routes.unrouted;
     }
 
     /// Whether anything has turned up, since this was last asked, that a source map would apply to.
@@ -220,13 +251,46 @@ impl Profiler {
         for blame in findings.blames.iter().filter(|blame| blame.duration >= SHORTEST_CHARGE) {
             let mut unsampled = stands_for.take().unwrap_or_default();
             unsampled.total = (unsampled.total as f64 * blame.duration as f64 / duration as f64) as u64;
-            self.blockers.charge(blame, phase, unsampled, now);
+            let Some(operation) = self.blockers.charge(blame, phase, unsampled, now) else { continue };
+            for &(token, time) in &blame.requests {
+                self.requests.charge(token, Owed::Blocker { operation, time }, now);
+            }
         }
     }
 
-    fn charge_profile(&mut self, sites: &[Arc<Site>], time: u64, now: u64) {
-        self.hotspots.charge(sites, time, now);
-        self.profile.charge(sites, time);
+    fn charge_sample(&mut self, sample: &Sample, time: u64, now: u64) {
+        if time == 0 {
+            return;
+        }
+        self.hotspots.charge(&sample.sites, time, now);
+        self.requests.charge(sample.request, Owed::Sample { sites: sample.sites.clone(), time }, now);
+    }
+
+    pub fn finish_request(&mut self, request: &FinishedRequest) {
+        self.routes.record(request);
+        self.requests.learn_route(request.token, request.route);
+    }
+
+    pub fn route_of(&self, token: RequestToken) -> Option<Arc<str>> {
+        self.routes.name(self.requests.route_of(token)).cloned()
+    }
+
+    /// Charges the time whose route has become known, or never will.
+    pub fn charge_routes(&mut self, now: u64, has_stopped: bool) {
+        for (owed, route) in self.requests.take_ready(now, has_stopped) {
+            let name = self.routes.name(route).cloned();
+            match owed {
+                Owed::Blocker { operation, time } => self.blockers.credit_route(operation, name.as_ref(), time),
+                Owed::Sample { sites, time } => {
+                    self.routes.charge(route, time);
+                    self.hotspots.credit_route(&sites, name.as_ref(), time);
+                    if !sites.is_empty() {
+                        let labels = name.map(|name| ("route".into(), name)).into_iter().collect();
+                        self.profile.add(ProfileSample { sites, labels, is_folded: false, time });
+                    }
+                }
+            }
+        }
     }
 
     /// Every stack that was charged since this was last asked.

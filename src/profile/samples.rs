@@ -20,6 +20,7 @@ pub struct Sample {
     pub is_native: bool,
     /// Differs from one microtask or tick to the next, where it is known.
     pub job: Option<u64>,
+    pub request: crate::model::routes::RequestToken,
     pub sites: Vec<Arc<Site>>,
 }
 

@@ -15,7 +15,7 @@ use crate::model::message::Capture;
 use crate::model::stack::FunctionId;
 
 /// A running thread answers a signal, or an interrupt, well within this. A later answer is of a later moment.
-const PROMPT: u64 = 200 * MICROSECOND;
+const PROMPT: u64 = 250 * MICROSECOND;
 /// A thread that has used less CPU time than this since its last sample is still in the same wait.
 const STOOD_STILL: u64 = 60 * MICROSECOND;
 /// After this many interrupts in a row that contradict the code events, those have been taken from us.
@@ -35,6 +35,7 @@ pub struct SignalSampler {
     last_taken: (u64, u64),
     /// Of the sample that was last asked for.
     weight: u64,
+    names_native_work: bool,
     taken: u64,
     misfits: u32,
     outermost: VecDeque<FunctionId>,
@@ -84,6 +85,7 @@ impl SignalSampler {
     ) {
         let (now, cpu) = (thread.now(), thread.cpu_time().unwrap_or(0));
         self.weight = self.schedule.weight(now.saturating_sub(since));
+        self.names_native_work = now.saturating_sub(since) >= LONG_AFTER / 2;
         let (last_at, last_cpu) = self.last_taken;
         // A signal cuts short some waits in native code, so a waiting thread gets one only as its task's age doubles.
         let stood_still = last_at >= since && cpu < last_cpu + STOOD_STILL && now - since < 2 * (last_at - since);
@@ -120,11 +122,14 @@ impl SignalSampler {
         let mut sample = Sample {
             at: raw.at,
             weight: self.weight,
+            request: raw.request,
             in_drain: raw.microtask.is_some(),
             job: raw.microtask,
             ..Sample::default()
         };
         if raw.is_native {
+            // Naming it is slow, and of no use for the moment between two tasks.
+            self.names_native_work.then_some(())?;
             sample.sites = self.symbols.native_sites(&raw.callers, |address| source.native_name(address));
             sample.is_native = true;
             samples.push(sample);

@@ -54,6 +54,10 @@ impl SignalSchedule {
         now >= self.due_at
     }
 
+    pub fn due_in(&self, now: u64) -> u64 {
+        self.due_at.saturating_sub(now)
+    }
+
     /// The time that a sample taken now stands for. Using the interval, and not the distance to the
     /// task's other samples, is what keeps the start of a task from being undercounted.
     pub fn weight(&self, age: u64) -> u64 {
@@ -63,9 +67,6 @@ impl SignalSchedule {
     /// Returns how soon to look again; `None` for a loop with next to no work. `age` is that of the
     /// task under way, and `worked` all task time so far.
     pub fn plan(&mut self, now: u64, age: Option<u64>, worked: u64, stall_threshold: u64) -> Option<u64> {
-        if !self.is_due(now) {
-            return Some(self.due_at - now);
-        }
         let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) as f64 / SECOND as f64;
         self.spent = (self.spent - earned * LOOKS_PER_SECOND).clamp(0.0, FULL_BALANCE) + 1.0;
         let (since, worked_before) = self.work_counted_from;

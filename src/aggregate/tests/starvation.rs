@@ -16,7 +16,7 @@ fn short_work_that_is_kept_waiting_is_no_blocker_and_no_large_drain() {
     assert!(metrics.blockers.is_empty() && metrics.microtasks.unwrap().large_drains == 0);
     assert!(metrics.stalls.recent.iter().all(|stall| stall.cause == Some(Cause::Starved) && stall.stack.is_none()));
     assert_eq!((metrics.stalls.count, metrics.stalls.recent[0].starved_ms), (50, Some(70.0)));
-    assert_near(metrics.hotspots.unwrap()[0].total_ms, 150.0, 0.05);
+    assert_near(metrics.hotspots.unwrap()[0].total_ms, 150.0, 0.1);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod signal;
 use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use crossbeam_channel::{Receiver, unbounded};
@@ -24,6 +25,8 @@ use signal::SampledThread;
 
 /// V8 has over a thousand builtins, and announces them all.
 const FEWEST_EXISTING: u64 = 100;
+
+const ANSWERED_FROM_ANOTHER_CORE: u64 = 25 * crate::model::MICROSECOND;
 
 static INSTALLATIONS: AtomicU64 = AtomicU64::new(0);
 
@@ -131,14 +134,16 @@ impl SignalSource for RemoteSampler {
         } else if !self.thread.ask() {
             self.live.set_sampler_fault(SamplerFault::SignalTaken);
         }
-        let deadline = monotonic() + patience;
-        loop {
-            match self.take_sample() {
-                // The two threads may have one core between them.
-                None if monotonic() < deadline => std::thread::yield_now(),
-                sample => return sample,
-            }
+        let deadline = monotonic() + patience.min(ANSWERED_FROM_ANOTHER_CORE);
+        while monotonic() < deadline && !self.thread.has_answered() {
+            std::hint::spin_loop();
         }
+        // The two threads may have one core between them. Yielding would give this one back only at the end
+        // of the loop's turn, which is no random place.
+        self.take_sample().or_else(|| {
+            std::thread::sleep(Duration::from_nanos(patience / 4));
+            self.take_sample()
+        })
     }
 
     fn take_sample(&self) -> Option<AddressSample> {

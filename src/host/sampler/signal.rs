@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::flood::Flood;
 use super::registry::Registry;
+use crate::host::context::Slot;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
 use crate::model::SECOND;
 use crate::model::code::AddressSample;
@@ -165,9 +166,13 @@ impl SampledThread {
         true
     }
 
+    pub fn has_answered(&self) -> bool {
+        self.state.load(Ordering::Acquire) == ANSWERED
+    }
+
     /// There is one taker at a time: whoever holds the side thread's state.
     pub fn take(&self) -> Option<(AddressSample, VmState)> {
-        (self.state.load(Ordering::Acquire) == ANSWERED).then_some(())?;
+        self.has_answered().then_some(())?;
         // SAFETY: the handler leaves the cells alone until it is asked again, and has written `frame_count` frames.
         let taken = unsafe {
             let answer = &*self.answer.get();
@@ -215,7 +220,9 @@ impl SampledThread {
         unsafe {
             let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
             sample.at = monotonic_now();
-            (*frame_count, *vm_state) = self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
+            let context;
+            (*frame_count, *vm_state, context) =
+                self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
             let in_drain = ENGINE.tasks.as_ref().is_some_and(|api| (api.is_running_microtasks)(self.isolate));
             let count = self.microtask_count.load(Ordering::Relaxed);
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
@@ -223,6 +230,10 @@ impl SampledThread {
             sample.in_task = self.live.task_since.get() != 0;
             sample.in_gc = *vm_state == VmState::GC;
             sample.is_native = !sample.in_task && !sample.in_gc;
+            // V8's state can be another in the middle of a collection, so its callbacks are relied on too.
+            let heap_is_still = !sample.in_gc && self.live.features().gc && self.live.collections.get() == 0;
+            let slot = Slot::from_bits(self.live.request_slot.get());
+            sample.request = if heap_is_still { slot.read(self.isolate, context) } else { 0 };
             sample.program_counter = registers.program_counter;
             sample.top_of_stack = self.read_stack(registers.stack_pointer, registers.stack_pointer).unwrap_or(0);
             if sample.is_native && *frame_count == 0 {

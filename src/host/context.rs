@@ -1,0 +1,221 @@
+//! Whose request the running code is for. The token lies in V8's continuation-preserved embedder data,
+//! a slot that each `await` carries along.
+//!
+//! V8's getter makes a handle, which a signal handler may not. So the slot is found once, by searching
+//! for a value that is known to be in it, and is then read as plain memory. If any step of that search
+//! fails, every request is unknown.
+
+use std::cell::Cell;
+use std::ptr::{null_mut, with_exposed_provenance};
+
+use napi::sys;
+
+use super::engine::{ENGINE, Opaque, SlotApi};
+use crate::model::routes::{RequestToken, TOKEN_BITS};
+
+/// lib/routes/context.js has the same mark.
+const MARK: u32 = 0xa580_0000;
+const WORD: usize = size_of::<usize>();
+/// An isolate is many times this long, and a native context four times. The slot is near the start of either.
+const WORDS_SEARCHED_IN_ISOLATE: usize = 512;
+const WORDS_SEARCHED_IN_CONTEXT: usize = 64;
+/// A JavaScript `Map` has its table after the three words of every object; a table begins with its length.
+const TABLE_WORD: usize = 3;
+const INSTANCE_TYPE_BYTE: usize = 12;
+/// Room for about 30 AsyncLocalStorages.
+const MOST_TABLE_WORDS: usize = 128;
+
+/// How to read the slot. It is plain data, so the signal handler can have a copy.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Slot {
+    /// In bytes; zero if the slot was not found.
+    offset: u16,
+    /// Node 18 and 20 have it in each native context, and later versions in the isolate.
+    is_in_context: bool,
+    /// The instance type of the `Map` that it holds where AsyncLocalStorage uses it; otherwise zero.
+    map_type: u16,
+}
+
+fn is_object(word: usize) -> bool {
+    word & 1 == 1
+}
+
+/// Without pointer compression, a small integer is the upper half of its word.
+fn token_in(word: usize) -> Option<RequestToken> {
+    let number = (word as u64 >> 32) as u32;
+    (word as u32 == 0 && number >> TOKEN_BITS == MARK >> TOKEN_BITS).then_some(number & !MARK)
+}
+
+unsafe fn word_at(address: usize) -> usize {
+    // SAFETY: as the caller promises.
+    unsafe { with_exposed_provenance::<usize>(address).read_volatile() }
+}
+
+/// `object` must be alive, and no collection under way.
+unsafe fn instance_type(object: usize) -> u16 {
+    // SAFETY: an object's first word is its hidden class, which is longer than this.
+    unsafe { with_exposed_provenance::<u16>(word_at(object - 1) - 1 + INSTANCE_TYPE_BYTE).read_volatile() }
+}
+
+/// As for `instance_type`, and `map` must be a `Map`.
+unsafe fn token_among_values(map: usize) -> Option<RequestToken> {
+    // SAFETY: no more is read of the table than its length says.
+    unsafe {
+        let table = Some(word_at(map - 1 + TABLE_WORD * WORD)).filter(|&table| is_object(table))? - 1;
+        let length = (word_at(table + WORD) as u64 >> 32) as usize;
+        (0..length.min(MOST_TABLE_WORDS)).find_map(|index| token_in(word_at(table + (2 + index) * WORD)))
+    }
+}
+
+impl Slot {
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.offset) | u64::from(self.is_in_context) << 16 | u64::from(self.map_type) << 32
+    }
+
+    #[allow(dead_code)] // Where there is no sampler.
+    pub fn from_bits(bits: u64) -> Self {
+        Self { offset: bits as u16, is_in_context: bits >> 16 & 1 == 1, map_type: (bits >> 32) as u16 }
+    }
+
+    unsafe fn word(self, isolate: Opaque, context: usize) -> Option<usize> {
+        let base =
+            if self.is_in_context { is_object(context).then(|| context - 1)? } else { isolate.expose_provenance() };
+        // SAFETY: the offset was found inside an object of the same kind.
+        (self.offset > 0).then(|| unsafe { word_at(base + usize::from(self.offset)) })
+    }
+
+    /// Zero for none. Safe in a signal handler.
+    ///
+    /// # Safety
+    /// On the isolate's thread, outside any collection. `context` is a native context's tagged address, or zero.
+    pub unsafe fn read(self, isolate: Opaque, context: usize) -> RequestToken {
+        // SAFETY: the slot is one of the collector's roots, so an object in it is alive.
+        let token = unsafe {
+            self.word(isolate, context).and_then(|word| match is_object(word) {
+                true if self.map_type != 0 && instance_type(word) == self.map_type => token_among_values(word),
+                true => None,
+                false => token_in(word),
+            })
+        };
+        token.unwrap_or(0)
+    }
+}
+
+/// The loop thread's end.
+pub struct RequestContext {
+    env: sys::napi_env,
+    isolate: Opaque,
+    pub slot: Cell<Slot>,
+    /// What the slot holds when it is free: `undefined`, which never moves.
+    free: Cell<usize>,
+    is_entered: Cell<bool>,
+}
+
+impl RequestContext {
+    pub fn new(env: sys::napi_env, isolate: Opaque) -> Self {
+        Self { env, isolate, slot: Cell::default(), free: Cell::new(0), is_entered: Cell::new(false) }
+    }
+
+    /// Runs `action` in a handle scope, with what the slot's functions are methods of and the context's tagged address.
+    unsafe fn with_owner<T>(&self, action: impl FnOnce(&SlotApi, Opaque, usize) -> Option<T>) -> Option<T> {
+        let (api, queue) = ENGINE.slot.as_ref().zip(ENGINE.queue.as_ref()).filter(|_| !self.isolate.is_null())?;
+        let mut scope = null_mut();
+        // SAFETY: the caller is on the isolate's thread. A `Local` is the address of the tagged value.
+        unsafe {
+            (sys::napi_open_handle_scope(self.env, &mut scope) == sys::Status::napi_ok).then_some(())?;
+            let result = match api.is_in_context.then(|| (queue.current_context)(self.isolate)) {
+                None => action(api, self.isolate, 0),
+                Some(context) if context.is_null() => None,
+                Some(context) => action(api, context, *context.cast::<usize>()),
+            };
+            sys::napi_close_handle_scope(self.env, scope);
+            result
+        }
+    }
+
+    /// A small integer and `undefined` are not allocated, so this never causes a collection.
+    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) {
+        let mut value = null_mut();
+        // SAFETY: the caller has a handle scope open.
+        unsafe {
+            let status = match token {
+                0 => sys::napi_get_undefined(self.env, &mut value),
+                _ => sys::napi_create_int32(self.env, (MARK | token) as i32, &mut value),
+            };
+            if status == sys::Status::napi_ok {
+                (api.set)(owner, value.cast());
+            }
+        }
+    }
+
+    /// With `holds_storages`, JavaScript has put the token 1 in an AsyncLocalStorage, which lives in the slot.
+    ///
+    /// # Safety
+    /// Call from JavaScript.
+    pub unsafe fn find_slot(&self, holds_storages: bool) {
+        // SAFETY: reads stay inside the isolate or the context. An object is looked into only once Node-API
+        // has called it one, and only where small integers have shown that pointers are not compressed.
+        let search = |api: &SlotApi, owner, context: usize| unsafe {
+            let (mut undefined, mut number, mut kind) = (null_mut(), null_mut(), 0);
+            sys::napi_get_undefined(self.env, &mut undefined);
+            sys::napi_create_int32(self.env, (MARK | 1) as i32, &mut number);
+            (token_in(*number.cast::<usize>().as_ref()?) == Some(1)).then_some(())?;
+            self.free.set(*undefined.cast::<usize>().as_ref()?);
+            let held = (api.get)(owner);
+            let held_word = *held.cast::<usize>().as_ref()?;
+            sys::napi_typeof(self.env, held.cast(), &mut kind);
+            let is_ours = held_word == self.free.get() || token_in(held_word).is_some();
+            if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { is_ours }
+                .then_some(())?;
+
+            self.store(api, owner, 1);
+            let (base, words) = match api.is_in_context {
+                true => (context - 1, WORDS_SEARCHED_IN_CONTEXT),
+                false => (self.isolate.expose_provenance(), WORDS_SEARCHED_IN_ISOLATE),
+            };
+            let offset = (1..words).map(|word| word * WORD).find(|offset| token_in(word_at(base + offset)) == Some(1));
+            (api.set)(owner, held);
+            let map_type = if holds_storages { instance_type(held_word) } else { 0 };
+            let slot = Slot { offset: offset? as u16, is_in_context: api.is_in_context, map_type };
+            let holds = slot.word(self.isolate, context) == Some(held_word)
+                && (!holds_storages || slot.read(self.isolate, context) == 1);
+            holds.then_some(slot)
+        };
+        // SAFETY: as the caller promises.
+        self.slot.set(unsafe { self.with_owner(search) }.unwrap_or_default());
+    }
+
+    /// Leaves alone a slot that somebody else has taken.
+    ///
+    /// # Safety
+    /// On the isolate's thread, outside any collection.
+    pub unsafe fn enter(&self, token: RequestToken) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.with_owner(|api, owner, context| {
+                let held = self.slot.get().word(self.isolate, context)?;
+                self.is_entered.set(token != 0);
+                (held == self.free.get() || token_in(held).is_some()).then(|| self.store(api, owner, token))
+            });
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::enter`].
+    pub unsafe fn current(&self) -> RequestToken {
+        // SAFETY: as the caller promises.
+        unsafe { self.with_owner(|_, _, context| Some(self.slot.get().read(self.isolate, context))) }.unwrap_or(0)
+    }
+
+    /// A callback has returned, or a drain begins or ends. V8 would leave the token in place for whatever runs next.
+    ///
+    /// # Safety
+    /// As for [`Self::enter`].
+    #[inline]
+    pub unsafe fn leave(&self) {
+        if self.is_entered.get() {
+            // SAFETY: as the caller promises.
+            unsafe { self.enter(0) }
+        }
+    }
+}
