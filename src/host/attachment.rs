@@ -217,7 +217,10 @@ impl Attachment {
             if core.engine.marks_tasks() {
                 // SAFETY: called from JavaScript.
                 unsafe { core.engine.context.find_slot(holds_storages) };
-                core.probe.with(|probe| probe.live().request_slot.set(core.engine.context.slot.get().to_bits()));
+                // The offset goes last, since a signal may come in between.
+                let words = core.engine.context.slot.get().to_words();
+                core.probe
+                    .with(|probe| probe.live().request_slot.iter().zip(words).for_each(|(to, word)| to.set(word)));
             }
         });
     }

@@ -30,8 +30,8 @@ const MOST_TABLE_WORDS: usize = 128;
 pub struct Slot {
     /// In bytes; zero if the slot was not found.
     offset: u16,
-    /// Node 18 and 20 have it in each native context, and later versions in the isolate.
-    is_in_context: bool,
+    /// Node 18 and 20 have it in the context, which moves, so this is a handle to that. Zero where it is in the isolate.
+    context_handle: usize,
     /// The instance type of the `Map` that it holds where AsyncLocalStorage uses it; otherwise zero.
     map_type: u16,
 }
@@ -68,30 +68,38 @@ unsafe fn token_among_values(map: usize) -> Option<RequestToken> {
 }
 
 impl Slot {
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.offset) | u64::from(self.is_in_context) << 16 | u64::from(self.map_type) << 32
+    pub fn to_words(self) -> [u64; 2] {
+        [self.context_handle as u64, u64::from(self.offset) | u64::from(self.map_type) << 16]
     }
 
     #[allow(dead_code)] // Where there is no sampler.
-    pub fn from_bits(bits: u64) -> Self {
-        Self { offset: bits as u16, is_in_context: bits >> 16 & 1 == 1, map_type: (bits >> 32) as u16 }
+    pub fn from_words([context_handle, bits]: [u64; 2]) -> Self {
+        Self { offset: bits as u16, context_handle: context_handle as usize, map_type: (bits >> 16) as u16 }
     }
 
-    unsafe fn word(self, isolate: Opaque, context: usize) -> Option<usize> {
-        let base =
-            if self.is_in_context { is_object(context).then(|| context - 1)? } else { isolate.expose_provenance() };
-        // SAFETY: the offset was found inside an object of the same kind.
-        (self.offset > 0).then(|| unsafe { word_at(base + usize::from(self.offset)) })
+    /// Where the isolate or the context is now.
+    unsafe fn base(self, isolate: Opaque) -> usize {
+        // SAFETY: the handle lasts as long as the isolate, and the collector keeps it up to date.
+        if self.context_handle == 0 {
+            isolate.expose_provenance()
+        } else {
+            (unsafe { word_at(self.context_handle) }) - 1
+        }
+    }
+
+    unsafe fn word(self, isolate: Opaque) -> Option<usize> {
+        // SAFETY: the offset was found inside this very object.
+        (self.offset > 0).then(|| unsafe { word_at(self.base(isolate) + usize::from(self.offset)) })
     }
 
     /// Zero for none. Safe in a signal handler.
     ///
     /// # Safety
-    /// On the isolate's thread, outside any collection. `context` is a native context's tagged address, or zero.
-    pub unsafe fn read(self, isolate: Opaque, context: usize) -> RequestToken {
+    /// On the isolate's thread, outside any collection.
+    pub unsafe fn read(self, isolate: Opaque) -> RequestToken {
         // SAFETY: the slot is one of the collector's roots, so an object in it is alive.
         let token = unsafe {
-            self.word(isolate, context).and_then(|word| match is_object(word) {
+            self.word(isolate).and_then(|word| match is_object(word) {
                 true if self.map_type != 0 && instance_type(word) == self.map_type => token_among_values(word),
                 true => None,
                 false => token_in(word),
@@ -108,33 +116,55 @@ pub struct RequestContext {
     pub slot: Cell<Slot>,
     /// What the slot holds when it is free: `undefined`, which never moves.
     free: Cell<usize>,
+    context_handle: Cell<usize>,
     is_entered: Cell<bool>,
 }
 
 impl RequestContext {
     pub fn new(env: sys::napi_env, isolate: Opaque) -> Self {
-        Self { env, isolate, slot: Cell::default(), free: Cell::new(0), is_entered: Cell::new(false) }
+        Self {
+            env,
+            isolate,
+            slot: Cell::default(),
+            free: Cell::new(0),
+            context_handle: Cell::new(0),
+            is_entered: Cell::new(false),
+        }
     }
 
-    /// Runs `action` in a handle scope, with what the slot's functions are methods of and the context's tagged address.
-    unsafe fn with_owner<T>(&self, action: impl FnOnce(&SlotApi, Opaque, usize) -> Option<T>) -> Option<T> {
-        let (api, queue) = ENGINE.slot.as_ref().zip(ENGINE.queue.as_ref()).filter(|_| !self.isolate.is_null())?;
-        let mut scope = null_mut();
-        // SAFETY: the caller is on the isolate's thread. A `Local` is the address of the tagged value.
+    /// Runs `action` in a handle scope, with what the slot's functions are methods of.
+    unsafe fn with_owner<T>(&self, action: impl FnOnce(&SlotApi, Opaque) -> Option<T>) -> Option<T> {
+        let (api, mut scope) = (ENGINE.slot.as_ref().filter(|_| !self.isolate.is_null())?, null_mut());
+        // SAFETY: the caller is on the isolate's thread.
         unsafe {
             (sys::napi_open_handle_scope(self.env, &mut scope) == sys::Status::napi_ok).then_some(())?;
-            let result = match api.is_in_context.then(|| (queue.current_context)(self.isolate)) {
-                None => action(api, self.isolate, 0),
-                Some(context) if context.is_null() => None,
-                Some(context) => action(api, context, *context.cast::<usize>()),
-            };
+            let result = self.owner(api).and_then(|owner| action(api, owner));
             sys::napi_close_handle_scope(self.env, scope);
             result
         }
     }
 
+    /// The first call is from JavaScript, in the environment's own context, which lives as long as the isolate.
+    unsafe fn owner(&self, api: &SlotApi) -> Option<Opaque> {
+        if api.is_in_context && self.context_handle.get() == 0 {
+            // SAFETY: the caller has a handle scope open.
+            let handle = unsafe {
+                let context =
+                    Some((ENGINE.queue.as_ref()?.current_context)(self.isolate)).filter(|it| !it.is_null())?;
+                (api.keep_handle?)(self.isolate, context)
+            };
+            self.context_handle.set(handle.expose_provenance());
+        }
+        // Any handle serves as a `Local`.
+        Some(if api.is_in_context {
+            std::ptr::with_exposed_provenance_mut(self.context_handle.get())
+        } else {
+            self.isolate
+        })
+    }
+
     /// A small integer and `undefined` are not allocated, so this never causes a collection.
-    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) {
+    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) -> Option<()> {
         let mut value = null_mut();
         // SAFETY: the caller has a handle scope open.
         unsafe {
@@ -142,9 +172,7 @@ impl RequestContext {
                 0 => sys::napi_get_undefined(self.env, &mut value),
                 _ => sys::napi_create_int32(self.env, (MARK | token) as i32, &mut value),
             };
-            if status == sys::Status::napi_ok {
-                (api.set)(owner, value.cast());
-            }
+            (status == sys::Status::napi_ok).then(|| (api.set)(owner, value.cast()))
         }
     }
 
@@ -155,7 +183,7 @@ impl RequestContext {
     pub unsafe fn find_slot(&self, holds_storages: bool) {
         // SAFETY: reads stay inside the isolate or the context. An object is looked into only once Node-API
         // has called it one, and only where small integers have shown that pointers are not compressed.
-        let search = |api: &SlotApi, owner, context: usize| unsafe {
+        let search = |api: &SlotApi, owner| unsafe {
             let (mut undefined, mut number, mut kind) = (null_mut(), null_mut(), 0);
             sys::napi_get_undefined(self.env, &mut undefined);
             sys::napi_create_int32(self.env, (MARK | 1) as i32, &mut number);
@@ -168,17 +196,17 @@ impl RequestContext {
             if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { is_ours }
                 .then_some(())?;
 
-            self.store(api, owner, 1);
-            let (base, words) = match api.is_in_context {
-                true => (context - 1, WORDS_SEARCHED_IN_CONTEXT),
-                false => (self.isolate.expose_provenance(), WORDS_SEARCHED_IN_ISOLATE),
-            };
+            self.store(api, owner, 1)?;
+            let slot = Slot { context_handle: self.context_handle.get(), ..Slot::default() };
+            let (base, words) = (
+                slot.base(self.isolate),
+                if api.is_in_context { WORDS_SEARCHED_IN_CONTEXT } else { WORDS_SEARCHED_IN_ISOLATE },
+            );
             let offset = (1..words).map(|word| word * WORD).find(|offset| token_in(word_at(base + offset)) == Some(1));
             (api.set)(owner, held);
             let map_type = if holds_storages { instance_type(held_word) } else { 0 };
-            let slot = Slot { offset: offset? as u16, is_in_context: api.is_in_context, map_type };
-            let holds = slot.word(self.isolate, context) == Some(held_word)
-                && (!holds_storages || slot.read(self.isolate, context) == 1);
+            let slot = Slot { offset: offset? as u16, map_type, ..slot };
+            let holds = slot.word(self.isolate) == Some(held_word) && (!holds_storages || slot.read(self.isolate) == 1);
             holds.then_some(slot)
         };
         // SAFETY: as the caller promises.
@@ -190,13 +218,17 @@ impl RequestContext {
     /// # Safety
     /// On the isolate's thread, outside any collection.
     pub unsafe fn enter(&self, token: RequestToken) {
+        self.is_entered.set(token != 0);
         // SAFETY: as the caller promises.
         unsafe {
-            self.with_owner(|api, owner, context| {
-                let held = self.slot.get().word(self.isolate, context)?;
-                self.is_entered.set(token != 0);
-                (held == self.free.get() || token_in(held).is_some()).then(|| self.store(api, owner, token))
-            });
+            if self
+                .slot
+                .get()
+                .word(self.isolate)
+                .is_some_and(|held| held == self.free.get() || token_in(held).is_some())
+            {
+                self.with_owner(|api, owner| self.store(api, owner, token));
+            }
         }
     }
 
@@ -204,7 +236,7 @@ impl RequestContext {
     /// As for [`Self::enter`].
     pub unsafe fn current(&self) -> RequestToken {
         // SAFETY: as the caller promises.
-        unsafe { self.with_owner(|_, _, context| Some(self.slot.get().read(self.isolate, context))) }.unwrap_or(0)
+        unsafe { self.slot.get().read(self.isolate) }
     }
 
     /// A callback has returned, or a drain begins or ends. V8 would leave the token in place for whatever runs next.

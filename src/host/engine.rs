@@ -49,6 +49,8 @@ pub struct SlotApi {
     pub is_in_context: bool,
     pub get: unsafe extern "C" fn(Opaque) -> Opaque,
     pub set: unsafe extern "C" fn(Opaque, Opaque),
+    /// What `v8::Global` is made with. Its argument has this form on Node 18 and 20 alone.
+    pub keep_handle: Option<unsafe extern "C" fn(Opaque, Opaque) -> *const usize>,
     pub is_map: unsafe extern "C" fn(Opaque) -> bool,
 }
 
@@ -102,9 +104,7 @@ impl VmState {
 #[derive(Default)]
 struct SampleInfo {
     frame_count: usize,
-    callback: usize,
-    context: usize,
-    embedder_context: usize,
+    callback_and_contexts: [usize; 3],
     vm_state: u16,
     spare: [usize; 8],
 }
@@ -120,8 +120,7 @@ pub struct SamplerApi {
 }
 
 impl SamplerApi {
-    /// Writes the addresses of JavaScript's frames, and returns how many there are, what V8 is doing, and the
-    /// native context. Safe in a signal handler.
+    /// Writes the addresses of JavaScript's frames, and returns how many there are. Safe in a signal handler.
     ///
     /// # Safety
     /// On the isolate's thread, with room for `most` frames.
@@ -131,11 +130,11 @@ impl SamplerApi {
         registers: &Registers,
         frames: *mut usize,
         most: usize,
-    ) -> (usize, VmState, usize) {
+    ) -> (usize, VmState) {
         let mut info = SampleInfo::default();
         // SAFETY: as the caller promises.
         unsafe { (self.stack_sample)(isolate, registers, frames, most, &mut info) };
-        (info.frame_count.min(most), VmState(info.vm_state), info.context)
+        (info.frame_count.min(most), VmState(info.vm_state))
     }
 }
 
@@ -178,6 +177,7 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
                 is_in_context,
                 get: symbol(get)?,
                 set: symbol(set)?,
+                keep_handle: symbol(c"_ZN2v812api_internal18GlobalizeReferenceEPNS_8internal7IsolateEPm"),
                 is_map: symbol(c"_ZNK2v85Value5IsMapEv")?,
             })
         };

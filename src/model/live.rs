@@ -79,7 +79,7 @@ pub struct Live {
     pub parked_since: Gauge,
     pub requests: Gauge,
     /// How the signal handler finds the request under way.
-    pub request_slot: Gauge,
+    pub request_slot: [Gauge; 2],
     /// How many kinds of collection are under way.
     pub collections: Gauge,
     /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.

@@ -220,9 +220,7 @@ impl SampledThread {
         unsafe {
             let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
             sample.at = monotonic_now();
-            let context;
-            (*frame_count, *vm_state, context) =
-                self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
+            (*frame_count, *vm_state) = self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
             let in_drain = ENGINE.tasks.as_ref().is_some_and(|api| (api.is_running_microtasks)(self.isolate));
             let count = self.microtask_count.load(Ordering::Relaxed);
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
@@ -232,8 +230,8 @@ impl SampledThread {
             sample.is_native = !sample.in_task && !sample.in_gc;
             // V8's state can be another in the middle of a collection, so its callbacks are relied on too.
             let heap_is_still = !sample.in_gc && self.live.features().gc && self.live.collections.get() == 0;
-            let slot = Slot::from_bits(self.live.request_slot.get());
-            sample.request = if heap_is_still { slot.read(self.isolate, context) } else { 0 };
+            let slot = Slot::from_words(self.live.request_slot.each_ref().map(|word| word.get()));
+            sample.request = if heap_is_still { slot.read(self.isolate) } else { 0 };
             sample.program_counter = registers.program_counter;
             sample.top_of_stack = self.read_stack(registers.stack_pointer, registers.stack_pointer).unwrap_or(0);
             if sample.is_native && *frame_count == 0 {
