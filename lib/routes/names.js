@@ -1,0 +1,55 @@
+'use strict'
+
+// Gives each route's name the index by which the binary knows it.
+
+/** As in src/model/routes.rs. Two of them are kept for the names below. */
+const MOST_ROUTES = 100
+const UNMATCHED = '(unmatched)'
+const OTHER = '(other)'
+const MOST_NAME_CHARS = 200
+/** A client chooses the method, and could otherwise use up the names on a route that takes any. */
+const METHODS = new Set(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS', 'QUERY'])
+
+/**
+ * The binary keeps its indexes through `stop()`, so a monitor has one of these for good.
+ * @param {(name: string) => void} announce
+ */
+function createNames (announce) {
+  /** @type {Map<string, number>} */
+  const byName = new Map()
+  /**
+   * Spares a request the joining and hashing of a new string.
+   * @type {Map<string, Map<string, number>>}
+   */
+  const byMethodAndPattern = new Map([...METHODS, 'OTHER'].map((method) => [method, new Map()]))
+  let room = MOST_ROUTES - 2
+
+  /** @type {(given: string) => number} */
+  function ofName (given) {
+    const name = given.slice(0, MOST_NAME_CHARS)
+    const known = byName.get(name)
+    if (known !== undefined) return known
+    if (name !== UNMATCHED && name !== OTHER) {
+      if (room === 0) return ofName(OTHER)
+      room--
+    }
+    announce(name)
+    byName.set(name, byName.size)
+    return byName.size - 1
+  }
+
+  /** @type {(method: string, pattern: string) => number} */
+  function ofPattern (method, pattern) {
+    const byPattern = byMethodAndPattern.get(method)
+    if (!byPattern) return ofPattern('OTHER', pattern)
+    let index = byPattern.get(pattern)
+    if (index !== undefined) return index
+    index = ofName(`${method} ${pattern}`)
+    if (byPattern.size < MOST_ROUTES) byPattern.set(pattern, index)
+    return index
+  }
+
+  return { ofName, ofPattern, unmatched: () => ofName(UNMATCHED) }
+}
+
+module.exports = { createNames }

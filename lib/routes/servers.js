@@ -1,0 +1,140 @@
+'use strict'
+
+// Follows each request of Node's HTTP servers from its headers to the end of its response.
+
+const diagnosticsChannel = require('node:diagnostics_channel')
+const { watchFrameworks } = require('./frameworks')
+const { guarded } = require('./guarded')
+const { activeSpan, isTracing } = require('./ids')
+
+/** @typedef {import('./requests').Request} Request */
+/** @typedef {import('node:events').EventEmitter} Emitter */
+/**
+ * @typedef {object} Exchange What Node publishes about an HTTP/1 request.
+ * @property {import('node:http').IncomingMessage} request
+ * @property {import('node:http').ServerResponse} response
+ * @property {import('node:net').Socket} socket
+ * @property {object} server
+ */
+
+/**
+ * @param {ReturnType<typeof import('./requests').createRequests>} requests
+ * @param {{ enter(token: number): void }} context
+ * @returns {() => void} undoes it
+ */
+function watchServers (requests, context) {
+  /**
+   * By HTTP/1 socket or HTTP/2 stream: its open requests, oldest first, and our listener for its 'close'.
+   * A pipelined response that still waits for its turn has no event of its own when the client leaves.
+   * @type {Map<Emitter, { open: Request[], onClose: () => void }>}
+   */
+  const carriers = new Map()
+  /** @type {WeakSet<object>} */
+  const knownServers = new WeakSet()
+  /** @type {Set<WeakRef<Emitter>>} */
+  const http2Servers = new Set()
+
+  const frameworks = watchFrameworks((message) => {
+    if (message.httpVersionMajor === 2) return carriers.get(message.stream)?.open[0]
+    return carriers.get(message.socket)?.open.findLast((request) => request.message === message)
+  })
+
+  /** @type {(request: Request, failed: boolean) => void} */
+  function end (request, failed) {
+    if (!requests.end(request, failed)) frameworks.lookAgainSoon()
+  }
+
+  /** @type {(carrier: Emitter, hasFailed: (carrier: any) => boolean) => Request[]} */
+  function watchCarrier (carrier, hasFailed) {
+    /** @type {Request[]} */
+    const open = []
+    const onClose = guarded(() => {
+      carriers.delete(carrier)
+      for (const request of open.splice(0)) end(request, hasFailed(carrier))
+    })
+    carriers.set(carrier, { open, onClose })
+    carrier.on('close', onClose)
+    return open
+  }
+
+  /**
+   * A body arrives in later tasks, and is parsed at its end.
+   * @param {Request} request
+   */
+  function enterAgainAfterBody (request) {
+    request.message.prependListener('end', guarded(() => { if (request.isOpen) context.enter(request.token) }))
+  }
+
+  /** @type {(request: Request, emitter: Emitter, event: string) => void} */
+  function noteSpanAt (request, emitter, event) {
+    emitter.on(event, guarded(() => request.noteSpan()))
+  }
+
+  /** @param {any} server */
+  function meet (server) {
+    if (!server || knownServers.has(server)) return
+    knownServers.add(server)
+    frameworks.look()
+    if (typeof server.updateSettings !== 'function') return
+    for (const each of http2Servers) if (!each.deref()) http2Servers.delete(each)
+    http2Servers.add(new WeakRef(server))
+    // Node 18 and 20 publish no streams, and later versions do so a tick before the handler runs.
+    server.prependListener('stream', onStream)
+  }
+
+  /** @param {Exchange} exchange */
+  function onRequest ({ request: message, response, socket, server }) {
+    meet(server)
+    const { headers } = message
+    const open = carriers.get(socket)?.open ?? watchCarrier(socket, () => true)
+    const request = requests.beginServing(message, message.method ?? '', headers)
+    open.push(request)
+    context.enter(request.token)
+    if (headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined) enterAgainAfterBody(request)
+    if (!isTracing()) return
+    request.inheritedSpan = activeSpan()
+    // It comes from within end(), unless the response waits behind another, whose span would then be active.
+    if (open.length === 1) noteSpanAt(request, response, 'prefinish')
+  }
+
+  /** @param {Exchange} exchange */
+  function onResponse ({ request: message, response, socket }) {
+    const open = carriers.get(socket)?.open
+    // It may have begun before monitoring did.
+    if (!open || open[0]?.message !== message) return
+    end(/** @type {Request} */ (open.shift()), response.statusCode >= 500 || socket.destroyed)
+  }
+
+  const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
+    if (stream.destroyed) return
+    const request = requests.beginServing(stream, headers[':method'], headers)
+    watchCarrier(stream, streamHasFailed).push(request)
+    context.enter(request.token)
+    if (!stream.endAfterHeaders) enterAgainAfterBody(request)
+    if (isTracing()) request.inheritedSpan = activeSpan()
+  })
+
+  /** @type {[string, (message: any) => void][]} */
+  const subscriptions = [
+    ['http.server.request.start', guarded(onRequest)],
+    ['http.server.response.finish', guarded(onResponse)],
+    ['net.server.socket', guarded((/** @type {any} */ { socket }) => { if (socket.server?.updateSettings) meet(socket.server) })],
+    ['http2.server.stream.start', guarded((/** @type {any} */ { stream }) => meet(stream.session?.server))],
+  ]
+  for (const [name, subscriber] of subscriptions) diagnosticsChannel.subscribe(name, subscriber)
+
+  return () => {
+    for (const [name, subscriber] of subscriptions) diagnosticsChannel.unsubscribe(name, subscriber)
+    for (const server of http2Servers) server.deref()?.off('stream', onStream)
+    for (const [carrier, { onClose }] of carriers) carrier.off('close', onClose)
+    carriers.clear()
+    frameworks.stop()
+  }
+}
+
+/** @param {import('node:http2').ServerHttp2Stream} stream */
+function streamHasFailed ({ aborted, sentHeaders }) {
+  return aborted || !sentHeaders || Number(sentHeaders[':status']) >= 500
+}
+
+module.exports = { watchServers }

@@ -1,0 +1,94 @@
+'use strict'
+
+// Tracks routes while the monitor runs and the option `routes` is on.
+
+const { types } = require('node:util')
+const { invalid, text } = require('../config/checks')
+const { createContext } = require('./context')
+const { guarded } = require('./guarded')
+const { createNames } = require('./names')
+const { createRequests } = require('./requests')
+const { watchServers } = require('./servers')
+const { watchSettlement } = require('./settlement')
+
+/** @typedef {import('../native').Native} Native */
+/** @typedef {import('./requests').Request} Request */
+
+const noteSpan = guarded((/** @type {Request} */ request) => request.noteSpan())
+
+/**
+ * @param {Native} native
+ * @param {ReturnType<typeof createNames>} names
+ * @param {true | 'async-hooks'} option
+ */
+function track (native, names, option) {
+  const context = createContext(native, option)
+  const requests = createRequests(native, names)
+  const unwatchServers = watchServers(requests, context)
+  const end = guarded(requests.end)
+
+  /** @type {<T>(name: string, work: () => T) => T} */
+  function runJob (name, work) {
+    const job = requests.beginJob(name)
+    noteSpan(job)
+    let result
+    try {
+      result = context.run(job.token, work)
+    } catch (error) {
+      end(job, true)
+      throw error
+    }
+    // Calling `then` on another kind of thenable, such as a query builder, would start its work.
+    if (types.isPromise(result) && Object.isExtensible(result)) watchSettlement(result, (failed) => end(job, failed))
+    else end(job, false)
+    return result
+  }
+
+  return {
+    option,
+    describe: requests.describe,
+
+    /** @type {<T>(name: string, work: () => T) => T} */
+    withRoute (name, work) {
+      const request = requests.served(context.current())
+      if (!request) return runJob(name, work)
+      request.name = name
+      noteSpan(request)
+      return work()
+    },
+
+    stop () {
+      unwatchServers()
+      requests.stop()
+      context.stop()
+    },
+  }
+}
+
+/** @param {Native | null} native */
+function createTracker (native) {
+  const names = createNames((name) => native?.announceRoute(name))
+  /** @type {ReturnType<typeof track> | null} */
+  let tracking = null
+
+  return {
+    /** @param {boolean | 'async-hooks'} option */
+    set (option) {
+      if (option === (tracking?.option ?? false)) return
+      tracking?.stop()
+      tracking = native && option ? track(native, names, option) : null
+    },
+
+    /** @param {number} token */
+    describe: (token) => tracking?.describe(token),
+
+    /** @type {<T>(name: string, work: () => T) => T} */
+    withRoute (name, work) {
+      text(name, 'name')
+      if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
+      return tracking ? tracking.withRoute(name, work) : work()
+    },
+  }
+}
+
+module.exports = { createTracker }
