@@ -29,6 +29,7 @@ const DEFAULTS = {
   logIntervalMs: 60_000,
   labels: {},
   detail: 'full',
+  routes: true,
   stallThresholdMs: 50,
   largeDrain: { microtasks: 1000, durationMs: 10 },
   hangAfterMs: 5000,
@@ -63,6 +64,11 @@ const CHECKS = {
   detail (value, name) {
     if (value === 'full' || value === 'phases') return value
     throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "'full' or 'phases'", value)
+  },
+  /** @type {(value: unknown, name: string) => Config['routes']} */
+  routes (value, name) {
+    if (typeof value === 'boolean' || value === 'async-hooks') return value
+    throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "true, false or 'async-hooks'", value)
   },
   stallThresholdMs: numberIn(1, DAY_MS),
   /** @type {(value: unknown, name: string) => Options['largeDrain']} */

@@ -17,6 +17,7 @@ const { createLog } = require('../logging/log')
 const { applyOptions, initialConfig } = require('../config/options')
 const { watchParking } = require('./parking')
 const { nativeSettings } = require('../native/settings')
+const { createTracker } = require('../routes/tracker')
 const { inStartup } = require('./startup')
 
 /** @typedef {import('../../index').Metrics} Metrics */
@@ -52,6 +53,7 @@ function createMonitor () {
   const native = variable('LOOPSCOPE') === 'off' ? null : attach()
   const figures = native ? nativeFigures(native) : emptyFigures()
   const countRequest = () => native?.countRequest()
+  const routes = createTracker(native)
 
   function attach () {
     try {
@@ -133,6 +135,9 @@ function createMonitor () {
             log.alert(notice.alert)
             listeners.emit('alert', notice.alert)
           }
+        case 'describeRequest':
+          routes.describe(notice.token)
+          break
         case 'warning':
           return () => reportFault(`loopscope: ${notice.message}`)
       }
@@ -147,6 +152,7 @@ function createMonitor () {
   /** @param {State} next */
   function removeHooks (next) {
     state = next
+    routes.set(false)
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
@@ -195,6 +201,7 @@ function createMonitor () {
       diagnosticsChannel.subscribe(EXECVE_CHANNEL, stop)
       unwatchParking = watchParking(native)
     }
+    if (state === 'running') routes.set(config.routes)
     readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null
     healthCode = -1
     updateStatus()
@@ -218,6 +225,7 @@ function createMonitor () {
   return {
     start,
     stop,
+    withRoute: routes.withRoute,
     on: changingListeners(listeners.add),
     off: changingListeners(listeners.remove),
 

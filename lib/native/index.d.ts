@@ -28,6 +28,7 @@ export type Notice =
   | { type: 'checkState' }
   | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
+  | { type: 'describeRequest', token: number }
   | { type: 'warning', message: string }
 
 /** Everything since monitoring began, from one snapshot. */

@@ -13,7 +13,7 @@ const { featuresToTry } = require('../config/features')
 function nativeSettings (config, listeners, rules) {
   const hasLogger = config.logger !== null
   return JSON.stringify({
-    features: featuresToTry(config.detail),
+    features: { ...featuresToTry(config.detail), routes: config.routes !== false },
     stallThresholdMs: config.stallThresholdMs,
     largeDrainMicrotasks: config.largeDrain.microtasks,
     largeDrainDurationMs: config.largeDrain.durationMs,
