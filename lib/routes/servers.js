@@ -65,11 +65,6 @@ function watchServers (requests, context) {
     request.message.prependListener('end', guarded(() => { if (request.isOpen) context.enter(request.token) }))
   }
 
-  /** @type {(request: Request, emitter: Emitter, event: string) => void} */
-  function noteSpanAt (request, emitter, event) {
-    emitter.on(event, guarded(() => request.noteSpan()))
-  }
-
   /** @param {any} server */
   function meet (server) {
     if (!server || knownServers.has(server)) return
@@ -94,7 +89,7 @@ function watchServers (requests, context) {
     if (!isTracing()) return
     request.inheritedSpan = activeSpan()
     // It comes from within end(), unless the response waits behind another, whose span would then be active.
-    if (open.length === 1) noteSpanAt(request, response, 'prefinish')
+    if (open.length === 1) response.on('prefinish', guarded(() => request.noteSpan()))
   }
 
   /** @param {Exchange} exchange */

@@ -1,0 +1,79 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { run } = require('./support')
+
+async function mountsOfEveryKind({ loopscope }, { name, forgetsPaths }) {
+  const express = require(name)
+  const [ok, fail] = [(req, res) => res.end(), () => { throw new Error('planted') }]
+  const app = express().set('env', 'test')
+  const users = express.Router().get('/', ok).get('/:id', ok).get('/:id/fail', fail)
+  const tenant = express.Router().use('/users', users)
+  const shared = express.Router().get('/ping', ok).get('/fail', fail)
+  const hidden = express.Router().get('/:key', ok)
+  const admin = express().get('/keys/:key', ok).get('/fail/:key', fail).use('/deep/:level', express().get('/leaf', ok))
+  app.get('/', ok).get(['/a', '/b/:x'], ok).get(/^\/re\/(\w+)$/, ok)
+  app.use('/t/:tenant', tenant).use(['/v1', '/v2'], shared).use('/admin', admin).use('/staff', admin)
+  app.use(/^\/m\d+/, express.Router().get('/x', ok))
+  app.use('/wrapped/:secret', (req, res, next) => hidden(req, res, next))
+  if (forgetsPaths) {
+    // Leaves the layers as routers before 2.3 have them. This one reads `rawPath` only to publish it.
+    for (const router of [app.router, tenant, admin.router]) for (const layer of router.stack) delete layer.rawPath
+  }
+  return require('./client').countsAfter(loopscope, require('node:http').createServer(app), [
+    'GET /admin/fail/SECRET', 'GET /t/SECRET/users/SECRET/fail', 'GET /v2/fail',
+    'GET /?token=SECRET', 'GET /a', 'GET /b/SECRET', 'GET /re/SECRET',
+    'GET /t/SECRET/users', 'GET /t/SECRET/users/1', 'GET /T/users/USERS/2', 'HEAD /t/SECRET/users/3',
+    'GET /v1/ping', 'GET /v2/ping', 'GET /V2/ping',
+    'GET /admin/keys/SECRET', 'GET /staff/keys/SECRET', 'GET /admin/deep/SECRET/leaf',
+    'GET /m123/x', 'GET /wrapped/SECRET/SECRET', 'GET /SECRET', 'POST /t/SECRET/none', 'GET /t/%E0%A4/users',
+  ])
+}
+
+for (const [title, input, regexpMount] of [
+  ['Express 4', { name: 'express4' }, '/^\\/m\\d+/'],
+  ['Express 5', { name: 'express' }, '/^\\/m\\d+/'],
+  ['Express 5 with a router that keeps no paths', { name: 'express', forgetsPaths: true }, '/(unknown)'],
+]) {
+  test(`${title}: routes have their mounts' patterns, and nothing from a URL`, async () => {
+    assert.deepEqual(await run(mountsOfEveryKind, { input }), {
+      'GET /admin/fail/:key': [1, 1],
+      'GET /t/:tenant/users/:id/fail': [1, 1],
+      'GET /v2/fail': [1, 1],
+      'GET /': [1, 0],
+      'GET (/a|/b/:x)': [2, 0],
+      'GET /^\\/re\\/(\\w+)$/': [1, 0],
+      'GET /t/:tenant/users': [1, 0],
+      'GET /t/:tenant/users/:id': [2, 0],
+      'HEAD /t/:tenant/users/:id': [1, 0],
+      'GET /v1/ping': [1, 0],
+      'GET /v2/ping': [2, 0],
+      'GET /admin/keys/:key': [1, 0],
+      'GET /staff/keys/:key': [1, 0],
+      'GET /admin/deep/:level/leaf': [1, 0],
+      [`GET ${regexpMount}/x`]: [1, 0],
+      'GET /(unknown)/:key': [1, 0],
+      '(unmatched)': [3, 0],
+    })
+  })
+}
+
+test('a request keeps its own plain `route`, and a `route` that is not a router\'s is no name', async () => {
+  const { descriptor, counts } = await run(async ({ loopscope }) => {
+    let descriptor
+    const app = require('express')()
+    app.get('/real', (req, res) => {
+      descriptor = { ...Object.getOwnPropertyDescriptor(req, 'route'), value: req.route.path }
+      res.end()
+    })
+    app.use((req, res) => {
+      req.route = { path: req.url }
+      res.end()
+    })
+    const counts = await require('./client').countsAfter(loopscope, require('node:http').createServer(app), ['GET /real', 'GET /SECRET'])
+    return { descriptor, counts }
+  })
+  assert.deepEqual(descriptor, { value: '/real', writable: true, enumerable: true, configurable: true })
+  assert.deepEqual(counts, { 'GET /real': [1, 0], '(unmatched)': [1, 0] })
+})

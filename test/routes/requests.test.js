@@ -1,0 +1,164 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { createNames } = require('../../lib/routes/names')
+const { requestIdOf, traceIdOf } = require('../../lib/routes/ids')
+const { launch, run } = require('./support')
+
+test('names are capped, cut, and announced once in the order of their indexes', () => {
+  const announced = []
+  const names = createNames((name) => announced.push(name))
+  for (let method = 0; method < 1000; method++) assert.equal(names.ofPattern(`M${method}`, '/any'), 0)
+  assert.equal(announced[names.ofName('x'.repeat(5000))], 'x'.repeat(200))
+  for (let n = 0; n < 1000; n++) assert.equal(announced[names.ofPattern('GET', `/${n}`)], n < 96 ? `GET /${n}` : '(other)')
+  assert.equal(announced[names.unmatched()], '(unmatched)')
+  assert.deepEqual([announced[0], announced.length, new Set(announced).size], ['OTHER /any', 100, 100])
+})
+
+test('a request id is cut, and a trace id must be one', () => {
+  const id = '4bf92f3577b34da6a3ce929d0e0e4736'
+  const traceparent = `00-${id}-00f067aa0ba902b7-01`
+  const spanOf = (traceId) => ({ spanContext: () => ({ traceId }) })
+  assert.equal(requestIdOf({ 'x-request-id': 'r'.repeat(9000) }), 'r'.repeat(128))
+  assert.equal(requestIdOf({}), null)
+  assert.equal(traceIdOf(spanOf('a'.repeat(32)), { traceparent }), 'a'.repeat(32))
+  assert.equal(traceIdOf(spanOf('0'.repeat(32)), { traceparent }), id)
+  for (const bad of [undefined, id, `${traceparent}x`, traceparent.replace(id, '0'.repeat(32)), traceparent.replace('00', 'ff')]) {
+    assert.equal(traceIdOf(undefined, { traceparent: bad }), null)
+  }
+})
+
+test('aborted requests count once, as errors, and are released, pipelined ones too', async () => {
+  const { counts, alive } = await run(async ({ loopscope, sleep }) => {
+    const { connect, counts } = require('./client')
+    const [seen, late] = [[], []]
+    const server = require('node:http').createServer((req, res) => loopscope.withRoute('held', () => {
+      seen.push(new WeakRef(req))
+      late.push(() => res.end())
+    }))
+    const { port, close } = await connect(server)
+    const socket = require('node:net').connect(port, '127.0.0.1')
+    socket.write(`${'GET / HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(20)}POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf`)
+    while (seen.length < 21) await sleep(5)
+    socket.destroy()
+    while (!(await counts(loopscope)).held?.[0]);
+    late.splice(0).forEach((answer) => answer())
+    close()
+    const result = await counts(loopscope)
+    globalThis.gc()
+    return { counts: result, alive: seen.filter((each) => each.deref()).length }
+  }, { execArgv: ['--expose-gc'] })
+  assert.deepEqual(counts, { held: [21, 21] })
+  assert.equal(alive, 0)
+})
+
+test('HTTP/2 streams count by their status, and a cancelled one as an error', async () => {
+  const counts = await run(async ({ loopscope, sleep }) => {
+    const { connect, counts } = require('./client')
+    let isHeld = false
+    const server = require('node:http2').createServer().on('stream', (stream, { ':path': path }) => {
+      loopscope.withRoute(path, () => {
+        if (path === '/held') isHeld = true
+        else stream.respond({ ':status': Number(path.slice(1)) }, { endStream: true })
+      })
+    })
+    const { ask, close, session } = await connect(server)
+    await Promise.all(['GET /200', 'GET /503', 'HEAD /200', 'GET /404'].map((line) => ask(line)))
+    const held = session.request({ ':path': '/held' })
+    while (!isHeld) await sleep(5)
+    held.close(require('node:http2').constants.NGHTTP2_CANCEL)
+    await ask('GET /200')
+    close()
+    return counts(loopscope)
+  })
+  assert.deepEqual(counts, { '/200': [3, 0], '/503': [1, 1], '/404': [1, 0], '/held': [1, 1] })
+})
+
+test('a body waits for a late reader', async () => {
+  const body = await run(async ({ sleep }) => {
+    let body = ''
+    const { ask, close } = await require('./client').connect(require('node:http').createServer(async (req, res) => {
+      await sleep(30)
+      req.on('data', (chunk) => (body += chunk)).on('end', () => res.end())
+    }))
+    await ask('POST /', { body: 'whole' })
+    close()
+    return body
+  })
+  assert.equal(body, 'whole')
+})
+
+test('`routes: false` and stop() leave nothing behind, and start() resumes with the same names', async () => {
+  const { traces, off, counts, requests } = await run(async ({ loopscope }) => {
+    const { connect, counts } = require('./client')
+    const express = require('express')
+    const [server, server2] = [
+      require('node:http').createServer(express().get('/:id', (req, res) => res.end())),
+      require('node:http2').createServer((req, res) => res.end()),
+    ]
+    let socket
+    server.on('connection', (accepted) => (socket = accepted))
+    const [one, two] = [await connect(server), await connect(server2)]
+    const traces = []
+    const trace = () => traces.push([
+      'route' in express.request, server2.listenerCount('stream'), socket.listenerCount('close'),
+      require('node:diagnostics_channel').hasSubscribers('http.server.response.finish'),
+    ])
+    await one.ask('GET /1')
+    trace()
+    loopscope.start({ routes: false })
+    await one.ask('GET /2')
+    trace()
+    const off = (await loopscope.measure(() => {})).metrics.routes
+    loopscope.start({ routes: 'async-hooks' })
+    await one.ask('GET /3')
+    loopscope.stop()
+    trace()
+    loopscope.start({ routes: true })
+    await one.ask('GET /4')
+    one.close()
+    two.close()
+    return { traces, off, counts: await counts(loopscope), requests: loopscope.metrics().requests }
+  })
+  const closeListeners = traces[0][2]
+  assert.deepEqual(traces, [[true, 2, closeListeners, true], ...Array(2).fill([false, 1, closeListeners - 1, false])])
+  assert.equal(off, null)
+  assert.deepEqual(counts, { 'GET /:id': [3, 0] })
+  assert.equal(requests, 4)
+})
+
+test('the option is checked', async () => {
+  const errors = await run(({ loopscope }) => ['yes', 1].map((routes) => {
+    try {
+      return loopscope.start({ routes })
+    } catch (error) {
+      return String(error)
+    }
+  }))
+  assert.deepEqual(errors, [
+    "RangeError: loopscope: routes must be true, false or 'async-hooks', not 'yes'",
+    "TypeError: loopscope: routes must be true, false or 'async-hooks', not 1",
+  ])
+})
+
+test("with detail 'phases', routes have counts and no loop time", async () => {
+  const routes = await run(async ({ loopscope }) => {
+    const server = require('node:http').createServer((req, res) => loopscope.withRoute('named', () => res.end()))
+    await require('./client').countsAfter(loopscope, server, ['GET /'])
+    return loopscope.metrics().routes.map(({ route, requests, loopMs }) => ({ route, requests, loopMs }))
+  }, { env: { LOOPSCOPE: 'phases' } })
+  assert.deepEqual(routes, [{ route: 'named', requests: 1, loopMs: null }])
+})
+
+test('an error while naming a route is one warning, and the requests still count', async () => {
+  const app = launch(({ loopscope }) => {
+    const server = require('node:http').createServer((req, res) => {
+      Object.defineProperty(req, 'route', { get() { throw new Error('planted') } })
+      res.end()
+    })
+    return require('./client').countsAfter(loopscope, server, ['GET /', 'GET /'])
+  })
+  assert.deepEqual(await app.result(), { '(unmatched)': [2, 0] })
+  assert.equal(app.stderr.match(/tracking of routes threw/g).length, 1)
+})

@@ -1,0 +1,12 @@
+'use strict'
+
+const child = require('../support/child')
+
+const NODE_MAJOR = parseInt(process.versions.node)
+const files = { 'client.js': `module.exports = require(${JSON.stringify(require.resolve('./client'))})` }
+
+/** As in support/child.js, with `require('./client')` at hand. */
+const run = (main, settings) => child.run(main, { files, ...settings })
+const launch = (main, settings) => child.launch(main, { files, ...settings })
+
+module.exports = { NODE_MAJOR, run, launch }

@@ -1,0 +1,84 @@
+'use strict'
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { between } = require('../support/expect')
+const { launch, run } = require('./support')
+
+test('a job lasts until it returns, throws or settles', async () => {
+  const { counts, tookMs, durationMs } = await run(async ({ loopscope, sleep }) => {
+    const { withRoute } = loopscope
+    withRoute('sync', () => {})
+    require('node:assert').throws(() => withRoute('sync', () => { throw new Error('planted') }), /planted/)
+    await withRoute('outer', () => withRoute('inner', async () => { throw new Error('planted') })).catch(() => {})
+    const start = performance.now()
+    await withRoute('slow', () => sleep(50))
+    const tookMs = performance.now() - start
+    const counts = await require('./client').counts(loopscope)
+    return { counts, tookMs, durationMs: loopscope.metrics().routes.find(({ route }) => route === 'slow').duration.totalMs }
+  })
+  assert.deepEqual(counts, { sync: [2, 1], outer: [1, 1], inner: [1, 1], slow: [1, 0] })
+  between(durationMs, 45, tookMs * 1.01, 'the duration')
+})
+
+async function orderAndRejections({ loopscope: { withRoute }, sleep }) {
+  const events = []
+  process.on('unhandledRejection', (reason) => events.push(`unhandled ${reason}`))
+  process.on('rejectionHandled', () => events.push('handled late'))
+  const failing = (reason) => withRoute('job', async () => {
+    await null
+    throw reason
+  })
+  const promise = Promise.resolve(1)
+  events.push(withRoute('job', () => promise) === promise)
+  withRoute('job', () => ({ then: () => events.push('a lazy query ran') }))
+  const racers = [
+    async () => events.push(await withRoute('job', async () => 'awaited')),
+    async () => withRoute('job', async () => 'then').then((value) => events.push(value)),
+    async () => failing('caught').catch((reason) => events.push(reason)),
+    async () => { try { await failing('tried') } catch (reason) { events.push(reason) } },
+    async () => Promise.allSettled([failing('gathered'), (async () => failing('returned'))()]),
+    async () => { for (let tick = 0; tick < 6; tick++) events.push(await tick) },
+  ]
+  await Promise.all(racers.map((racer) => racer()))
+  failing('ignored')
+  withRoute('outer', () => failing('nested'))
+  const late = failing('late')
+  await sleep(5)
+  late.catch(() => {})
+  await sleep(5)
+  return [...events, Object.getPrototypeOf(promise) === Promise.prototype]
+}
+
+test('results, order and unhandled rejections are as without monitoring', async () => {
+  const plain = await run(orderAndRejections, { env: { LOOPSCOPE: 'off' } })
+  assert.deepEqual(plain.slice(-5), ['unhandled ignored', 'unhandled nested', 'unhandled late', 'handled late', true])
+  for (const routes of [true, false, 'async-hooks']) assert.deepEqual(await run(orderAndRejections, { options: { routes } }), plain)
+})
+
+test('a rejection that nobody handles still ends the process', async () => {
+  const app = await launch(({ loopscope }) => { loopscope.withRoute('job', async () => { throw new Error('planted') }) }).ended
+  assert.equal(app.code, 1)
+  assert.match(app.stderr, /planted/)
+})
+
+test("V8 keeps its fast path for the application's promises", async () => {
+  const [before, after] = await run(async ({ loopscope }) => {
+    const isIntact = new Function('return %PromiseSpeciesProtector()')
+    const before = isIntact()
+    await loopscope.withRoute('job', async () => {})
+    return [before, isIntact()]
+  }, { execArgv: ['--allow-natives-syntax'] })
+  assert.deepEqual([before, after], [true, true])
+})
+
+test('bad arguments are refused by name', async () => {
+  const errors = await run(({ loopscope }) => [[undefined, () => {}], ['job', 1]].map((args) => {
+    try {
+      return loopscope.withRoute(...args)
+    } catch (error) {
+      return error.message
+    }
+  }))
+  assert.deepEqual(errors, ['loopscope: name must be a non-empty string, not undefined', 'loopscope: work must be a function, not 1'])
+})
