@@ -36,7 +36,7 @@ function watchServers (requests, context) {
 
   const frameworks = watchFrameworks((message) => {
     if (message.httpVersionMajor === 2) return carriers.get(message.stream)?.open[0]
-    return carriers.get(message.socket)?.open.findLast((request) => request.message === message)
+    return carriers.get(message.socket)?.open.find((request) => request.message === message)
   })
 
   /** @type {(request: Request, failed: boolean) => void} */
