@@ -152,7 +152,7 @@ function createMonitor () {
   /** @param {State} next */
   function removeHooks (next) {
     state = next
-    routes.set(false)
+    routes.stop()
     native?.stop()
     for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
@@ -201,7 +201,7 @@ function createMonitor () {
       diagnosticsChannel.subscribe(EXECVE_CHANNEL, stop)
       unwatchParking = watchParking(native)
     }
-    if (state === 'running') routes.set(config.routes)
+    if (state === 'running') routes.start(config)
     readLogInterval = config.logger ? readLogInterval ?? figures.follow() : null
     healthCode = -1
     updateStatus()

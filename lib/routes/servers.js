@@ -19,10 +19,10 @@ const { activeSpan, isTracing } = require('./ids')
 
 /**
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
- * @param {{ enter(token: number): void }} context
+ * @param {(token: number) => void} enter says whose the rest of this task is
  * @returns {() => void} undoes it
  */
-function watchServers (requests, context) {
+function watchServers (requests, enter) {
   /**
    * By HTTP/1 socket or HTTP/2 stream: its open requests, oldest first, and our listener for its 'close'.
    * A pipelined response that still waits for its turn has no event of its own when the client leaves.
@@ -62,7 +62,7 @@ function watchServers (requests, context) {
    * @param {Request} request
    */
   function enterAgainAfterBody (request) {
-    request.message.prependListener('end', guarded(() => { if (request.isOpen) context.enter(request.token) }))
+    request.message.prependListener('end', guarded(() => { if (request.isOpen) enter(request.token) }))
   }
 
   /** @param {any} server */
@@ -84,7 +84,7 @@ function watchServers (requests, context) {
     const open = carriers.get(socket)?.open ?? watchCarrier(socket, () => true)
     const request = requests.beginServing(message, message.method ?? '', headers)
     open.push(request)
-    context.enter(request.token)
+    enter(request.token)
     if (headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined) enterAgainAfterBody(request)
     if (!isTracing()) return
     request.inheritedSpan = activeSpan()
@@ -104,7 +104,7 @@ function watchServers (requests, context) {
     if (stream.destroyed) return
     const request = requests.beginServing(stream, headers[':method'], headers)
     watchCarrier(stream, streamHasFailed).push(request)
-    context.enter(request.token)
+    enter(request.token)
     if (!stream.endAfterHeaders) enterAgainAfterBody(request)
     if (isTracing()) request.inheritedSpan = activeSpan()
   })

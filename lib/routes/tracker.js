@@ -2,6 +2,7 @@
 
 // Tracks routes while the monitor runs and the option `routes` is on.
 
+const { executionAsyncId } = require('node:async_hooks')
 const { types } = require('node:util')
 const { invalid, text } = require('../config/checks')
 const { createContext } = require('./context')
@@ -24,7 +25,14 @@ const noteSpan = guarded((/** @type {Request} */ request) => request.noteSpan())
 function track (native, names, option) {
   const context = createContext(native, option)
   const requests = createRequests(native, names)
-  const unwatchServers = watchServers(requests, context)
+  // Without V8's hooks the context is empty before Node 24, but a handler is still known by its callback's id.
+  const latest = { token: 0, asyncId: -1 }
+  const currentToken = () => context.current() || (executionAsyncId() === latest.asyncId ? latest.token : 0)
+  const unwatchServers = watchServers(requests, (token) => {
+    latest.token = token
+    latest.asyncId = executionAsyncId() || -1
+    context.enter(token)
+  })
   const end = guarded(requests.end)
 
   /** @type {<T>(name: string, work: () => T) => T} */
@@ -45,12 +53,11 @@ function track (native, names, option) {
   }
 
   return {
-    option,
     describe: requests.describe,
 
     /** @type {<T>(name: string, work: () => T) => T} */
     withRoute (name, work) {
-      const request = requests.served(context.current())
+      const request = requests.served(currentToken())
       if (!request) return runJob(name, work)
       request.name = name
       noteSpan(request)
@@ -70,13 +77,22 @@ function createTracker (native) {
   const names = createNames((name) => native?.announceRoute(name))
   /** @type {ReturnType<typeof track> | null} */
   let tracking = null
+  let settings = ''
+
+  function stop () {
+    tracking?.stop()
+    tracking = null
+  }
 
   return {
-    /** @param {boolean | 'async-hooks'} option */
-    set (option) {
-      if (option === (tracking?.option ?? false)) return
-      tracking?.stop()
-      tracking = native && option ? track(native, names, option) : null
+    stop,
+
+    /** @param {import('../config/options').Config} config */
+    start ({ routes, detail }) {
+      // A context is made for the hooks that are in place at the time.
+      if (settings !== `${routes} ${detail}`) stop()
+      settings = `${routes} ${detail}`
+      if (native && routes) tracking ??= track(native, names, routes)
     },
 
     /** @param {number} token */
