@@ -1,5 +1,6 @@
 mod blame;
 mod figures;
+mod routes;
 mod sampling;
 mod spans;
 mod stalls;

@@ -13,6 +13,7 @@ use crate::aggregate::{Aggregator, Event, Limits};
 use crate::model::code::AddressSample;
 use crate::model::live::Live;
 use crate::model::metrics::Metrics;
+use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind, Phase};
 use crate::model::snapshot::Snapshot;
 use crate::model::{MILLISECOND, SECOND};
@@ -38,10 +39,12 @@ pub struct FakeLoop {
     /// Set this to have the side thread fall behind.
     pub side_is_stuck: bool,
     clock: FakeClock,
-    outbox: Outbox,
+    pub outbox: Outbox,
     phase: Option<Phase>,
     side_wakes_at: u64,
     published_at: u64,
+    /// Whose request the code that runs is for.
+    pub request: RequestToken,
     in_gc: bool,
     /// Each `run` is an entry of its own, in a queue.
     job: u64,
@@ -81,6 +84,7 @@ impl FakeLoop {
             phase: None,
             side_wakes_at: 0,
             published_at: 0,
+            request: 0,
             in_gc: false,
             job: 0,
         }
@@ -246,6 +250,7 @@ impl FakeLoop {
             let in_task = self.probe.live().task_since.get() != 0;
             self.clock.1.running.replace(AddressSample {
                 in_task,
+                request: self.request,
                 in_gc: self.in_gc,
                 is_native: !in_task && !self.in_gc,
                 microtask: self.probe.in_drain().then_some(self.job),
