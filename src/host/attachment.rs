@@ -65,7 +65,7 @@ impl Attached {
         // SAFETY: the handles and the isolate are alive, and this is never called from one of our hooks.
         unsafe {
             self.markers.stop();
-            core.engine.remove();
+            core.engine.remove(false);
         }
         core.probe.with(|probe| probe.finish());
         core.probe.set(None);
@@ -192,7 +192,7 @@ impl Attachment {
             let mut features = core.engine.available(Features { six_phases: before.six_phases, ..wanted });
             // SAFETY: called from JavaScript, with the probe not borrowed and only available features.
             let (in_drain, sampler) = unsafe {
-                core.engine.remove();
+                core.engine.remove(features.sampler);
                 (core.engine.install(features), features.sampler.then(|| core.engine.install_sampler(live)).transpose())
             };
             features.sampler &= sampler.is_ok();

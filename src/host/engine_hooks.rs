@@ -132,6 +132,11 @@ impl EngineHooks {
     /// # Safety
     /// Call from JavaScript, after [`Self::install`].
     pub unsafe fn install_sampler(&self, live: Arc<Live>) -> Result<Arc<RemoteSampler>, &'static str> {
+        // One that is running stays, since installing it walks the whole heap.
+        if let Some(sampler) = &*self.sampler.borrow() {
+            sampler.read_microtask_count_at(self.finished_count.get());
+            return Ok(Arc::clone(&sampler.remote));
+        }
         // SAFETY: `remove` undoes it, on this thread and before teardown.
         let sampler = unsafe { Sampler::install(self.env, self.isolate, live) }?;
         sampler.read_microtask_count_at(self.finished_count.get());
@@ -149,12 +154,12 @@ impl EngineHooks {
 
     /// # Safety
     /// The isolate must be alive, and not in the middle of calling one of these callbacks.
-    pub unsafe fn remove(&self) {
+    pub unsafe fn remove(&self, keep_sampler: bool) {
         let (installed, isolate) = (self.installed.take(), self.isolate);
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
             self.context.leave();
-            if let Some(sampler) = self.sampler.take() {
+            if let Some(sampler) = self.sampler.borrow_mut().take_if(|_| !keep_sampler) {
                 sampler.remove();
             }
             if let Some(api) = ENGINE.gc.as_ref().filter(|_| installed.gc) {
