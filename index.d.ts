@@ -146,6 +146,14 @@ export interface Metrics {
   routes: Route[] | null
   /** Task time that belongs to no request, or whose request is unknown. */
   unroutedMs: number | null
+  /** libuv's pool, which the whole process shares. `null` until the process has one. Estimated from samples. */
+  threadPool: {
+    size: number
+    /** The share of its threads' time spent in jobs, from 0 to 1. */
+    utilization: number
+    /** How long a job queued at a random instant waits for a thread. Weighted by time. */
+    wait: Summary
+  } | null
   /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */
   dropped: number
 }

@@ -15,7 +15,7 @@ const LARGEST_HEAP_MB = 256
 const UNSAFE_FLAG = /--interpreted[-_]frames[-_]native[-_]stack/
 
 /** These need no hook in V8, and so work at any detail and on any version. */
-const WITHOUT_V8 = ['sixPhases', 'scheduling']
+const WITHOUT_V8 = ['sixPhases', 'scheduling', 'threadPool']
 /** @type {Partial<Record<keyof Features, keyof Features>>} */
 const NEEDS = { microtaskCount: 'tasks', stacks: 'tasks', sampler: 'stacks' }
 
@@ -37,6 +37,7 @@ const FEATURES = {
     loss: 'stacks come from interrupts of long tasks alone, so there are no hotspots and native calls can go unnamed',
   },
   scheduling: { switch: 'scheduling', loss: 'cpuMs and starvedMs are not measured' },
+  threadPool: { switch: 'thread-pool', loss: 'threadPool is not measured' },
 }
 
 const NAMES = /** @type {(keyof Features)[]} */ (Object.keys(FEATURES))

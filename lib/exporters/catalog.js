@@ -12,7 +12,7 @@ const { families } = require('../native/table.json')
  * @property {string} unit as OpenTelemetry writes it
  * @property {string} help
  * @property {{ label: string, attribute: string, keys: string[] }} [by] the one dimension, if it has any
- * @property {'lag' | 'tasks' | 'drains'} [series] a histogram's source
+ * @property {'lag' | 'tasks' | 'drains' | 'poolWait'} [series] a histogram's source
  */
 
 /** @type {Family & { by: {} }} */

@@ -2,8 +2,9 @@
 
 // Reads every family from one snapshot, with one call into the binary.
 
+const { isMainThread } = require('node:worker_threads')
 const { internal } = require('../monitor/instance')
-const { STATUS } = require('./catalog')
+const { FAMILIES, STATUS } = require('./catalog')
 
 /** @typedef {import('./catalog').Family} Family */
 
@@ -14,9 +15,12 @@ const { STATUS } = require('./catalog')
  * @typedef {Record<string, Values | undefined>} Reading by the family's Prometheus name
  */
 
+/** Only the main thread exports these, or a sum would count the process once for each of its threads. */
+const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) => name.startsWith('loopscope_thread_pool_'))
+
 /** @param {Record<NonNullable<Family['series']>, number[]>} bounds ascending, in seconds */
-function createRead ({ lag, ...series }) {
-  const request = JSON.stringify({ lag, series })
+function createRead ({ lag, poolWait, ...series }) {
+  const request = JSON.stringify({ lag, poolWait, series })
 
   /** @returns {{ reading: Reading, from: number | null }} */
   return function read () {
@@ -27,6 +31,7 @@ function createRead ({ lag, ...series }) {
 
     /** @type {import('../native').Export} */
     const data = JSON.parse(internal.native.cumulative(request))
+    if (!isMainThread) for (const name of OF_PROCESS) delete data.reading[name]
     return { reading: Object.assign(reading, data.reading), from: data.from }
   }
 }

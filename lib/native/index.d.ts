@@ -10,6 +10,7 @@ export interface Features {
   stacks: boolean
   sampler: boolean
   scheduling: boolean
+  threadPool: boolean
 }
 
 export interface Health {

@@ -6,6 +6,7 @@ pub mod history;
 mod loop_state;
 mod stall_requests;
 mod stalls;
+pub mod thread_pool;
 mod watchdog;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use history::History;
 use loop_state::LoopState;
 use stall_requests::StallRequests;
 use stalls::StallFacts;
+use thread_pool::PoolTally;
 use watchdog::Watchdog;
 
 /// The loop thread, as seen from another thread.
@@ -66,6 +68,7 @@ pub struct Aggregator {
     sampled_storms: u64,
     stall_requests: StallRequests,
     cpu_readings: CpuReadings,
+    pub thread_pool: PoolTally,
     watchdog: Watchdog,
     seen: LoopState,
     longest_tasks: Vec<Findings>,
@@ -94,6 +97,7 @@ impl Aggregator {
             sampled_storms: 0,
             stall_requests: StallRequests::default(),
             cpu_readings: CpuReadings::default(),
+            thread_pool: PoolTally::default(),
             watchdog: Watchdog::default(),
             seen: LoopState::default(),
             longest_tasks: Vec::new(),
@@ -115,6 +119,7 @@ impl Aggregator {
         self.startup_before = self.draft.startup;
         self.starting_since = in_startup.then_some(now);
         self.watchdog = Watchdog::default();
+        self.thread_pool.pause();
         self.read_cpu(watched);
     }
 
@@ -202,6 +207,7 @@ impl Aggregator {
         draft.counters.requests = self.live.requests.get();
         self.histograms.write_to(draft, &self.live);
         draft.counters.dropped += self.live.lost_requests.get();
+        self.thread_pool.write_to(draft);
         draft.counters.storms += self.sampled_storms;
         (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
         self.profiler.write_to(draft);

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::SECOND;
+use crate::model::counts::Added;
 use crate::model::family::{Exported, matching};
 use crate::model::metrics::{Figures, Source};
 use crate::model::series::Series;
@@ -15,8 +16,10 @@ use crate::model::table::{FAMILIES, METRICS};
 
 /// Ascending upper bounds, in seconds; for `perDrain`, in microtasks.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Bounds {
     lag: Vec<f64>,
+    pool_wait: Vec<f64>,
     series: BTreeMap<Series, Vec<f64>>,
 }
 
@@ -29,15 +32,19 @@ pub struct Export {
 
 fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Vec<f64> {
     let unit = if series == Series::PerDrain { 1.0 } else { SECOND as f64 };
+    at_bounds(&span.added(series), span.total(series) as f64, unit, bounds)
+}
+
+fn at_bounds(values: &Added, sum: f64, unit: f64, bounds: &[f64]) -> Vec<f64> {
     let (mut within, mut seen) = (Vec::with_capacity(bounds.len()), 0.0);
-    span.added(series).buckets().for_each(|(middle, count)| {
+    values.buckets().for_each(|(middle, count)| {
         while bounds.get(within.len()).is_some_and(|&bound| bound < middle as f64 / unit) {
             within.push(seen);
         }
         seen += count as f64;
     });
     within.resize(bounds.len() + 1, seen);
-    within.push(span.total(series) as f64 / unit);
+    within.push(sum / unit);
     within
 }
 
@@ -75,6 +82,7 @@ fn is_measured(span: Span, series: Series) -> bool {
 
 pub fn export(span: Span, bounds: &Bounds) -> Export {
     let (Figures(row), counters) = (Figures::of(span), span.counters());
+    let pool = span.newer.features.thread_pool.then(|| span.thread_pool());
     let reading = FAMILIES.iter().filter_map(|family| {
         let in_unit = |value: f64| if family.unit == "s" { (value * 1e6).round() / 1e9 } else { value };
         let values = match family.source {
@@ -89,6 +97,8 @@ pub fn export(span: Span, bounds: &Bounds) -> Export {
                 cumulative(span, series, bounds.series.get(&series).filter(|_| is_measured(span, series))?)
             }
             Exported::Lag => lag_in_microseconds(span, &bounds.lag),
+            Exported::PoolBusy => vec![pool?.busy() as f64 / 1e6],
+            Exported::PoolWait => at_bounds(&pool?.waits(), pool?.wait_integral(), SECOND as f64, &bounds.pool_wait),
         };
         Some((family.prometheus, values))
     });

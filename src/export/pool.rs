@@ -63,6 +63,8 @@ pub fn sum(parts: &[Arc<Snapshot>]) -> Snapshot {
             tally.max = tally.max.max(added.max);
         }
     }
+    // The thread pool is the process's, and the main thread exports it.
+    total.features.thread_pool = false;
     // Series that no exporter shows as a histogram keep only their count, total and maximum.
     for family in FAMILIES {
         let series = match family.source {

@@ -16,10 +16,13 @@ mod remote;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
 mod sampler;
 mod scheduling;
+#[cfg_attr(not(target_os = "linux"), path = "no_thread_pool.rs")]
+mod thread_pool;
 mod time_slice;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;
 pub use exit::at_process_exit;
 pub use remote::Remote;
+pub use thread_pool::ThreadPool;
 pub use time_slice::ask_for_short_turns;

@@ -20,6 +20,8 @@ pub enum Exported {
     StallsByCause,
     Histogram(Series),
     Lag,
+    PoolBusy,
+    PoolWait,
 }
 
 pub struct Family {

@@ -28,6 +28,7 @@ pub enum Source {
     /// A histogram of counts.
     Sizes(Series),
     Lag,
+    PoolWait,
     /// See [`Lists`].
     List,
 }
@@ -55,7 +56,7 @@ impl Source {
     fn suffixes(self) -> &'static [&'static str] {
         match self {
             Self::Distribution(_) => &DISTRIBUTION,
-            Self::Lag => &DISTRIBUTION[2..],
+            Self::Lag | Self::PoolWait => &DISTRIBUTION[2..],
             Self::Sizes(_) => &[".p50", ".p99", ".max"],
             _ => &[""],
         }
@@ -80,6 +81,7 @@ impl Source {
                 let percentiles = PERCENTILES.map(|quantile| lag.quantile(quantile) as u64);
                 row.extend(summary(lag.mean() as u64, percentiles, span.max(Series::Busy)));
             }
+            Self::PoolWait => row.extend(span.thread_pool().wait_summary()),
             Self::List => row.push(0.0),
         }
     }

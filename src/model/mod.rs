@@ -19,6 +19,7 @@ pub mod stack;
 pub mod table;
 #[cfg(test)]
 mod tests;
+pub mod thread_pool;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;

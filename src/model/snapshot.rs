@@ -11,6 +11,7 @@ use super::routes::RouteTotals;
 use super::series::{Features, Phase, Series};
 use super::stack::Stack;
 pub use super::table::Counters;
+use super::thread_pool::PoolTotals;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -53,6 +54,7 @@ pub struct Snapshot {
     pub features: Features,
     pub counters: Counters,
     pub tallies: [Tally; Series::COUNT],
+    pub thread_pool: PoolTotals,
     /// Oldest first, each with the number of stalls up to and including it.
     pub recent_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     /// Numbered likewise: the candidates for the longest stalls of any span that ends now.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::family::{Dimension, Exported, Family, family};
 use super::hotspots::{self, Hotspot};
 use super::incident::{Blocker, Cause, Stall};
-use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, Sizes, Time};
+use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, PoolWait, Sizes, Time};
 use super::metrics::{Metric, Needs, metric};
 use super::ranking::rank;
 use super::routes::Route;
@@ -104,6 +104,7 @@ const PHASE_TASKS: Needs = |has| has.tasks && has.six_phases;
 const MICROTASK_COUNT: Needs = |has| has.tasks && has.microtask_count;
 const GC: Needs = |has| has.gc;
 const SCHEDULING: Needs = |has| has.scheduling;
+const THREAD_POOL: Needs = |has| has.thread_pool;
 
 /// The fields of `Metrics`, in order. One is null without what it needs, and so is an object that has only nulls.
 #[rustfmt::skip]
@@ -154,6 +155,11 @@ pub static METRICS: &[Metric] = &[
     metric("routes", List, |has| has.routes, "Each route's requests, errors, duration and time on the loop."),
     metric("unroutedMs", Time(|span| span.counters().unrouted), |has| has.routes && has.sampler,
         "Task time that belongs to no request, or whose request is unknown."),
+    metric("threadPool.size", Gauge(|span| span.thread_pool().size().into()), THREAD_POOL,
+        "Threads in the process's pool."),
+    metric("threadPool.utilization", Gauge(|span| span.thread_pool().utilization()), THREAD_POOL,
+        "The share of their time spent in jobs."),
+    metric("threadPool.wait", PoolWait, THREAD_POOL, "How long a job queued at a random instant waits for a thread."),
     metric("dropped", Count(|span| span.counters().dropped), ALWAYS, "Samples that missed the histograms."),
 ];
 
@@ -230,6 +236,12 @@ pub static FAMILIES: &[Family] = &[
         "Time in garbage collection pauses."),
     family("loopscope_gc_pauses_total", "loopscope.gc.pauses", "{pause}", Exported::Each("gc.*.count", GC_KIND),
         "Garbage collection pauses."),
+    family("loopscope_thread_pool_size", "loopscope.thread_pool.size", "{thread}", Exported::One("threadPool.size"),
+        "Threads in the process's thread pool."),
+    family("loopscope_thread_pool_busy_seconds_total", "loopscope.thread_pool.busy.time", "s", Exported::PoolBusy,
+        "Time that the pool's threads spent in jobs, added up. Its rate over the size is the utilization."),
+    family("loopscope_thread_pool_wait_seconds", "loopscope.thread_pool.wait", "s", Exported::PoolWait,
+        "How long a job queued at a random instant waits for a thread. Each count is a microsecond of time."),
     family("loopscope_startup_seconds", "loopscope.startup.duration", "s", Exported::One("startupMs"),
         "From load to the loop's first iteration."),
     family("loopscope_dropped_samples_total", "loopscope.dropped_samples", "{sample}", Exported::One("dropped"),

@@ -38,6 +38,8 @@ fn describe(&Family { prometheus, otel, unit, source, help }: &Family) -> Value 
         }
         Exported::Histogram(series) => family["series"] = json!(series),
         Exported::Lag => family["series"] = json!("lag"),
+        Exported::PoolBusy => family["type"] = json!("counter"),
+        Exported::PoolWait => family["series"] = json!("poolWait"),
     }
     family
 }
@@ -72,7 +74,7 @@ fn the_manual_has_the_table() {
             Source::Count(_) | Source::Time(_) => "sum",
             Source::Gauge(_) => "value",
             Source::Distribution(_) => "distribution",
-            Source::Sizes(_) | Source::Lag => "percentiles",
+            Source::Sizes(_) | Source::Lag | Source::PoolWait => "percentiles",
             Source::List => "list",
         };
         let series = series_of(metric).map(|series| json!(series).to_string().replace('"', "`")).unwrap_or_default();

@@ -179,7 +179,8 @@ impl Monitor {
         let is_stale = live.iteration_start.get() > history.newest.through + STALE_AFTER
             || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
             || live.stalls.get() > history.newest.counters.stalls
-            || live.features() != history.newest.features;
+            || Features { thread_pool: history.newest.features.thread_pool, ..live.features() }
+                != history.newest.features;
         if !is_stale {
             return history;
         }

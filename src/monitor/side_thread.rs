@@ -17,7 +17,7 @@ use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
-use crate::host::Remote;
+use crate::host::{Remote, ThreadPool};
 use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
 
@@ -98,8 +98,12 @@ impl SideThread {
 
     pub fn run(&self) {
         crate::host::ask_for_short_turns();
+        // Let go of when this thread ends, so that a stopped monitor holds nothing of it.
+        let pool = self.settings.load().features.thread_pool.then(ThreadPool::shared);
         while !self.stopping.load(Ordering::Acquire) {
-            let Some(wake_at) = self.guarded(|| Some(self.step(&mut *self.state.lock().ok()?))) else { return };
+            let Some(wake_at) = self.guarded(|| Some(self.step(&mut *self.state.lock().ok()?, pool.as_ref()))) else {
+                return;
+            };
             std::thread::park_timeout(Duration::from_nanos(wake_at.saturating_sub(self.remote.now())));
         }
     }
@@ -122,13 +126,14 @@ impl SideThread {
         self.dispatch(state, &settings);
     }
 
-    fn step(&self, state: &mut State) -> u64 {
+    fn step(&self, state: &mut State, pool: Option<&ThreadPool>) -> u64 {
         assert!(!self.must_panic.load(Ordering::Relaxed), "a panic was asked for");
         let (settings, now) = (self.settings.load_full(), self.remote.now());
         state.adopt(&settings);
         let thread = self.remote.thread();
         let stalled = state.aggregator.catch_up(&thread);
         let wake_at = state.aggregator.watch(&thread);
+        state.aggregator.thread_pool.add(pool.and_then(ThreadPool::read));
         let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
             state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)));

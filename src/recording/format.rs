@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::packing::{json_length, pack};
 use super::profile::{RecordedProfile, Unfolded};
+use super::thread_pool::RecordedPool;
 use super::{hdr, shorten};
 use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
 use crate::model::profile::Profile;
@@ -172,6 +173,8 @@ pub struct Record<'a> {
     pub blockers: Vec<RecordedBlocker<'a>>,
     #[serde(borrow)]
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub thread_pool: Option<RecordedPool<'a>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<RecordedProfile<'a>>,
 }
@@ -233,6 +236,7 @@ impl Record<'_> {
             },
             blockers: charges.iter().map(blocker).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),
+            thread_pool: RecordedPool::of(span),
             profile: None,
         };
         if record.features.sampler || !stacks.is_empty() {

@@ -7,6 +7,7 @@ use super::format::Record;
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::profile::{RecordedProfile, Unfolded};
 use super::slices::{Slice, Timeline};
+use super::thread_pool::PoolMerge;
 use crate::model::counts::{Recorder, middle_of};
 use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
 use crate::model::profile::Profile;
@@ -72,6 +73,7 @@ pub struct Merge {
     charges: BTreeMap<FunctionId, Charge>,
     /// Some blockers come from lines that do not say where a function begins.
     has_startless_blockers: bool,
+    thread_pool: PoolMerge,
     decoder: Decoder,
     decoded: [Vec<(usize, u64)>; Series::COUNT],
 }
@@ -84,7 +86,8 @@ fn note_distinct(values: &mut BTreeSet<String>, value: &str) {
 
 /// The other features follow from the release and the host, not from the `detail` option.
 pub fn is_same_detail(a: Features, b: Features) -> bool {
-    let detail = |features| Features { sampler: false, scheduling: false, storms: false, ..features };
+    let detail =
+        |features| Features { sampler: false, scheduling: false, storms: false, thread_pool: false, ..features };
     detail(a) == detail(b)
 }
 
@@ -147,6 +150,7 @@ impl Merge {
         record.run.len() <= LONGEST_RUN_ID
             && instants.contains(&record.from)
             && instants.contains(&record.to)
+            && record.thread_pool.iter().all(|pool| self.thread_pool.decode(pool, &mut self.decoder))
             && record.series.iter().all(|(&series, recorded)| {
                 let samples = self.decoder.decode(&recorded.hdr, &mut self.decoded[series as usize]);
                 recorded.count <= MOST_SAMPLES && samples.is_some_and(|samples| samples <= recorded.count)
@@ -174,6 +178,7 @@ impl Merge {
             tally.max = tally.max.max(recorded.max);
             self.decoded[series as usize].iter().for_each(|&(index, count)| counts.record(middle_of(index), count));
         }
+        record.thread_pool.iter().for_each(|pool| self.thread_pool.add(pool, record.origin.thread_id));
         note_distinct(&mut self.node_versions, &record.origin.node);
         for (name, value) in &record.origin.labels {
             if self.labels.len() < MOST_DISTINCT || self.labels.contains_key(name) {
@@ -219,6 +224,7 @@ impl Merge {
     /// Everything merged, as if one thread had measured it.
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.totals.clone();
+        self.thread_pool.write_to(&mut snapshot);
         for (tally, counts) in snapshot.tallies.iter_mut().zip(&self.counts) {
             counts.copy_changes(&mut tally.counts);
         }

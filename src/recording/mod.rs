@@ -9,6 +9,7 @@ pub mod read;
 pub mod report;
 mod shorten;
 pub mod slices;
+mod thread_pool;
 mod unknown;
 
 #[cfg(test)]

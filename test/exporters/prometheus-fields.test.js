@@ -32,6 +32,7 @@ const EXPORTED = [
   [/^gc\.(\w+)\.totalMs$/, 'loopscope_gc_seconds_total{kind="$1"}'],
   [/^stalls\.count$/, 'loopscope_stalls_total'],
   [/^stalls\.totalMs$/, 'loopscope_stall_seconds_total'],
+  [/^threadPool\.size$/, 'loopscope_thread_pool_size'],
   [/^dropped$/, 'loopscope_dropped_samples_total'],
 ]
 
@@ -40,8 +41,8 @@ const NOT_AS_SUCH = {
   'a label of loopscope_status': /^status$/,
   'unbounded text, which the log has': /^(reason|stalls\.(recent|longest)|blockers|hotspots)$/,
   'the scrape has its own time': /^(from|to)$/,
-  'a ratio of counters': /^utilization$/,
-  'does not merge; read it from the histogram': new RegExp(`^(lag|tasks|microtasks\\.drains)\\.${SUMMARY}$`),
+  'a ratio of counters': /^(threadPool\.)?utilization$/,
+  'does not merge; read it from the histogram': new RegExp(`^(lag|threadPool\\.wait|tasks|microtasks\\.drains)\\.${SUMMARY}$`),
   'follows from the lag histogram': new RegExp(`^busy\\.${SUMMARY}$`),
   'the same as iterations': /^phases\.\w+\.count$/,
   'not worth a histogram on every scrape': new RegExp(
@@ -63,6 +64,7 @@ before(async () => {
       require('node:http').get({ host: '127.0.0.1', port: server.address().port, agent: false }, resolve)
     }).then((response) => response.resume())
     server.close()
+    await inPhase('poll', settle)
     await inPhase('timers', () => process.nextTick(spin, 70))
     await inPhase('check', globalThis.gc)
     for (let i = 0; i < 5000; i++) await null

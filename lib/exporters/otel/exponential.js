@@ -27,4 +27,4 @@ function toHistogram ([zeroCount, ...rest]) {
   }
 }
 
-module.exports = { bounds: { lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS }, dataPointType: 1, toHistogram }
+module.exports = { bounds: { lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS, poolWait: BOUNDS }, dataPointType: 1, toHistogram }

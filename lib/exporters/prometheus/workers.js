@@ -9,8 +9,8 @@ const { warn } = require('../../monitor/guard')
 const { internal } = require('../../monitor/instance')
 const { BUCKETS } = require('./buckets')
 
-const { lag, ...series } = BUCKETS
-const REQUEST = JSON.stringify({ lag, series })
+const { lag, poolWait, ...series } = BUCKETS
+const REQUEST = JSON.stringify({ lag, poolWait, series })
 
 let included = false
 let warned = false

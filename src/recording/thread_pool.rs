@@ -1,0 +1,71 @@
+//! The thread pool in a recording. It is not among `series`, where the first release would refuse its name.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::hdr::{self, Decoder, MOST_SAMPLES};
+use crate::model::counts::{Recorder, middle_of};
+use crate::model::snapshot::{Snapshot, Span};
+use crate::model::thread_pool::PoolTotals;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordedPool<'a> {
+    size: u32,
+    busy_us: u64,
+    capacity_us: u64,
+    max_wait_ns: u64,
+    #[serde(borrow)]
+    wait_hdr: Cow<'a, str>,
+}
+
+impl RecordedPool<'_> {
+    pub fn of(span: Span) -> Option<Self> {
+        let pool = span.thread_pool();
+        (pool.capacity() > 0).then(|| Self {
+            size: pool.size(),
+            busy_us: pool.busy(),
+            capacity_us: pool.capacity(),
+            max_wait_ns: pool.longest_wait(),
+            wait_hdr: hdr::encode(&pool.waits()).into(),
+        })
+    }
+}
+
+/// Every thread of a process records the same pool, so workers' lines count only where no main thread's has one.
+#[derive(Default)]
+pub struct PoolMerge {
+    of_main_threads: Option<(PoolTotals, Recorder)>,
+    of_workers: Option<(PoolTotals, Recorder)>,
+    decoded: Vec<(usize, u64)>,
+}
+
+impl PoolMerge {
+    /// False if it is damaged.
+    pub fn decode(&mut self, pool: &RecordedPool, decoder: &mut Decoder) -> bool {
+        self.decoded.clear();
+        pool.busy_us <= pool.capacity_us
+            && decoder.decode(&pool.wait_hdr, &mut self.decoded).is_some_and(|time| time <= MOST_SAMPLES)
+    }
+
+    /// Adds the pool that was last decoded.
+    pub fn add(&mut self, pool: &RecordedPool, thread_id: u32) {
+        let sum = if thread_id == 0 { &mut self.of_main_threads } else { &mut self.of_workers };
+        let (totals, waits) = sum.get_or_insert_default();
+        totals.size = totals.size.max(pool.size);
+        totals.busy = totals.busy.saturating_add(pool.busy_us);
+        totals.capacity = totals.capacity.saturating_add(pool.capacity_us);
+        totals.longest_wait = totals.longest_wait.max(pool.max_wait_ns);
+        self.decoded.iter().for_each(|&(index, time)| waits.record(middle_of(index), time));
+    }
+
+    pub fn write_to(&self, snapshot: &mut Snapshot) {
+        let sum = self.of_main_threads.as_ref().or(self.of_workers.as_ref());
+        snapshot.features.thread_pool = sum.is_some();
+        if let Some((totals, waits)) = sum {
+            snapshot.thread_pool = totals.clone();
+            waits.copy_changes(&mut snapshot.thread_pool.waits);
+        }
+    }
+}
