@@ -231,8 +231,10 @@ export interface Route {
 
 export interface AlertRule {
   name: string
-  /** The path of a number in `Metrics`, such as `'lag.p99Ms'`. */
+  /** The path of a number in `Metrics`, such as `'lag.p99Ms'`; with `route`, in that `Route`, such as `'duration.p99Ms'`. */
   metric: string
+  /** A route's name as `metrics().routes` has it, such as `'POST /login'`. */
+  route?: string
   /** A limit, or a multiple of the baseline's value. */
   above: number | { baseline: number }
   /** From 1 s to 15 min. Default 60,000. */
@@ -244,6 +246,8 @@ export interface AlertRule {
 export interface Alert {
   name: string
   metric: string
+  /** Only if the rule has one. */
+  route?: string
   state: 'firing' | 'resolved'
   value: number
   limit: number

@@ -97,6 +97,37 @@ groups:
             The event loop on {{ $labels.instance }} is given no CPU for {{ $value | humanizePercentage }} of its busy time.
             Look at its CPU limit and its neighbours.
 
+      # The loop looks healthy meanwhile. A short burst of jobs is normal, so this takes a tenth of the time.
+      - alert: LoopscopeThreadPoolFull
+        expr: process:loopscope_thread_pool_wait_seconds:p90_2m > 0.1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The thread pool on {{ $labels.instance }} has a p90 wait of {{ $value | humanizeDuration }}.
+            Hashing, file reads and DNS lookups queue there. Look at UV_THREADPOOL_SIZE.
+
+      # With fewer requests, one or two of them would decide.
+      - alert: LoopscopeSlowRoute
+        expr: route:loopscope_route_duration_seconds:p99_2m > 1 and route:loopscope_route_requests:rate2m >= 1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.route }} of {{ $labels.job }} has a p99 of {{ $value | humanizeDuration }}.'
+
+      - alert: LoopscopeFailingRoute
+        expr: route:loopscope_route_errors:ratio_2m > 0.05 and route:loopscope_route_requests:rate2m >= 1
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.route }} of {{ $labels.job }} fails {{ $value | humanizePercentage }} of its requests.'
+
       # A loop that is blocked for good cannot answer a scrape, so its own figures never show it.
       - alert: LoopscopeUnresponsive
         expr: process:loopscope_unresponsive:bool == 1

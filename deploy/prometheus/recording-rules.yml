@@ -71,3 +71,27 @@ groups:
           sum without (le) (version:loopscope_lag_seconds_bucket:rate2m{le="+Inf"})
             / ignoring (version) group_left
           sum without (le) (service:loopscope_lag_seconds_bucket:rate2m{le="+Inf"})
+
+      # A route counts on whichever thread it runs. OpenTelemetry's attribute becomes the label `route`.
+      - record: route:loopscope_route_duration_seconds_bucket:rate2m
+        expr: |
+          sum by (job, service, route, le) (label_replace(
+            rate({__name__=~"loopscope_route_duration(_seconds)?_bucket"}[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
+      - record: route:loopscope_route_duration_seconds:p99_2m
+        expr: histogram_quantile(0.99, route:loopscope_route_duration_seconds_bucket:rate2m)
+
+      - record: route:loopscope_route_requests:rate2m
+        expr: |
+          sum by (job, service, route) (label_replace(
+            rate(loopscope_route_requests_total[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
+      - record: route:loopscope_route_errors:ratio_2m
+        expr: |
+          sum by (job, service, route) (label_replace(
+            rate(loopscope_route_errors_total[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+            / route:loopscope_route_requests:rate2m
+
+      # Weighted by time, like lag. Only a process's main thread exports it.
+      - record: process:loopscope_thread_pool_wait_seconds:p90_2m
+        expr: histogram_quantile(0.9, rate({__name__=~"loopscope_thread_pool_wait(_seconds)?_bucket"}[2m]))

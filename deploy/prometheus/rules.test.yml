@@ -354,3 +354,108 @@ tests:
           - exp_labels: { severity: info, job: sso, instance: a, status: unsupported }
             exp_annotations:
               summary: loopscope is unsupported on a. Its log gives the reason.
+
+  - name: slow and failing routes fire by name, from either exporter, unless they are rare
+    interval: 1m
+    input_series:
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="POST /login", le="1"}
+        values: 0+300x10 3600+600x9
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="POST /login", le="2.5"}
+        values: 0+600x20
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="POST /login", le="+Inf"}
+        values: 0+600x20
+      - series: loopscope_route_requests_total{job="sso", instance="a", route="POST /login"}
+        values: 0+600x20
+      - series: loopscope_route_errors_total{job="sso", instance="a", route="POST /login"}
+        values: 0+0x10 0+0x9
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /keys", le="1"}
+        values: 0+600x20
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /keys", le="2.5"}
+        values: 0+600x20
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /keys", le="+Inf"}
+        values: 0+600x20
+      - series: loopscope_route_requests_total{job="sso", instance="a", route="GET /keys"}
+        values: 0+600x20
+      - series: loopscope_route_errors_total{job="sso", instance="a", route="GET /keys"}
+        values: 0+60x10 600+0x9
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /rare", le="1"}
+        values: 0+3x10 36+6x9
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /rare", le="2.5"}
+        values: 0+6x20
+      - series: loopscope_route_duration_seconds_bucket{job="sso", instance="a", route="GET /rare", le="+Inf"}
+        values: 0+6x20
+      - series: loopscope_route_requests_total{job="sso", instance="a", route="GET /rare"}
+        values: 0+6x20
+      - series: loopscope_route_errors_total{job="sso", instance="a", route="GET /rare"}
+        values: 0+6x10 60+0x9
+      - series: loopscope_route_duration_bucket{job="otel", instance="b", loopscope_route_name="mail", le="1"}
+        values: 0+300x10 3600+600x9
+      - series: loopscope_route_duration_bucket{job="otel", instance="b", loopscope_route_name="mail", le="2.5"}
+        values: 0+600x20
+      - series: loopscope_route_duration_bucket{job="otel", instance="b", loopscope_route_name="mail", le="+Inf"}
+        values: 0+600x20
+      - series: loopscope_route_requests_total{job="otel", instance="b", loopscope_route_name="mail"}
+        values: 0+600x20
+      - series: loopscope_route_errors_total{job="otel", instance="b", loopscope_route_name="mail"}
+        values: 0+120x10 1200+0x9
+    alert_rule_test:
+      - { eval_time: 5m, alertname: LoopscopeSlowRoute }
+      - { eval_time: 5m, alertname: LoopscopeFailingRoute }
+      - eval_time: 8m
+        alertname: LoopscopeSlowRoute
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, route: POST /login }
+            exp_annotations:
+              summary: POST /login of sso has a p99 of 2.47s.
+          - exp_labels: { severity: warning, job: otel, route: mail }
+            exp_annotations:
+              summary: mail of otel has a p99 of 2.47s.
+      - eval_time: 8m
+        alertname: LoopscopeFailingRoute
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, route: GET /keys }
+            exp_annotations:
+              summary: GET /keys of sso fails 10% of its requests.
+          - exp_labels: { severity: warning, job: otel, route: mail }
+            exp_annotations:
+              summary: mail of otel fails 20% of its requests.
+      - { eval_time: 15m, alertname: LoopscopeSlowRoute }
+      - { eval_time: 15m, alertname: LoopscopeFailingRoute }
+
+  - name: a full thread pool fires, from either exporter, and short bursts do not
+    interval: 1m
+    input_series:
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="a", le="0.1"}
+        values: 0+30x10 360+60x9
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="a", le="0.25"}
+        values: 0+60x20
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="a", le="+Inf"}
+        values: 0+60x20
+      - series: loopscope_thread_pool_wait_bucket{job="sso", instance="b", le="0.1"}
+        values: 0+30x10 360+60x9
+      - series: loopscope_thread_pool_wait_bucket{job="sso", instance="b", le="0.25"}
+        values: 0+60x20
+      - series: loopscope_thread_pool_wait_bucket{job="sso", instance="b", le="+Inf"}
+        values: 0+60x20
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="c", le="0.1"}
+        values: 0+57x20
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="c", le="0.25"}
+        values: 0+60x20
+      - series: loopscope_thread_pool_wait_seconds_bucket{job="sso", instance="c", le="+Inf"}
+        values: 0+60x20
+    alert_rule_test:
+      - { eval_time: 5m, alertname: LoopscopeThreadPoolFull }
+      - eval_time: 8m
+        alertname: LoopscopeThreadPoolFull
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a }
+            exp_annotations:
+              summary: >-
+                The thread pool on a has a p90 wait of 220ms.
+                Hashing, file reads and DNS lookups queue there. Look at UV_THREADPOOL_SIZE.
+          - exp_labels: { severity: warning, job: sso, instance: b }
+            exp_annotations:
+              summary: >-
+                The thread pool on b has a p90 wait of 220ms.
+                Hashing, file reads and DNS lookups queue there. Look at UV_THREADPOOL_SIZE.
+      - { eval_time: 15m, alertname: LoopscopeThreadPoolFull }

@@ -3,9 +3,15 @@
 const { NUMERIC_PATHS } = require('../native/unpack')
 const { invalid, numberIn, text, fields, windowMs } = require('./checks')
 
-/** @typedef {Required<import('../../index').AlertRule>} Rule */
+/** @typedef {import('../../index').AlertRule & { windowMs: number, forMs: number }} Rule */
 
 const MOST_RULES = 100
+
+/** The numbers in a `Route`. */
+const ROUTE_PATHS = [
+  'requests', 'errors', 'loopMs',
+  ...['count', 'totalMs', 'meanMs', 'p50Ms', 'p90Ms', 'p99Ms', 'p999Ms', 'maxMs'].map((field) => `duration.${field}`),
+]
 
 /**
  * docs/alerts.md gives the reason for each figure. Every `forMs` exceeds its window, so that no
@@ -22,6 +28,7 @@ const DEFAULT_RULES = [
 const RULE_FIELDS = {
   name: text,
   metric: text,
+  route: text,
   /** @type {(value: unknown, name: string) => Rule['above']} */
   above (value, name) {
     if (typeof value !== 'object' || value === null) return numberIn(0, Number.MAX_SAFE_INTEGER)(value, name)
@@ -40,6 +47,9 @@ function checkRule (value, index) {
   const { name, metric, above } = rule
   if (name === undefined || metric === undefined || above === undefined) {
     throw new TypeError(`loopscope: ${where} needs a ${['name', 'metric', 'above'].find((key) => !(key in rule))}`)
+  }
+  if (rule.route !== undefined && !ROUTE_PATHS.includes(metric)) {
+    throw invalid(RangeError, `${where}.metric`, `the path of a number in a Route: ${ROUTE_PATHS.join(', ')}`, metric)
   }
   if (metric === 'utilization' && typeof above === 'number' && above >= 1) {
     throw invalid(RangeError, `${where}.above`, 'below 1, since utilization runs from 0 to 1', above)
@@ -61,7 +71,8 @@ function checkRules (value, name) {
 function readBaseline (native, baseline, rules) {
   if (baseline.length === 0) return []
   try {
-    return JSON.parse(native.baselineValues(baseline, JSON.stringify(rules.map((rule) => [rule.metric, rule.windowMs]))))
+    const queries = rules.map((rule) => [rule.metric, rule.windowMs, rule.route])
+    return JSON.parse(native.baselineValues(baseline, JSON.stringify(queries)))
   } catch (cause) {
     throw new RangeError(`loopscope: baseline cannot be read: ${/** @type {Error} */ (cause).message}`, { cause })
   }
@@ -76,7 +87,11 @@ function resolveRules (native, { alerts, baseline }) {
   const baselineValues = readBaseline(native, baseline, alerts)
   return alerts.map(({ above, ...rule }, index) => {
     const where = `alerts[${index}] (${JSON.stringify(rule.name)})`
-    if (!NUMERIC_PATHS.includes(rule.metric)) {
+    if (rule.route === undefined && !NUMERIC_PATHS.includes(rule.metric)) {
+      if (ROUTE_PATHS.includes(rule.metric) || /^routes\b/.test(rule.metric)) {
+        const example = "{ metric: 'duration.p99Ms', route: 'POST /login' }"
+        throw new RangeError(`loopscope: ${where} needs a route for a route's figure, as in ${example}`)
+      }
       const near = NUMERIC_PATHS.filter((path) => path.split('.')[0] === rule.metric.split('.')[0]).slice(0, 8)
       const examples = (near.length > 0 ? near : DEFAULT_RULES.map(({ metric }) => metric)).join(', ')
       throw invalid(RangeError, `${where}.metric`, `the path of a number in Metrics, such as ${examples}`, rule.metric)
@@ -84,7 +99,8 @@ function resolveRules (native, { alerts, baseline }) {
     if (typeof above === 'number') return { ...rule, limit: above }
     if (baseline.length === 0) throw new TypeError(`loopscope: ${where}.above is relative, so it needs the baseline option`)
     const value = baselineValues[index]
-    if (value === null) throw new RangeError(`loopscope: ${where}: the baseline did not measure ${rule.metric}`)
+    const figure = rule.route === undefined ? rule.metric : `${rule.metric} of ${JSON.stringify(rule.route)}`
+    if (value === null) throw new RangeError(`loopscope: ${where}: the baseline did not measure ${figure}`)
     return { ...rule, limit: value * above.baseline }
   })
 }

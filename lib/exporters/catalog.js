@@ -1,8 +1,9 @@
 'use strict'
 
-// What both exporters publish: the status, and the families of src/model/table.rs.
+// What both exporters publish: the status, the families of src/model/table.rs, and those of routes.
 
 const { families } = require('../native/table.json')
+const { ROUTE_FAMILIES, UNROUTED } = require('./route-families')
 
 /**
  * @typedef {object} Family
@@ -12,7 +13,7 @@ const { families } = require('../native/table.json')
  * @property {string} unit as OpenTelemetry writes it
  * @property {string} help
  * @property {{ label: string, attribute: string, keys: string[] }} [by] the one dimension, if it has any
- * @property {'lag' | 'tasks' | 'drains' | 'poolWait'} [series] a histogram's source
+ * @property {'lag' | 'tasks' | 'drains' | 'poolWait' | 'routes'} [series] a histogram's source
  */
 
 /** @type {Family & { by: {} }} */
@@ -26,6 +27,6 @@ const STATUS = {
 }
 
 /** Every gauge but the status merges by its maximum. */
-const FAMILIES = [STATUS, .../** @type {Family[]} */ (families)]
+const FAMILIES = [STATUS, .../** @type {Family[]} */ (families), ...ROUTE_FAMILIES, UNROUTED]
 
 module.exports = { STATUS, FAMILIES }

@@ -5,6 +5,7 @@
 const { isMainThread } = require('node:worker_threads')
 const { internal } = require('../monitor/instance')
 const { FAMILIES, STATUS } = require('./catalog')
+const { UNROUTED, readRoute } = require('./route-families')
 
 /** @typedef {import('./catalog').Family} Family */
 
@@ -18,22 +19,43 @@ const { FAMILIES, STATUS } = require('./catalog')
 /** Only the main thread exports these, or a sum would count the process once for each of its threads. */
 const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) => name.startsWith('loopscope_thread_pool_'))
 
-/** @param {Record<NonNullable<Family['series']>, number[]>} bounds ascending, in seconds */
-function createRead ({ lag, poolWait, ...series }) {
-  const request = JSON.stringify({ lag, poolWait, series })
+/**
+ * @typedef {Record<NonNullable<Family['series']>, number[]>} Bounds ascending, in seconds
+ * @typedef {{ traceId: string, cause: string | null, durationMs: number, startedAt: number }} TracedStall
+ * @typedef {object} ThreadReading of one thread, or of a pool of them
+ * @property {Reading} reading
+ * @property {import('./route-families').RouteReading[]} routes
+ * @property {TracedStall | null} tracedStall the latest stall that has a trace id
+ * @property {number | null} from
+ */
 
-  /** @returns {{ reading: Reading, from: number | null }} */
+/** @type {(bounds: Bounds) => string} */
+const toRequest = ({ lag, poolWait, routes, ...series }) => JSON.stringify({ lag, poolWait, routes, series })
+
+/**
+ * @param {Omit<ThreadReading, 'routes'> & import('./route-families').ExportedRoutes} answer from the binary
+ * @returns {ThreadReading}
+ */
+function fromAnswer ({ reading, routes, unroutedSeconds, tracedStall, from }) {
+  reading[UNROUTED.prometheus] = [unroutedSeconds]
+  return { reading, routes: routes.map(readRoute), tracedStall, from }
+}
+
+/** @param {Bounds} bounds */
+function createRead (bounds) {
+  const request = toRequest(bounds)
+
+  /** @returns {ThreadReading} */
   return function read () {
     const status = internal.status()
     /** @type {Reading} */
     const reading = { [STATUS.prometheus]: STATUS.by.keys.map((key) => Number(key === status)) }
-    if (!internal.native || status === 'unsupported') return { reading, from: null }
+    if (!internal.native || status === 'unsupported') return { reading, routes: [], tracedStall: null, from: null }
 
-    /** @type {import('../native').Export} */
-    const data = JSON.parse(internal.native.cumulative(request))
+    const data = fromAnswer(JSON.parse(internal.native.cumulative(request)))
     if (!isMainThread) for (const name of OF_PROCESS) delete data.reading[name]
-    return { reading: Object.assign(reading, data.reading), from: data.from }
+    return { ...data, reading: Object.assign(reading, data.reading) }
   }
 }
 
-module.exports = { createRead }
+module.exports = { createRead, toRequest, fromAnswer }

@@ -1,5 +1,7 @@
 //! Alert rules. Time is measured time, so nothing fires or resolves while the monitor is stopped.
 
+pub mod route_figures;
+
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::history::History;
@@ -9,6 +11,7 @@ use crate::model::ranking::rank;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
 use crate::model::{SECOND, from_ms};
+use route_figures::route_figure;
 
 /// A firing rule resolves after half a window at or below this share of its limit...
 const CLEARLY_BELOW: f64 = 0.8;
@@ -22,6 +25,8 @@ const LEAST_EVIDENCE: u64 = SECOND;
 pub struct Rule {
     pub name: String,
     pub metric: String,
+    /// With it, `metric` is a path in that route's `Route`.
+    pub route: Option<String>,
     pub limit: f64,
     pub window_ms: f64,
     pub for_ms: f64,
@@ -45,6 +50,8 @@ pub struct WindowSummary {
 pub struct Alert {
     pub name: String,
     pub metric: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<String>,
     pub state: State,
     pub value: f64,
     pub limit: f64,
@@ -107,9 +114,9 @@ impl Watch {
     }
 
     fn alert(&self, state: State, span: Span) -> Alert {
-        let Rule { name, metric, limit, .. } = self.rule.clone();
+        let Rule { name, metric, route, limit, .. } = self.rule.clone();
         let evidence = (state == State::Firing).then(|| evidence(span));
-        Alert { name, metric, state, value: self.value, limit, at: span.newer.at, evidence }
+        Alert { name, metric, route, state, value: self.value, limit, at: span.newer.at, evidence }
     }
 }
 
@@ -146,8 +153,11 @@ impl Alerts {
         for watch in &mut self.watches {
             let (window_ms, span) = (watch.rule.window_ms, history.window(from_ms(watch.rule.window_ms)));
             last.take_if(|(computed_for, _)| *computed_for != window_ms);
-            let (_, figures) = last.get_or_insert_with(|| (window_ms, Figures::of(span)));
-            let change = watch.observe(now, figures.get(&watch.rule.metric));
+            let value = match &watch.rule.route {
+                Some(route) => route_figure(span, route, &watch.rule.metric),
+                None => last.get_or_insert_with(|| (window_ms, Figures::of(span))).1.get(&watch.rule.metric),
+            };
+            let change = watch.observe(now, value);
             alerts.extend(change.map(|state| watch.alert(state, span)));
         }
         alerts
@@ -160,9 +170,9 @@ mod tests {
 
     /// The seconds at which a rule with a limit of 100 and a 10 s window changes state.
     fn changes(for_seconds: f64, value_at: impl Fn(u64) -> f64) -> Vec<(u64, State)> {
-        let (name, metric) = Default::default();
+        let (name, metric, route) = Default::default();
         let mut watch =
-            Watch::new(Rule { name, metric, limit: 100.0, window_ms: 10_000.0, for_ms: for_seconds * 1000.0 });
+            Watch::new(Rule { name, metric, route, limit: 100.0, window_ms: 10_000.0, for_ms: for_seconds * 1000.0 });
         (0..300).filter_map(|second| Some((second, watch.observe(second * SECOND, Some(value_at(second)))?))).collect()
     }
 

@@ -58,7 +58,8 @@ pub fn metrics(row: Row, window_ms: Option<f64>) -> Result<String> {
 
 #[napi(catch_unwind)]
 pub fn cumulative(bounds: String) -> Result<String> {
-    to_json(&export(with_monitor(|monitor| monitor.history())?.newest.whole(), &from_json(&bounds)?))
+    let newest = &with_monitor(|monitor| monitor.history())?.newest;
+    to_json(&export(newest.whole(), std::slice::from_ref(newest), &from_json(&bounds)?))
 }
 
 /// A place in time, from which `advance` reads.

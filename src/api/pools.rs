@@ -52,6 +52,6 @@ pub fn cumulative_of_pools(bounds: String) -> Result<String> {
         let mut pools = lock_pools();
         (pools.by_name.iter_mut().map(|(name, pool)| (name.clone(), pool.snapshots())).collect(), pools.overflowed)
     };
-    let pools = parts.into_iter().map(|(name, parts)| (name, export(sum(&parts).whole(), &bounds))).collect();
+    let pools = parts.into_iter().map(|(name, parts)| (name, export(sum(&parts).whole(), &parts, &bounds))).collect();
     to_json(&PoolExports { pools, overflowed })
 }

@@ -8,6 +8,7 @@ use napi_derive::napi;
 use serde_json::json;
 
 use super::{failed, from_json, to_json};
+use crate::alerts::route_figures::typical_route_figure;
 use crate::model::metrics::Figures;
 use crate::recording::read::{Reader, read_paths};
 use crate::recording::report::Report;
@@ -31,7 +32,12 @@ pub fn compare(before: Vec<String>, after: Vec<String>, progress: Function<f64, 
 
 #[napi(catch_unwind)]
 pub fn baseline_values(paths: Vec<String>, queries: String) -> Result<String> {
-    let figures = Figures::of(read(paths, |_| {})?.merge.snapshot().whole());
-    let queries: Vec<(String, f64)> = from_json(&queries)?;
-    to_json(&queries.iter().map(|(path, window_ms)| figures.typical_of_window(path, *window_ms)).collect::<Vec<_>>())
+    let baseline = read(paths, |_| {})?.merge.snapshot();
+    let figures = Figures::of(baseline.whole());
+    let queries: Vec<(String, f64, Option<String>)> = from_json(&queries)?;
+    let values = queries.into_iter().map(|(path, window_ms, route)| match route {
+        Some(route) => typical_route_figure(baseline.whole(), &route, &path, window_ms),
+        None => figures.typical_of_window(&path, window_ms),
+    });
+    to_json(&values.collect::<Vec<_>>())
 }

@@ -1,8 +1,11 @@
 //! Cumulative histograms at an exporter's own bounds. No count in them ever falls.
 
+mod exemplar;
 pub mod pool;
+mod routes;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +14,10 @@ use crate::model::counts::Added;
 use crate::model::family::{Exported, matching};
 use crate::model::metrics::{Figures, Source};
 use crate::model::series::Series;
-use crate::model::snapshot::Span;
+use crate::model::snapshot::{Snapshot, Span};
 use crate::model::table::{FAMILIES, METRICS};
+use exemplar::{TracedStall, latest_traced_stall};
+use routes::{ExportedRoute, export_routes};
 
 /// Ascending upper bounds, in seconds; for `perDrain`, in microtasks.
 #[derive(Deserialize)]
@@ -20,14 +25,32 @@ use crate::model::table::{FAMILIES, METRICS};
 pub struct Bounds {
     lag: Vec<f64>,
     pool_wait: Vec<f64>,
+    routes: Vec<f64>,
     series: BTreeMap<Series, Vec<f64>>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Export {
     from: f64,
     /// By Prometheus name: a value for each key, or how much lies at or below each bound, the count and the sum.
     reading: BTreeMap<&'static str, Vec<f64>>,
+    routes: Vec<ExportedRoute>,
+    unrouted_seconds: Option<f64>,
+    traced_stall: Option<TracedStall>,
+}
+
+/// How many lie at or below each bound, and then how many there are.
+fn count_within(added: &Added, bounds: &[f64], unit: f64) -> Vec<u64> {
+    let (mut within, mut seen) = (Vec::with_capacity(bounds.len() + 1), 0);
+    added.buckets().for_each(|(middle, count)| {
+        while bounds.get(within.len()).is_some_and(|&bound| bound < middle as f64 / unit) {
+            within.push(seen);
+        }
+        seen += count;
+    });
+    within.resize(bounds.len() + 1, seen);
+    within
 }
 
 fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Vec<f64> {
@@ -36,16 +59,7 @@ fn cumulative(span: Span, series: Series, bounds: &[f64]) -> Vec<f64> {
 }
 
 fn at_bounds(values: &Added, sum: f64, unit: f64, bounds: &[f64]) -> Vec<f64> {
-    let (mut within, mut seen) = (Vec::with_capacity(bounds.len()), 0.0);
-    values.buckets().for_each(|(middle, count)| {
-        while bounds.get(within.len()).is_some_and(|&bound| bound < middle as f64 / unit) {
-            within.push(seen);
-        }
-        seen += count as f64;
-    });
-    within.resize(bounds.len() + 1, seen);
-    within.push(sum / unit);
-    within
+    count_within(values, bounds, unit).into_iter().map(|count| count as f64).chain([sum / unit]).collect()
 }
 
 /// Counts time rather than events, so that sums over a fleet stay weighted by time. Lag is at most x
@@ -80,9 +94,11 @@ fn is_measured(span: Span, series: Series) -> bool {
     })
 }
 
-pub fn export(span: Span, bounds: &Bounds) -> Export {
+/// `span` is the whole of the sum of `threads`, from which routes and stalls are read.
+pub fn export(span: Span, threads: &[Arc<Snapshot>], bounds: &Bounds) -> Export {
     let (Figures(row), counters) = (Figures::of(span), span.counters());
     let pool = span.newer.features.thread_pool.then(|| span.thread_pool());
+    let unrouted_ms = matching("unroutedMs").map(|(_, column)| row[column.index]).find(|value| !value.is_nan());
     let reading = FAMILIES.iter().filter_map(|family| {
         let in_unit = |value: f64| if family.unit == "s" { (value * 1e6).round() / 1e9 } else { value };
         let values = match family.source {
@@ -102,5 +118,11 @@ pub fn export(span: Span, bounds: &Bounds) -> Export {
         };
         Some((family.prometheus, values))
     });
-    Export { from: span.from(), reading: reading.collect() }
+    Export {
+        from: span.from(),
+        reading: reading.collect(),
+        routes: export_routes(threads, &bounds.routes),
+        unrouted_seconds: unrouted_ms.map(|ms| (ms * 1e6).round() / 1e9),
+        traced_stall: latest_traced_stall(threads),
+    }
 }

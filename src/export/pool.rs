@@ -7,6 +7,8 @@ use arc_swap::ArcSwap;
 use crate::aggregate::history::History;
 use crate::model::counts::Recorder;
 use crate::model::family::Exported;
+use crate::model::route_sums::{ByRoute, RouteSum};
+use crate::model::routes::{MOST_ROUTES, RouteTotals};
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::Snapshot;
 use crate::model::table::FAMILIES;
@@ -17,6 +19,7 @@ pub type Published = Arc<ArcSwap<History>>;
 #[derive(Default)]
 pub struct Pool {
     members: Vec<Published>,
+    /// Also has a route for each name that the pool has shown, so that none is later pushed in among the "other" ones.
     ended: Arc<Snapshot>,
 }
 
@@ -30,18 +33,34 @@ impl Pool {
         self.members.push(thread);
     }
 
-    /// The parts to `sum`: one for each living thread, and one for all that have ended.
+    /// The parts to `sum`: one for all threads that have ended, and then one for each that lives.
     pub fn snapshots(&mut self) -> Vec<Arc<Snapshot>> {
         self.fold_ended();
-        self.members.iter().map(newest).chain([Arc::clone(&self.ended)]).collect()
+        let mut parts: Vec<_> = self.members.iter().map(newest).collect();
+        self.reserve_routes(&parts);
+        parts.insert(0, Arc::clone(&self.ended));
+        parts
+    }
+
+    fn reserve_routes(&mut self, living: &[Arc<Snapshot>]) {
+        let mut names = ByRoute::<(), MOST_ROUTES>::default();
+        [&self.ended]
+            .into_iter()
+            .chain(living)
+            .flat_map(|part| part.routes.iter())
+            .for_each(|route| *names.row(&route.name) = ());
+        for (name, ()) in &names.rows()[self.ended.routes.len()..] {
+            let reserved = RouteTotals { name: Arc::clone(name), ..RouteTotals::default() };
+            Arc::make_mut(&mut Arc::make_mut(&mut self.ended).routes).push(Arc::new(reserved));
+        }
     }
 
     fn fold_ended(&mut self) {
         let has_ended = |member: &mut Published| Arc::get_mut(member).is_some();
         let mut parts: Vec<_> = self.members.extract_if(.., has_ended).map(|member| newest(&member)).collect();
         if !parts.is_empty() {
-            parts.push(Arc::clone(&self.ended));
-            self.ended = Arc::new(sum(&parts));
+            parts.insert(0, Arc::clone(&self.ended));
+            self.ended = Arc::new(Snapshot { routes: sum_routes(&parts), ..sum(&parts) });
         }
     }
 }
@@ -50,7 +69,15 @@ fn newest(thread: &Published) -> Arc<Snapshot> {
     Arc::clone(&thread.load().newest)
 }
 
-/// A figure is measured if any thread measures it. Stalls and blockers are left out.
+fn sum_routes(parts: &[Arc<Snapshot>]) -> Arc<Vec<Arc<RouteTotals>>> {
+    let (mut sums, nothing) = (ByRoute::<RouteSum, MOST_ROUTES>::default(), Default::default());
+    for route in parts.iter().flat_map(|part| part.routes.iter()) {
+        sums.row(&route.name).add(route, route.duration.counts.since(&nothing).buckets());
+    }
+    sums.totals()
+}
+
+/// A figure is measured if any thread measures it. Stalls, blockers and routes are left out.
 pub fn sum(parts: &[Arc<Snapshot>]) -> Snapshot {
     let mut total = Snapshot::default();
     for part in parts {
@@ -93,6 +120,29 @@ mod tests {
         recorder.update(&mut busy.counts);
         history.push(snapshot);
         Arc::new(ArcSwap::from_pointee(history))
+    }
+
+    #[test]
+    fn routes_of_threads_that_come_and_go_are_bounded_and_never_fall() {
+        let (mut pool, mut living, mut random) = (Pool::default(), Vec::new(), fastrand::Rng::with_seed(1));
+        let mut shown = std::collections::HashMap::new();
+        for threads in 1..=40 {
+            let first = random.u32(..200);
+            let routes = (first..first + 10).map(|index| RouteTotals::of(&format!("job {index}"), 1, 1, &[5, 1 << 31]));
+            let mut history = History::default();
+            history.push(Snapshot { routes: Arc::new(routes.collect()), ..Snapshot::default() });
+            living.push(Arc::new(ArcSwap::from_pointee(history)));
+            pool.join(Arc::clone(&living[living.len() - 1]));
+            living.retain(|_| random.u8(..4) > 0);
+
+            let routes = crate::export::routes::export_routes(&pool.snapshots(), &[1.0]);
+            assert_eq!(routes.iter().map(|route| route.requests).sum::<u64>(), threads * 20);
+            assert!(routes.iter().all(|route| route.duration.0 == [route.errors, route.requests]));
+            let before =
+                std::mem::replace(&mut shown, routes.into_iter().map(|each| (each.route, each.requests)).collect());
+            assert!(before.iter().all(|(route, requests)| shown.get(route) >= Some(requests)));
+        }
+        assert_eq!(shown.len(), MOST_ROUTES + 1);
     }
 
     #[test]

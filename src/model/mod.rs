@@ -12,6 +12,7 @@ pub mod message;
 pub mod metrics;
 pub mod profile;
 pub mod ranking;
+pub mod route_sums;
 pub mod routes;
 pub mod series;
 pub mod snapshot;

@@ -13,6 +13,7 @@ const SAMPLE_OVERHEAD: usize = 8;
 
 /// What tells samples of one stack apart, by name.
 pub type Labels = BTreeMap<Arc<str>, Arc<str>>;
+pub const ROUTE_LABEL: &str = "route";
 
 #[derive(Clone, Debug, Default)]
 pub struct ProfileSample {
@@ -67,7 +68,7 @@ impl ProfileSample {
     }
 
     fn size(&self) -> usize {
-        self.sites.len() + SAMPLE_OVERHEAD
+        self.sites.len() + self.labels.len() + SAMPLE_OVERHEAD
     }
 }
 
@@ -114,11 +115,27 @@ impl<const MOST_FRAMES: usize> Profile<MOST_FRAMES> {
     }
 
     pub fn hotspots(&self) -> Vec<HotspotTotal> {
+        let routes = self.main_routes();
         let hotspot = |(id, (total, sample)): (u64, (u64, &ProfileSample))| {
             let from_callee = &sample.sites[hotspot_at(&sample.sites).saturating_sub(1)..];
-            HotspotTotal { id, total, route: None, stack: Stack::new(from_callee.to_vec()) }
+            let route = routes.get(&sample.hotspot()).and_then(|&(_, route)| route.cloned());
+            HotspotTotal { id, total, route, stack: Stack::new(from_callee.to_vec()) }
         };
         (1..).zip(self.by_hotspot()).map(hotspot).collect()
+    }
+
+    /// For each hotspot, the route that it has the most time from, and that time. Having no route counts as one.
+    fn main_routes(&self) -> HashMap<Option<FunctionId>, (u128, Option<&Arc<str>>)> {
+        let mut times = HashMap::<_, u128>::new();
+        for sample in self.samples() {
+            *times.entry((sample.hotspot(), sample.labels.get(ROUTE_LABEL))).or_default() += u128::from(sample.time);
+        }
+        let mut routes = HashMap::new();
+        for ((hotspot, route), time) in times {
+            let most = routes.entry(hotspot).or_default();
+            *most = (time, route).max(*most);
+        }
+        routes
     }
 
     fn insert(&mut self, sample: ProfileSample) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::packing::{json_length, pack};
 use super::profile::{RecordedProfile, Unfolded};
+use super::routes::RecordedRoute;
 use super::thread_pool::RecordedPool;
 use super::{hdr, shorten};
 use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
@@ -21,7 +22,7 @@ pub const FORMAT: &str = "loopscope";
 pub const VERSION: u64 = 1;
 /// How every line begins, up to the version's digits.
 pub const LINE_START: &str = r#"{"format":"loopscope","version":"#;
-/// The profile gets what the rest of a line leaves of this, and no less than `LEAST_PROFILE_BYTES`.
+/// The profile gets what the rest of a line, not counting its routes, leaves of this, and no less than `LEAST_PROFILE_BYTES`.
 const LINE_BYTES: usize = 28_000;
 const LEAST_PROFILE_BYTES: usize = 9_000;
 /// Inline stacks get the greatest of these depths at which they all fit in `INLINE_BYTES`, or else none.
@@ -138,6 +139,8 @@ pub struct RecordedBlocker<'a> {
     total_ns: u64,
     max_ns: u64,
     phase: Phase,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    route: Option<Cow<'a, str>>,
     #[serde(borrow)]
     stack: RecordedStack<'a>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -147,7 +150,8 @@ pub struct RecordedBlocker<'a> {
 impl RecordedBlocker<'_> {
     pub fn to_charge(&self, profile: &Unfolded) -> Charge {
         let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
-        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, route: None, count, mixed, total, max }
+        let route = self.route.as_deref().map(|route| shorten::name(route).into());
+        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, route, count, mixed, total, max }
     }
 }
 
@@ -177,6 +181,8 @@ pub struct Record<'a> {
     pub thread_pool: Option<RecordedPool<'a>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<RecordedProfile<'a>>,
+    #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<RecordedRoute<'a>>,
 }
 
 fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIterator<Item = u64>) -> BTreeMap<K, u64> {
@@ -197,12 +203,13 @@ impl Record<'_> {
             |depth| stacks.iter().map(|stack| json_length(&RecordedStack::of(stack, depth))).sum::<usize>();
         let depth = INLINE_DEPTHS.into_iter().find(|&depth| inline_bytes(depth) <= INLINE_BYTES).unwrap_or(0);
 
-        let blocker = |&Charge { ref stack, phase, count, mixed, total, max, .. }| RecordedBlocker {
+        let blocker = |&Charge { ref stack, phase, ref route, count, mixed, total, max }| RecordedBlocker {
             count,
             mixed,
             total_ns: total,
             max_ns: max,
             phase,
+            route: route.as_deref().map(|route| shorten::name(route).into_owned().into()),
             stack: RecordedStack::of(stack, depth),
             stack_index: None,
         };
@@ -238,6 +245,7 @@ impl Record<'_> {
             series: Series::ALL.into_iter().filter_map(series).collect(),
             thread_pool: RecordedPool::of(span),
             profile: None,
+            routes: Vec::new(),
         };
         if record.features.sampler || !stacks.is_empty() {
             let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
@@ -245,6 +253,7 @@ impl Record<'_> {
             record.stack_indexes().zip(indexes).for_each(|(field, index)| *field = index);
             record.profile = Some(profile);
         }
+        record.routes = span.route_spans().map(RecordedRoute::of).collect();
         record
     }
 

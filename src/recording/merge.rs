@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::format::Record;
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::profile::{RecordedProfile, Unfolded};
+use super::routes::{MergedRoutes, RouteShares};
 use super::slices::{Slice, Timeline};
 use super::thread_pool::PoolMerge;
 use crate::model::counts::{Recorder, middle_of};
@@ -61,6 +62,8 @@ pub struct Merge {
     pub mixed_detail: bool,
     /// Some intervals have a profile and some have none.
     pub mixed_sampling: bool,
+    /// Some intervals followed routes and some did not.
+    pub mixed_routes: bool,
     /// Covers every interval only if `features().sampler`.
     pub profile: Profile<MOST_PROFILE_FRAMES>,
     pub timeline: Timeline,
@@ -70,7 +73,8 @@ pub struct Merge {
     counts: [Recorder; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
-    charges: BTreeMap<FunctionId, Charge>,
+    charges: BTreeMap<FunctionId, (Charge, RouteShares)>,
+    routes: MergedRoutes,
     /// Some blockers come from lines that do not say where a function begins.
     has_startless_blockers: bool,
     thread_pool: PoolMerge,
@@ -84,10 +88,16 @@ fn note_distinct(values: &mut BTreeSet<String>, value: &str) {
     }
 }
 
-/// The other features follow from the release and the host, not from the `detail` option.
+/// The other features follow from the release, the host and other options, not from the `detail` option.
 pub fn is_same_detail(a: Features, b: Features) -> bool {
-    let detail =
-        |features| Features { sampler: false, scheduling: false, storms: false, thread_pool: false, ..features };
+    let detail = |features| Features {
+        sampler: false,
+        scheduling: false,
+        storms: false,
+        routes: false,
+        thread_pool: false,
+        ..features
+    };
     detail(a) == detail(b)
 }
 
@@ -139,6 +149,7 @@ impl Merge {
         self.run_slices[run.index].absorb(&slice);
         self.timeline.add(record.from, record.to, &slice);
         self.add_totals(record);
+        self.routes.add(&record.routes);
         self.add_incidents(record, &profile);
         profile.samples.into_iter().for_each(|sample| self.profile.add(sample));
         Outcome::Merged
@@ -151,6 +162,7 @@ impl Merge {
             && instants.contains(&record.from)
             && instants.contains(&record.to)
             && record.thread_pool.iter().all(|pool| self.thread_pool.decode(pool, &mut self.decoder))
+            && self.routes.decode(&record.routes, &mut self.decoder)
             && record.series.iter().all(|(&series, recorded)| {
                 let samples = self.decoder.decode(&recorded.hdr, &mut self.decoded[series as usize]);
                 recorded.count <= MOST_SAMPLES && samples.is_some_and(|samples| samples <= recorded.count)
@@ -166,6 +178,7 @@ impl Merge {
         self.intervals += 1;
         self.mixed_detail |= !is_same_detail(totals.features, features);
         self.mixed_sampling |= totals.features.sampler != features.sampler;
+        self.mixed_routes |= totals.features.routes != features.routes;
         totals.features = totals.features.shared_with(features);
         totals.began_at = totals.began_at.min(record.from);
         totals.at = totals.at.max(record.to);
@@ -207,12 +220,15 @@ impl Merge {
         }
         for more in record.blockers.iter().map(|blocker| blocker.to_charge(profile)) {
             let Some(operation) = more.stack.operation() else { continue };
-            self.charges.entry(operation).and_modify(|charge| add_charge(charge, &more)).or_insert(more);
+            let (route, time) = (more.route.clone(), more.total);
+            let known = self.charges.entry(operation).and_modify(|(charge, _)| add_charge(charge, &more));
+            let (charge, shares) = known.or_insert((more, RouteShares::default()));
+            charge.route = shares.add(route, time);
             self.has_startless_blockers |= record.profile.is_none();
         }
         if self.charges.len() > MOST_CHARGES {
             let mut charges: Vec<_> = std::mem::take(&mut self.charges).into_iter().collect();
-            charges.sort_by_key(|(_, charge)| std::cmp::Reverse(charge.total));
+            charges.sort_by_key(|(_, (charge, _))| std::cmp::Reverse(charge.total));
             self.charges = charges.into_iter().take(MOST_CHARGES / 2).collect();
         }
     }
@@ -230,11 +246,12 @@ impl Merge {
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
         snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
-        let charges = self.charges.values().filter(|_| snapshot.features.stacks);
+        let charges = self.charges.values().map(|(charge, _)| charge).filter(|_| snapshot.features.stacks);
         let charges = if self.has_startless_blockers { join_startless(charges) } else { charges.cloned().collect() };
         let blocker = |(id, charge)| Arc::new(BlockerTotals { id, charge, peaks: Vec::new() });
         snapshot.blockers = Arc::new((1..).zip(charges).map(blocker).collect());
         snapshot.hotspots = Arc::new(self.profile.hotspots());
+        snapshot.routes = self.routes.totals();
         snapshot
     }
 }

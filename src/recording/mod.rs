@@ -7,6 +7,7 @@ mod packing;
 mod profile;
 pub mod read;
 pub mod report;
+mod routes;
 mod shorten;
 pub mod slices;
 mod thread_pool;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::shorten;
 use crate::model::profile::{Labels, ProfileSample};
 use crate::model::stack::{Frame, FunctionId, Site};
 
@@ -55,6 +56,8 @@ impl RecordedProfile<'_> {
             unfolded.stacks.push(stack);
         }
         for SampleGroup { labels, folded, times } in &self.samples {
+            let short = |text: &Arc<str>| Arc::from(shorten::name(text));
+            let labels: Labels = labels.iter().map(|(name, value)| (short(name), short(value))).collect();
             for &(stack, time) in times {
                 let sites = unfolded.stacks.get(stack)?.clone();
                 room = room.checked_sub(sites.len() + labels.len())?;

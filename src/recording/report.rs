@@ -72,9 +72,11 @@ pub struct Report<'a> {
 pub fn notes(reader: &Reader) -> Vec<String> {
     let mixed = "The intervals were recorded at different `detail`; only what all of them measured is shown.";
     let unsampled = "Some intervals were recorded without a profile, so there are no hotspots.";
+    let unrouted = "Some intervals were recorded without routes, so the routes' figures are left out.";
     let merge = &reader.merge;
     let note = merge.mixed_detail.then_some(mixed).or(merge.mixed_sampling.then_some(unsampled));
-    reader.skipped.describe().into_iter().chain(note.map(str::to_owned)).collect()
+    let notes = note.into_iter().chain(merge.mixed_routes.then_some(unrouted));
+    reader.skipped.describe().into_iter().chain(notes.map(str::to_owned)).collect()
 }
 
 impl<'a> Report<'a> {

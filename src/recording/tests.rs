@@ -3,6 +3,7 @@ mod files;
 mod hostile;
 mod merging;
 mod profiles;
+mod routes;
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock};

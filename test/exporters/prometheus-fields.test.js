@@ -15,7 +15,7 @@ const EXPORTED = [
   [/^(iterations|busy\.count)$/, 'loopscope_iterations_total'],
   [/^requests$/, 'loopscope_requests_total'],
   [/^waitMs$/, 'loopscope_wait_seconds_total'],
-  [/^(cpu|starved)Ms$/, 'loopscope_$1_seconds_total'],
+  [/^(cpu|starved|unrouted)Ms$/, 'loopscope_$1_seconds_total'],
   [/^(lag|busy)\.maxMs$/, 'loopscope_lag_max_seconds'],
   [/^busy\.totalMs$/, 'loopscope_phase_seconds_total'],
   [/^phases\.(\w+)\.totalMs$/, 'loopscope_phase_seconds_total{phase="$1"}'],
@@ -40,6 +40,7 @@ const SUMMARY = '(mean|p50|p90|p99|p999|max)Ms'
 const NOT_AS_SUCH = {
   'a label of loopscope_status': /^status$/,
   'unbounded text, which the log has': /^(reason|stalls\.(recent|longest)|blockers|hotspots)$/,
+  'a series for each route, which routes.test.js checks': /^routes$/,
   'the scrape has its own time': /^(from|to)$/,
   'a ratio of counters': /^(threadPool\.)?utilization$/,
   'does not merge; read it from the histogram': new RegExp(`^(lag|threadPool\\.wait|tasks|microtasks\\.drains)\\.${SUMMARY}$`),

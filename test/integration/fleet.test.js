@@ -117,12 +117,13 @@ test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
 
 test("the rules and the dashboard work on OpenTelemetry's names", needs('prometheus'), async (t) => {
   const port = await freePort()
-  const app = launch(({ spin }, port) => {
+  const app = launch(({ loopscope, spin }, port) => {
     const { PrometheusExporter } = require('@opentelemetry/exporter-prometheus')
     const { MeterProvider } = require('@opentelemetry/sdk-metrics')
     const metricProducers = [require('loopscope/otel').producer({ histograms: 'explicit' })]
     new MeterProvider({ readers: [new PrometheusExporter({ host: '127.0.0.1', port, metricProducers })] })
-    setInterval(() => spin(300), 700)
+    setInterval(() => loopscope.withRoute('job', () => spin(300)), 700)
+    setInterval(() => require('node:fs').stat('.', () => {}), 700)
   }, { input: port, options: { labels: { service: 'sso', version: '1' } }, timeoutMs: 90_000 })
   t.after(() => app.child.kill())
   const prometheus = await startPrometheus('sso', [port])

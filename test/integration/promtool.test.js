@@ -21,18 +21,27 @@ test("the rules' unit tests pass", options, () => promtool(['test', 'rules', 'ru
 
 /** From text(), from a registry, and from that as OpenMetrics. */
 function expositions() {
-  return run(async ({ startWorker, settle, spin }) => {
+  return run(async ({ loopscope, startWorker, settle }) => {
     const { register, text, includeWorkers } = require('loopscope/prometheus')
     const { register: registry } = require('prom-client')
     register(registry)
     includeWorkers()
     await require('node:events').once(startWorker(() => require('loopscope/prometheus').reportToMain('a"b')), 'exit')
-    spin(60)
+    loopscope.withRoute('a"} 1\\ # é', () => {})
+    const http = require('node:http')
+    // A stall that is starved belongs to no request, and one that waits is not starved.
+    const block = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)
+    const server = http.createServer((_, response) => response.end(block())).listen(0, '127.0.0.1')
+    await require('node:events').once(server, 'listening')
+    const headers = { traceparent: '00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01' }
+    const request = http.get({ host: '127.0.0.1', port: server.address().port, agent: false, headers })
+    await require('node:events').once(request, 'response').then(([response]) => response.resume())
+    server.close()
     await settle()
     const plain = await registry.metrics()
     registry.setContentType(require('prom-client').Registry.OPENMETRICS_CONTENT_TYPE)
     return [text(), plain, await registry.metrics()]
-  }, { options: { labels: { version: 'a"} 1\nb\\', 'app.name': 'é', le: 'x', '': 'y' } } })
+  }, { options: { labels: { version: 'a"} 1\nb\\', 'app.name': 'é', le: 'x', route: 'z', '': 'y' } } })
 }
 
 test('the exposition passes the linter, with awkward labels and a worker pool', options, async () => {
@@ -46,6 +55,8 @@ const { python, skip } = needsPythonModule('prometheus_client')
 
 test("the Python client's strict OpenMetrics parser accepts every sample", { skip }, async () => {
   const input = (await expositions()).at(-1)
+  assert.match(input, /^loopscope_route_duration_seconds_bucket/m)
+  assert.match(input, / # \{trace_id=/)
   const program = `import sys
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse
 print(sum(len(family.samples) for family in parse(sys.stdin.read())))`

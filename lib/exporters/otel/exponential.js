@@ -27,4 +27,6 @@ function toHistogram ([zeroCount, ...rest]) {
   }
 }
 
-module.exports = { bounds: { lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS, poolWait: BOUNDS }, dataPointType: 1, toHistogram }
+const bounds = { lag: BOUNDS, tasks: BOUNDS, drains: BOUNDS, poolWait: BOUNDS, routes: BOUNDS }
+
+module.exports = { bounds, dataPointType: 1, toHistogram }

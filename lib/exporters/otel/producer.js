@@ -7,6 +7,7 @@ const { fields, invalid } = require('../../config/checks')
 const { internal } = require('../../monitor/instance')
 const { FAMILIES } = require('../catalog')
 const { createRead } = require('../reading')
+const { ROUTE } = require('../route-families')
 const explicit = require('./explicit')
 const exponential = require('./exponential')
 
@@ -79,19 +80,20 @@ function producer (options = {}) {
   const { temporality = 'cumulative', histograms = 'exponential' } = fields(options, 'options', OPTIONS, '')
   const layout = LAYOUTS[histograms]
   const read = createRead(layout.bounds)
-  /** @type {Map<Family, number[]>} */
+  /** @type {Map<string, number[]>} */
   const highest = new Map()
   /** @type {number | undefined} */
   let startedAt
 
-  /** @type {(family: Family, values: Values) => Values} */
-  function advance (family, values) {
+  /** @type {(family: Family, values: Values, route?: string) => Values} */
+  function advance (family, values, route = '') {
     if (family.type === 'gauge') return values
-    const before = highest.get(family) ?? []
+    const stream = `${family.otel} ${route}`
+    const before = highest.get(stream) ?? []
     const now = family.series ? toBuckets(/** @type {number[]} */ (values)) : values
     // A rounding error must not lower a count: backends would take that for a restart.
     const totals = now.map((value, index) => Math.max(value ?? 0, before[index] ?? 0))
-    highest.set(family, totals)
+    highest.set(stream, totals)
     return totals.map((total, index) => {
       return now[index] === null ? null : total - (temporality === 'delta' ? before[index] ?? 0 : 0)
     })
@@ -99,19 +101,23 @@ function producer (options = {}) {
 
   return {
     async collect () {
-      const { reading, from } = read()
+      const { reading, routes, from } = read()
       startedAt ??= from || Date.now()
       const endedAt = Math.max(Date.now(), startedAt)
       const span = { startTime: hrTime(startedAt), endTime: hrTime(endedAt) }
       if (temporality === 'delta') startedAt = endedAt
       // Threads share a resource, and each stream may have only one writer.
       const shared = { ...internal.labels(), ...(!isMainThread && { 'thread.id': threadId }) }
+      const sources = [{ reading, route: undefined }, ...routes]
 
       const metrics = FAMILIES.flatMap((family) => {
-        const values = reading[family.prometheus]
-        const points = values ? pointsOf(family, advance(family, values), layout) : []
-        const dataPoints = points.map(({ attributes, value }) => {
-          return { ...span, attributes: { ...shared, ...attributes }, value }
+        const dataPoints = sources.flatMap(({ reading, route }) => {
+          const values = reading[family.prometheus]
+          if (!values) return []
+          const own = route === undefined ? shared : { ...shared, [ROUTE.attribute]: route }
+          return pointsOf(family, advance(family, values, route), layout).map(({ attributes, value }) => {
+            return { ...span, attributes: { ...own, ...attributes }, value }
+          })
         })
         return dataPoints.length > 0 ? metricOf(family, temporality, layout, dataPoints) : []
       })

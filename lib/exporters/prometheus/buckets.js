@@ -10,6 +10,7 @@ const BUCKETS = {
   tasks: WORK,
   drains: WORK,
   poolWait: [0, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10],
+  routes: [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
 }
 
 module.exports = { BUCKETS }

@@ -6,6 +6,7 @@
 const { invalid } = require('../../config/checks')
 const { internal } = require('../../monitor/instance')
 const { STATUS, FAMILIES } = require('../catalog')
+const { exemplarOf } = require('./exemplars')
 const { scrape } = require('./scrape')
 const { eachSample } = require('./series')
 
@@ -39,10 +40,10 @@ function createMetric (family, registry) {
   function collect (shownAs, labelsApart) {
     /** @type {object[]} */
     const values = []
-    eachSample(family, sharedScrape(), (series, value, { labels }) => {
+    eachSample(family, sharedScrape(), (series, value, { labels, tracedStall }) => {
       const metricName = type === 'histogram' ? series.name : undefined
       values.push(labelsApart
-        ? { value, metricName, labels: series.labels, sharedLabels: labels }
+        ? { value, metricName, labels: series.labels, sharedLabels: labels, exemplar: exemplarOf(series, tracedStall) }
         : { value, metricName, labels: { ...series.labels, ...labels } })
     })
     return { name: shownAs, help, type, aggregator, values }

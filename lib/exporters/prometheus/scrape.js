@@ -4,25 +4,39 @@
 
 const { internal } = require('../../monitor/instance')
 const { createRead } = require('../reading')
+const { ROUTE } = require('../route-families')
 const { BUCKETS } = require('./buckets')
 const { withLegalNames } = require('./labels')
 const { readPools } = require('./workers')
 
-/** @typedef {{ labels: import('./labels').Labels, reading: import('../reading').Reading }} Source */
+/**
+ * @typedef {object} Source a thread, a pool, or one route of either
+ * @property {import('./labels').Labels} labels
+ * @property {import('../reading').Reading} reading
+ * @property {import('../reading').TracedStall | null} [tracedStall]
+ */
 
 const read = createRead(BUCKETS)
 
+/** @type {Source['labels']} */
 let given = {}
 /** @type {Source['labels']} */
 let labels = {}
+
+/** @type {(thread: import('../reading').ThreadReading, labels: Source['labels'], pool?: Source['labels']) => Source[]} */
+function sourcesOf ({ reading, routes, tracedStall }, labels, pool) {
+  const shared = { ...withLegalNames(given, ROUTE.label), ...pool }
+  const ofRoutes = routes.map(({ route, reading }) => ({ labels: { [ROUTE.label]: route, ...shared }, reading }))
+  return [{ labels, reading, tracedStall }, ...ofRoutes]
+}
 
 /** @returns {Source[]} */
 function scrape () {
   // The same object while nothing changes, because prom-client caches the text of labels by identity.
   if (given !== internal.labels()) labels = withLegalNames(internal.labels())
   given = internal.labels()
-  const workers = readPools().map(({ name, reading }) => ({ labels: { ...labels, thread: name }, reading }))
-  return [{ labels, reading: read().reading }, ...workers]
+  const pools = readPools().flatMap((pool) => sourcesOf(pool, { ...labels, thread: pool.name }, { thread: pool.name }))
+  return [...sourcesOf(read(), labels), ...pools]
 }
 
 module.exports = { scrape }

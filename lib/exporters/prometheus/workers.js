@@ -7,24 +7,24 @@ const { isMainThread } = require('node:worker_threads')
 const { text } = require('../../config/checks')
 const { warn } = require('../../monitor/guard')
 const { internal } = require('../../monitor/instance')
+const { toRequest, fromAnswer } = require('../reading')
 const { BUCKETS } = require('./buckets')
 
-const { lag, poolWait, ...series } = BUCKETS
-const REQUEST = JSON.stringify({ lag, poolWait, series })
+const REQUEST = toRequest(BUCKETS)
 
 let included = false
 let warned = false
 
-/** @returns {{ name: string, reading: import('../reading').Reading }[]} */
+/** @returns {({ name: string } & import('../reading').ThreadReading)[]} */
 function readPools () {
   if (!included || !internal.native) return []
-  /** @type {import('../../native').PoolExports} */
+  /** @type {{ pools: [string, Parameters<typeof fromAnswer>[0]][], overflowed: boolean }} */
   const { pools, overflowed } = JSON.parse(internal.native.cumulativeOfPools(REQUEST))
   if (overflowed && !warned) {
     warned = true
     warn(`loopscope exports at most ${pools.length} worker pools. Name the pool, not each of its threads.`)
   }
-  return pools.map(([name, { reading }]) => ({ name, reading }))
+  return pools.map(([name, answer]) => ({ name, ...fromAnswer(answer) }))
 }
 
 function includeWorkers () {
