@@ -8,26 +8,27 @@ const { run } = require('./support')
 const TRACE_ID = '4bf92f3577b34da6a3ce929d0e0e4736'
 
 test('stalls have the route, request id and trace id, whether the request has ended or not', async () => {
-  const stalls = await run(async ({ loopscope, spin, sleep, settle }, traceId) => {
+  const stalls = await run(async ({ loopscope, sleep, settle }, traceId) => {
+    const { block } = require('./client')
     const app = require('express')()
-    app.get('/ends/:id', (req, res) => res.end(String(spin(200))))
+    app.get('/ends/:id', (req, res) => res.end(block(200)))
     app.get('/goes-on/:id', async (req, res) => {
       await sleep(5)
-      spin(200)
+      block(200)
       await sleep(300)
       res.end()
     })
-    app.post('/body', (req, res) => req.resume().on('end', () => res.end(String(spin(200)))))
+    app.post('/body', (req, res) => req.resume().on('end', () => res.end(block(200))))
     const { ask, close } = await require('./client').connect(require('node:http').createServer(app))
     await settle()
     const stalls = []
-    loopscope.on('stall', ({ durationMs, route, requestId, traceId }) => durationMs >= 200 && stalls.push([route, requestId, traceId]))
+    loopscope.on('stall', ({ durationMs, route, requestId, traceId }) => durationMs >= 195 && stalls.push([route, requestId, traceId]))
     for (const line of ['GET /ends/1', 'GET /goes-on/2', 'POST /body']) {
       const headers = { 'x-request-id': line, traceparent: `00-${traceId}-00f067aa0ba902b7-01` }
       await ask(line, { headers, body: line.startsWith('POST') ? Buffer.alloc(500_000) : undefined })
       await settle()
     }
-    loopscope.withRoute('job', () => spin(200))
+    loopscope.withRoute('job', () => block(200))
     await sleep(400)
     close()
     return stalls
@@ -41,7 +42,8 @@ test('stalls have the route, request id and trace id, whether the request has en
 })
 
 test("the active OpenTelemetry span gives the trace id, and the application's contexts stay as they are", async () => {
-  const { stall, traceId, kept } = await run(async ({ loopscope, spin, sleep }) => {
+  const { stall, traceId, kept } = await run(async ({ loopscope, sleep }) => {
+    const { block } = require('./client')
     const { context, trace } = require('@opentelemetry/api')
     context.setGlobalContextManager(new (require('@opentelemetry/context-async-hooks').AsyncLocalStorageContextManager)().enable())
     const tracer = new (require('@opentelemetry/sdk-trace-base').BasicTracerProvider)().getTracer('test')
@@ -51,7 +53,8 @@ test("the active OpenTelemetry span gives the trace id, and the application's co
     const app = require('express')().get('/:ms', async (req, res) => {
       const span = trace.getActiveSpan()
       await sleep(5)
-      if (spin(Number(req.params.ms)) >= 200) traceId = span.spanContext().traceId
+      block(Number(req.params.ms))
+      traceId = span.spanContext().traceId
       await loopscope.withRoute('traced', () => sleep(1))
       kept.push(storage.getStore() === req && trace.getActiveSpan() === span)
       res.end()

@@ -50,4 +50,9 @@ async function countsAfter(loopscope, server, lines) {
   return counts(loopscope)
 }
 
-module.exports = { connect, counts, countsAfter }
+/** Holds the thread by waiting. On a busy machine a spin is starved, and such a stall is blamed on nobody. */
+function block(ms) {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+}
+
+module.exports = { block, connect, counts, countsAfter }
