@@ -133,9 +133,12 @@ function watchFrameworks (requestOf) {
 
   return {
     look,
-    /** A framework can be loaded after its server's first request. */
-    lookAgainSoon () {
-      if (performance.now() - lookedAt > LOOK_EVERY_MS) look()
+    /**
+     * A framework can be loaded after its server's first request.
+     * @param {number} now
+     */
+    lookAgainSoon (now) {
+      if (now - lookedAt > LOOK_EVERY_MS) look()
     },
     stop () {
       diagnosticsChannel.unsubscribe(FASTIFY_CHANNEL, onFastifyHandler)

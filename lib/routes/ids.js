@@ -30,4 +30,7 @@ function traceIdOf (span, headers) {
   return candidates.find((id) => typeof id === 'string' && TRACE_ID.test(id)) ?? null
 }
 
-module.exports = { isTracing, activeSpan, requestIdOf, traceIdOf }
+/** @type {(span: Span | undefined, headers: Headers | undefined) => boolean} */
+const mayHaveIds = (span, headers) => (span ?? headers?.['x-request-id'] ?? headers?.traceparent) !== undefined
+
+module.exports = { isTracing, activeSpan, mayHaveIds, requestIdOf, traceIdOf }

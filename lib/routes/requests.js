@@ -5,7 +5,7 @@
 const { performance } = require('node:perf_hooks')
 const { patternOf } = require('./frameworks')
 const { guarded } = require('./guarded')
-const { activeSpan, requestIdOf, traceIdOf } = require('./ids')
+const { activeSpan, mayHaveIds, requestIdOf, traceIdOf } = require('./ids')
 
 const LAST_TOKEN = 2 ** 23 - 1
 /** A promise may never settle. Beyond this many, a job is still counted, but not described while it runs. */
@@ -105,7 +105,8 @@ function createRequests (native, names) {
       if (!served.delete(token)) jobs.delete(token)
       const matched = routeOf(request)
       const route = matched ?? names.unmatched()
-      if (native.isRequestWanted(token)) describe(request, route)
+      // Without ids, a description would say no more than the end does.
+      if (mayHaveIds(request.span, request.headers) && native.isRequestWanted(token)) describe(request, route)
       native.endRequest(token, route, failed, durationMs)
       return matched !== undefined
     },

@@ -41,7 +41,7 @@ function watchServers (requests, enter) {
 
   /** @type {(request: Request, failed: boolean) => void} */
   function end (request, failed) {
-    if (!requests.end(request, failed)) frameworks.lookAgainSoon()
+    if (!requests.end(request, failed)) frameworks.lookAgainSoon(request.startedAt)
   }
 
   /** @type {(carrier: Emitter, hasFailed: (carrier: any) => boolean) => Request[]} */
@@ -97,7 +97,7 @@ function watchServers (requests, enter) {
     const open = carriers.get(socket)?.open
     // It may have begun before monitoring did.
     if (!open || open[0]?.message !== message) return
-    end(/** @type {Request} */ (open.shift()), response.statusCode >= 500 || socket.destroyed)
+    end(/** @type {Request} */ (open.shift()), response.statusCode >= 500 || socket.destroyed === true)
   }
 
   const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
