@@ -4,9 +4,13 @@ const { randomBytes, scrypt, scryptSync, timingSafeEqual } = require('node:crypt
 const { Refusal } = require('./protocol')
 const { DEMO_USERS } = require('./demo-users')
 
-// Far too cheap for real passwords, which want N = 2 ** 17 or more. It lets the service and its load
+// The default is far too cheap for real passwords, which want 17 or more. It lets the service and its load
 // share two cores.
-const COST = { N: 2 ** 10 }
+const LOG_COST = Number(process.env.SCRYPT_LOG_COST ?? 10)
+if (!Number.isInteger(LOG_COST) || LOG_COST < 1 || LOG_COST > 17) {
+  throw new RangeError(`SCRYPT_LOG_COST must be a whole number from 1 to 17; got ${process.env.SCRYPT_LOG_COST}`)
+}
+const COST = { N: 2 ** LOG_COST, maxmem: 2 ** 28 }
 const HASH_BYTES = 32
 
 /** @param {string} password */

@@ -13,6 +13,7 @@ const { verdictText } = require('../../lib/report/text/comparison')
 const { duration, number, percent } = require('../../lib/wording/format')
 const { sections, table } = require('../../lib/report/text/layout')
 const { lagText, microtasksText, timeText } = require('../../lib/report/text/report')
+const { routesText } = require('../../lib/report/text/requests')
 const { runLoad, startService } = require('./harness')
 
 /** @typedef {import('./load').LoadResult} LoadResult */
@@ -65,7 +66,7 @@ async function recordStyles(styles) {
 /** @param {import('../../lib/native/analysis').Report} report */
 function sideText(report) {
   const worst = blockersText('Worst blockers', report.figures.blockers.slice(0, 2))
-  return sections(lagText(report), timeText(report), microtasksText(report), worst)
+  return sections(lagText(report), timeText(report), microtasksText(report), routesText(report), worst)
 }
 
 /** @param {Awaited<ReturnType<typeof recordStyles>>} sides */
@@ -80,7 +81,7 @@ function sideBySide(sides) {
     row('Failed requests', ({ loads }) => number(loads.reduce((sum, load) => sum + load.failures, 0))),
     row('Utilization', ({ figures }) => percent(figures.utilization)),
     row('Lag p99', ({ figures }) => duration(figures.lag.p99Ms)),
-    row('Large microtask drains', ({ figures: { microtasks } }) => (microtasks ? number(microtasks.largeDrains) : '-')),
+    row('Microtask storms', ({ figures: { microtasks } }) => (typeof microtasks?.storms === 'number' ? number(microtasks.storms) : '-')),
   ])
 }
 

@@ -12,17 +12,18 @@ const SECONDS_FOR_AMOUNT = 120
 
 /**
  * @typedef {'check' | 'login' | 'smallGroup' | 'largeGroup'} Kind
+ * @typedef {'mixed' | 'check-only' | 'login-rush'} Scenario
  *
  * @typedef {object} LoadOptions
  * @property {number} port of the service, on 127.0.0.1
- * @property {'mixed' | 'check-only'} [scenario] 'mixed' by default
+ * @property {Scenario} [scenario] 'mixed' by default
  * @property {number} [seconds] how long to run, 5 by default; with `amount`, when to give up, 120 by default
- * @property {number} [rate] requests a second; by default 300 when mixed, and saturated when check-only
+ * @property {number} [rate] requests a second; by default 300 when mixed, and otherwise saturated
  * @property {number} [amount] send exactly this many requests
  *
  * @typedef {object} Plan
  * @property {number} port
- * @property {'mixed' | 'check-only'} scenario
+ * @property {Scenario} scenario
  * @property {number} seconds
  * @property {number | null} rate null when saturated
  * @property {number | null} amount null when only time ends the run
@@ -45,8 +46,8 @@ function checkCount(name, value, max) {
  * @returns {Plan}
  */
 function planLoad({ port, scenario = 'mixed', ...options }) {
-  if (scenario !== 'mixed' && scenario !== 'check-only') {
-    throw new RangeError(`scenario must be mixed or check-only; got ${scenario}`)
+  if (!['mixed', 'check-only', 'login-rush'].includes(scenario)) {
+    throw new RangeError(`scenario must be mixed, check-only or login-rush; got ${scenario}`)
   }
   const seconds = options.seconds ?? (options.amount === undefined ? DEFAULT_SECONDS : SECONDS_FOR_AMOUNT)
   const rate = options.rate ?? (scenario === 'mixed' ? DEFAULT_RATE : null)
@@ -62,10 +63,12 @@ function planLoad({ port, scenario = 'mixed', ...options }) {
 
 /**
  * A fixed pattern, not a random one, so that two runs do the same work.
+ * @param {Scenario} scenario
  * @param {number} index
  * @returns {Kind}
  */
-function mixedKind(index) {
+function kindAt(scenario, index) {
+  if (scenario === 'login-rush') return index % 2 === 0 ? 'login' : 'check'
   if (index % 100 === 50) return 'largeGroup'
   if (index % 25 === 7) return 'login'
   if (index % 25 === 19) return 'smallGroup'
@@ -91,4 +94,4 @@ function requestsByKind(token) {
   }
 }
 
-module.exports = { MAX_REQUESTS, planLoad, mixedKind, requestsByKind }
+module.exports = { MAX_REQUESTS, planLoad, kindAt, requestsByKind }

@@ -5,7 +5,7 @@
 const { parseArgs } = require('node:util')
 const autocannon = require('autocannon')
 const { logIn } = require('./client')
-const { MAX_REQUESTS, planLoad, mixedKind, requestsByKind } = require('./load-plan')
+const { MAX_REQUESTS, planLoad, kindAt, requestsByKind } = require('./load-plan')
 
 const PACED_LANES = 100
 const SATURATED_LANES = 16
@@ -98,7 +98,7 @@ function sendLoad(plan, token, onProgress) {
       let kind = 'check'
       /** @param {autocannon.Request} defaults */
       function setupRequest(defaults) {
-        kind = mixedKind(sent++)
+        kind = kindAt(plan.scenario, sent++)
         return { ...defaults, ...requests[kind], headers: { ...requests[kind].headers } }
       }
       const options = {
@@ -108,7 +108,7 @@ function sendLoad(plan, token, onProgress) {
         amount,
         connectionRate: rate,
         bailout: 10,
-        requests: [plan.scenario === 'mixed' ? { setupRequest } : requests.check],
+        requests: [plan.scenario === 'check-only' ? requests.check : { setupRequest }],
       }
       autocannon(options, (error) => error && reject(error))
         .on('reqError', () => plan.amount === null && failures++)

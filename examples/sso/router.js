@@ -1,5 +1,6 @@
 'use strict'
 
+const { withRoute } = require('loopscope')
 const { sendJson } = require('./protocol')
 
 /**
@@ -14,8 +15,10 @@ function createRouter(routes) {
     } catch {
       return sendJson(response, 400, { error: 'invalid_url' })
     }
-    const handler = routes[`${request.method} ${url.pathname}`]
-    if (handler) handler(request, response, url)
+    const route = `${request.method} ${url.pathname}`
+    const handler = routes[route]
+    // loopscope does not know this router, so it is told the name. Only a name from the table: never a raw URL.
+    if (handler) withRoute(route, () => handler(request, response, url))
     else sendJson(response, 404, { error: 'not_found' })
   }
 }

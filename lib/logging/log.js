@@ -3,7 +3,8 @@
 // What loopscope logs, and how often.
 
 const { threadId } = require('node:worker_threads')
-const { busyShare } = require('../wording/shares')
+const { notableRoutes } = require('../wording/routes')
+const { busyShare, routeShare } = require('../wording/shares')
 const { writeRecord } = require('./loggers')
 const { alertMessage, stallMessage } = require('./messages')
 const { shortFrame, shortStack } = require('./short-stack')
@@ -16,6 +17,7 @@ const STALLS_PER_WINDOW = 3
 /** A stall this many times as long as the longest of its kind that was logged in the window is logged too. */
 const CLEARLY_WORSE = 1.5
 const LOGGED_HOTSPOTS = 3
+const LOGGED_ROUTES = 5
 
 /** @param {number} value */
 const round = (value) => Math.round(value * 1000) / 1000
@@ -28,15 +30,34 @@ function summarizeFrame (frame) {
 
 /** @param {import('../../index').Blocker} blocker */
 function summarizeBlocker (blocker) {
-  const { caller, count, totalMs, maxMs } = blocker
-  return { ...summarizeFrame(blocker), caller: caller && summarizeFrame(caller), count, totalMs: round(totalMs), maxMs: round(maxMs) }
+  const { caller, route, count, totalMs, maxMs } = blocker
+  return { ...summarizeFrame(blocker), caller: caller && summarizeFrame(caller), route, count, totalMs: round(totalMs), maxMs: round(maxMs) }
 }
 
 /** @param {import('../native').Figures} figures */
 function summarizeHotspots (figures) {
   return figures.hotspots?.slice(0, LOGGED_HOTSPOTS).map((hotspot) => {
-    return { ...summarizeFrame(hotspot), totalMs: round(hotspot.totalMs), share: round(busyShare(figures, hotspot.totalMs)) }
+    const { route, totalMs } = hotspot
+    return { ...summarizeFrame(hotspot), route, totalMs: round(totalMs), share: round(busyShare(figures, totalMs)) }
   }) ?? null
+}
+
+/** @param {import('../native').Figures} figures */
+function summarizeRoutes (figures) {
+  return figures.routes && notableRoutes(figures.routes, LOGGED_ROUTES).map(({ route, requests, errors, duration, loopMs }) => ({
+    route,
+    requests,
+    errors,
+    p50Ms: round(duration.p50Ms),
+    p99Ms: round(duration.p99Ms),
+    loopMs: loopMs && round(loopMs),
+    share: loopMs && round(routeShare(figures, loopMs)),
+  }))
+}
+
+/** @param {import('../../index').Summary} summary */
+function summarizeWait ({ p50Ms, p90Ms, p99Ms, maxMs }) {
+  return { p50Ms: round(p50Ms), p90Ms: round(p90Ms), p99Ms: round(p99Ms), maxMs: round(maxMs) }
 }
 
 /** @param {import('../../index').Alert} alert */
@@ -49,7 +70,7 @@ function shortAlert (alert) {
 
 /** @param {import('../native').Figures} figures */
 function summarize (figures) {
-  const { lag, tasks, microtasks, gc, blockers } = figures
+  const { lag, tasks, microtasks, gc, blockers, threadPool } = figures
   return {
     from: Math.round(figures.from),
     to: Math.round(figures.to),
@@ -59,7 +80,7 @@ function summarize (figures) {
     utilization: round(figures.utilization),
     cpuMs: figures.cpuMs && round(figures.cpuMs),
     starvedMs: figures.starvedMs && round(figures.starvedMs),
-    lag: { p50Ms: round(lag.p50Ms), p90Ms: round(lag.p90Ms), p99Ms: round(lag.p99Ms), maxMs: round(lag.maxMs) },
+    lag: summarizeWait(lag),
     phasesMs: Object.fromEntries(Object.entries(figures.phases).map(([name, phase]) => [name, round(phase.totalMs)])),
     tasks: tasks && { count: tasks.count, p99Ms: round(tasks.p99Ms), maxMs: round(tasks.maxMs) },
     microtasks: microtasks && {
@@ -72,6 +93,9 @@ function summarize (figures) {
     stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
     topBlocker: blockers[0] ? summarizeBlocker(blockers[0]) : null,
     hotspots: summarizeHotspots(figures),
+    routes: summarizeRoutes(figures),
+    unroutedMs: figures.unroutedMs && round(figures.unroutedMs),
+    threadPool: threadPool && { size: threadPool.size, utilization: round(threadPool.utilization), wait: summarizeWait(threadPool.wait) },
     dropped: figures.dropped,
   }
 }

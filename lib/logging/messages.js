@@ -3,8 +3,9 @@
 // The one line of a log record that a person reads first.
 
 const { explainedStall } = require('../wording/causes')
-const { duration, number, printable } = require('../wording/format')
+const { capitalized, duration, number, printable } = require('../wording/format')
 const { keyFrames, libraryOf, place } = require('../wording/frames')
+const { requestIds } = require('../wording/routes')
 const { shortName } = require('./short-stack')
 
 /** @typedef {import('../../index').Frame} Frame */
@@ -26,20 +27,25 @@ function whereText (stack) {
   return ` in ${named(lead)}${at}${callee ? `, calling ${named(callee)}` : ''}`
 }
 
+/** @type {(route?: string | null) => string} */
+const onRoute = (route) => route ? ` on ${plain(route)}` : ''
+
 /** @param {import('../../index').Stall} stall */
 function stallMessage (stall) {
   const why = stall.cause ? `(cause: ${stall.cause}). ${explainedStall(stall)}` : '(cause: unknown)'
   const starvedMs = stall.cause === 'starved' ? 0 : stall.starvedMs ?? 0
   const also = starvedMs >= stall.durationMs / 2 ? ` It was also given no CPU for ${duration(starvedMs)}.` : ''
-  return `event loop stalled for ${duration(stall.durationMs)}${whereText(stall.stack)} ${why}${also}`
+  const ids = requestIds(stall).map(plain).join(', ')
+  const what = `event loop stalled for ${duration(stall.durationMs)}${onRoute(stall.route)}${whereText(stall.stack)}`
+  return `${what} ${why}${also}${ids && ` ${capitalized(ids)}`}`
 }
 
 /** @type {(value: number | null) => string} */
 const figure = (value) => value === null ? 'unknown' : number(value)
 
 /** @param {import('../../index').Alert} alert */
-function alertMessage ({ name, state, metric, value, limit }) {
-  return `event loop alert ${state}: ${plain(name)} (${metric} is ${figure(value)}, limit ${figure(limit)})`
+function alertMessage ({ name, state, metric, route, value, limit }) {
+  return `event loop alert ${state}: ${plain(name)}${onRoute(route)} (${metric} is ${figure(value)}, limit ${figure(limit)})`
 }
 
 module.exports = { stallMessage, alertMessage }

@@ -9,4 +9,13 @@ function busyShare ({ elapsedMs, waitMs }, ms) {
   return ms > 0 ? ms / Math.max(elapsedMs - waitMs, ms) : 0
 }
 
-module.exports = { busyShare }
+/**
+ * Of the time of all routes and the unknown rest. Busy time also has GC and starved time, which no route is charged.
+ * @param {Pick<import('../../index').Metrics, 'routes' | 'unroutedMs'>} figures
+ * @param {number} ms
+ */
+function routeShare ({ routes, unroutedMs }, ms) {
+  return ms > 0 ? ms / (routes ?? []).reduce((total, route) => total + (route.loopMs ?? 0), unroutedMs ?? 0) : 0
+}
+
+module.exports = { busyShare, routeShare }

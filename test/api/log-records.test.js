@@ -53,6 +53,35 @@ for (const name of Object.keys(LOGGERS)) {
   })
 }
 
+for (const name of Object.keys(LOGGERS)) {
+  test(`${name} is told the route, the request and the trace, as text`, () => {
+    const { lines, log } = logTo(name)
+    const odd = { route: 'GET /%s\n', requestId: '%d\x1b[2J', traceId: null }
+    log.stall({ ...stall(60), route: 'POST /users/:id', requestId: 'r-1', traceId: 'abc' })
+    log.stall({ ...stall(60), ...odd })
+    log.alert({ name: 'slow', metric: 'duration.p99Ms', route: odd.route, state: 'firing', value: 2, limit: 1 })
+    const messages = lines.map((line) => line.msg ?? line.message)
+    assert.match(messages[0], /^event loop stalled for 60 ms on POST \/users\/:id in render at .* Request r-1, trace abc$/)
+    assert.match(messages[1], / on GET \/[%％]s\\u000a in .* Request [%％]d\\u001b\[2J$/)
+    assert.match(messages[2], /firing: slow on GET \/[%％]s\\u000a \(/)
+    assert.deepEqual(lines[1], { ...lines[1], ...odd })
+  })
+}
+
+test('the summary has the pool, the heaviest routes, and also the slowest and the most failing', () => {
+  const { figures } = require('../../lib/cli/recordings').readReport([require('../fixtures/recording-v1').SLOW])
+  const routes = Array.from({ length: 100 }, (_, rank) => {
+    return { route: `job ${rank}`, requests: 9, errors: rank === 70 ? 3 : 0, duration: { p50Ms: 1, p99Ms: rank === 40 ? 900 : 2 }, loopMs: rank === 0 ? 106 : 1 }
+  })
+  const threadPool = { size: 4, utilization: 0.5, wait: { p50Ms: 1, p90Ms: 2, p99Ms: 3, maxMs: 4 } }
+  const { lines, log } = logTo('a function')
+  log.interval({ ...figures, routes, unroutedMs: 7, threadPool })
+  log.interval(figures)
+  assert.deepEqual(lines[0].routes.map(({ route }) => route), [0, 1, 2, 3, 4, 40, 70].map((rank) => `job ${rank}`))
+  assert.deepEqual([lines[0].routes[0].share, lines[0].unroutedMs, lines[0].threadPool], [0.5, 7, threadPool])
+  assert.deepEqual([lines[1].routes, lines[1].unroutedMs, lines[1].threadPool], [null, null, null])
+})
+
 test("a label does not replace one of the logger's own fields", () => {
   for (const name of ['pino', 'bunyan']) {
     const { lines, log } = logTo(name, { name: 'x' })

@@ -85,6 +85,21 @@ describe('the example service', () => {
     assert.equal(typeof (await services[0].metrics()).utilization, 'number')
   })
 
+  it('names its routes, and keeps no other path', async () => {
+    const names = (await services[0].metrics()).routes.map(({ route }) => route)
+    for (const name of ['POST /login', 'GET /check', 'GET /groups']) assert.ok(names.includes(name), names.join())
+    assert.doesNotMatch(names.join(), /nowhere|everyone/)
+  })
+
+  it('fills its thread pool in a rush of costly logins', async (t) => {
+    const service = await startService({ env: { SCRYPT_LOG_COST: '14' } })
+    t.after(() => service.stop())
+    assert.equal((await runLoad({ port: service.port, scenario: 'login-rush', amount: 64 })).failures, 0)
+    const { threadPool, routes } = await service.metrics()
+    assert.equal(routes.find(({ route }) => route === 'POST /login').requests, 33)
+    assert.ok(threadPool.wait.maxMs > 10, JSON.stringify(threadPool))
+  })
+
   it('takes the mixed load at the rate asked for', async () => {
     const progress = []
     const onProgress = ({ requests }) => progress.push(requests)
@@ -140,6 +155,7 @@ describe('the example service', () => {
   it('names a bad option', async () => {
     const { port } = services[0]
     await assert.rejects(startService({ style: 'generators' }), /--style must be one of/)
+    await assert.rejects(startService({ env: { SCRYPT_LOG_COST: 'high' } }), /SCRYPT_LOG_COST must be/)
     await assert.rejects(runLoad({ port, scenario: 'all' }), /scenario must be/)
     await assert.rejects(runLoad({ port, seconds: Infinity }), /seconds must be/)
     await assert.rejects(runLoad({ port, rate: 0 }), /rate must be/)

@@ -16,6 +16,8 @@ test('the demo tells the story of the refactor', async () => {
   const largestDrain = (side) => Number(side.match(/per drain .* max ([\d,]+)/)[1].replace(',', ''))
   assert.ok(largestDrain(baseline) < 1000 && largestDrain(refactor) > 2000, app.stdout)
   assert.match(refactor, /^Worst blockers:.*expandGroups \(.*await\.js/ms)
+  assert.match(refactor, /^Routes .*^ {2}GET \/groups /ms)
+  assert.match(outcome, /^Microtask storms +[\d,]+ +[1-9]/m)
   // On a busy machine, noise can hide the change. benches/ measures how often the verdict is right.
   assert.match(outcome, /^Verdict: (regressed|inconclusive)$/m)
   assert.match(fs.readFileSync(outcome.match(/^HTML report: (.*)$/m)[1], 'utf8'), /expandGroups/)

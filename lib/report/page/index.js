@@ -10,6 +10,7 @@ const { blockers, hotspots, newBlockers, stalls } = require('./sections/incident
 const { comparedLag, comparedTraffic, lag } = require('./sections/lag')
 const { comparedMasthead, durations, headline, masthead, recordings, shortcomings } = require('./sections/overview')
 const { comparedPhases, phases } = require('./sections/phases')
+const { routes, threadPool } = require('./sections/requests')
 const { changes, verdict } = require('./sections/verdict')
 
 /**
@@ -23,6 +24,8 @@ function reportPage (report) {
     notice('Notes', [...report.notes, ...shortcomings(report)]),
     lag(report),
     phases(report),
+    routes(report),
+    threadPool(report),
     blockers(report),
     stalls(report),
     hotspots(report),
@@ -34,8 +37,9 @@ function reportPage (report) {
 
 /** @param {import('./charts').Side} side */
 function inDetail ({ label, report }) {
-  const content = [blockers(report, `${label}: blockers`), stalls(report, `${label}: stalls`), hotspots(report, `${label}: hotspots`)]
-  return folded(`${label}: blockers, stalls, hotspots and durations`, content, durations(report, `${label}: durations`))
+  const parts = { routes, 'thread pool': threadPool, blockers, stalls, hotspots, durations }
+  const content = Object.entries(parts).map(([name, part]) => part(report, `${label}: ${name}`))
+  return folded(`${label}: routes, thread pool, blockers, stalls, hotspots and durations`, content)
 }
 
 /**

@@ -5,7 +5,7 @@
 const { counted, duration, percent } = require('../../wording/format')
 const { isOutsideNode, isOwn, keyFrames, place } = require('../../wording/frames')
 const { busyShare } = require('../../wording/shares')
-const { indented, table } = require('./layout')
+const { indented, table, wrapped } = require('./layout')
 
 /** @typedef {import('../../../index').Frame} Frame */
 
@@ -22,7 +22,7 @@ function frameText ({ function: name, file, line, column }) {
 
 /** @param {import('../../../index').Blocker} blocker */
 function blockerText (blocker) {
-  const { count, totalMs, maxMs, phase, stack } = blocker
+  const { count, totalMs, maxMs, phase, route, stack } = blocker
   const { lead = blocker, callee, culprit, callers } = keyFrames(stack)
   // A recursion repeats the same few frames.
   const outer = [...new Set(callers.filter(isOwn(lead) ? isOwn : isOutsideNode).map(frameText))]
@@ -30,6 +30,7 @@ function blockerText (blocker) {
     ...callee ? [`calling ${frameText(callee)}`] : [],
     ...culprit ? [`busy in ${frameText(culprit)}`] : [],
     `about ${duration(totalMs)} in ${counted(count, 'block')}, longest ${duration(maxMs)}, in the ${phase} phase`,
+    ...route ? [`mostly on ${route}`] : [],
     ...outer.slice(0, MOST_CALLERS).map((text) => `called from ${text}`),
   ])]
 }
@@ -54,9 +55,13 @@ function hotspotsText (figures) {
   const rows = hotspots.slice(0, MOST_HOTSPOTS).map((hotspot) => {
     const { callee } = keyFrames(hotspot.stack)
     const calling = callee ? `, calling ${frameText(callee)}` : ''
-    return [percent(busyShare(figures, hotspot.totalMs)), duration(hotspot.totalMs), frameText(hotspot) + calling]
+    const route = hotspot.route ? `, mostly on ${hotspot.route}` : ''
+    return [percent(busyShare(figures, hotspot.totalMs)), duration(hotspot.totalMs), frameText(hotspot) + calling + route]
   })
-  return ['Hotspots, by share of busy time:', ...indented([...table(rows, [2]), ...rest(hotspots.length - MOST_HOTSPOTS)])]
+  // A row that is too long goes on under its function.
+  const margin = ' '.repeat(indented(table(rows.map(([share, time]) => [share, time]), []))[0].length + 2)
+  const lines = indented(table(rows, [2])).flatMap((line) => wrapped(line, margin))
+  return ['Hotspots, by share of busy time:', ...lines, ...indented(rest(hotspots.length - MOST_HOTSPOTS))]
 }
 
 module.exports = { frameText, blockersText, hotspotsText }

@@ -4,6 +4,8 @@
 
 const { printable } = require('../../wording/format')
 
+const PAGE_COLUMNS = 120
+
 /**
  * @param {string[][]} rows the header first
  * @param {number[]} [textColumns] these are aligned left, and the others right
@@ -27,4 +29,30 @@ function sections (...parts) {
   return parts.filter((lines) => lines.length > 0).flatMap((lines) => ['', ...lines]).slice(1)
 }
 
-module.exports = { table, indented, sections }
+/**
+ * Cuts the middle out, since names that begin alike often differ at their end.
+ * @param {string} text
+ * @param {number} columns
+ */
+function elided (text, columns) {
+  const characters = [...printable(text)]
+  if (characters.length > columns) characters.splice(Math.floor(columns / 2), characters.length - columns + 1, '…')
+  return characters.join('')
+}
+
+/**
+ * Breaks a line that is too long, after a comma if there is one near its end. A word, such as a path, stays whole.
+ * @param {string} line
+ * @param {string} [margin] of the further lines
+ * @returns {string[]}
+ */
+function wrapped (line, margin = `${line.match(/^ */)}  `) {
+  const text = printable(line)
+  if (text.length <= PAGE_COLUMNS) return [text]
+  const afterComma = text.lastIndexOf(', ', PAGE_COLUMNS - 1) + 1
+  const at = afterComma > PAGE_COLUMNS / 2 ? afterComma : text.lastIndexOf(' ', PAGE_COLUMNS)
+  if (at <= margin.length) return [text]
+  return [text.slice(0, at).trimEnd(), ...wrapped(margin + text.slice(at + 1), margin)]
+}
+
+module.exports = { table, indented, sections, elided, wrapped }

@@ -4,8 +4,10 @@ const { causesSeen, explained, wordingsOf } = require('../../wording/causes')
 const { blockersText, frameText, hotspotsText } = require('./blockers')
 const { counted, duration, instant, number, percent } = require('../../wording/format')
 const { keyFrames } = require('../../wording/frames')
+const { requestIds } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
-const { indented, sections, table } = require('./layout')
+const { indented, sections, table, wrapped } = require('./layout')
+const { routesText, threadPoolText } = require('./requests')
 
 /** @typedef {import('../../native/analysis').Report} Report */
 /** @typedef {import('../../../index').Distribution} Distribution */
@@ -89,15 +91,23 @@ function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
   return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', where]
 }
 
+/** @param {import('../../../index').Stall[]} stalls */
+function stallTable (stalls) {
+  const [header, ...rows] = table([['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function'], ...stalls.map(stallRow)], [0, 3, 4, 5])
+  return [header, ...stalls.flatMap((stall, rank) => {
+    const request = [...stall.route ? [`on ${stall.route}`] : [], ...requestIds(stall)].join(', ')
+    return [rows[rank], ...indented(request ? [request] : [])]
+  })]
+}
+
 /** @param {Report} report */
 function stallsText ({ figures: { stalls }, stallsByCause }) {
   if (stalls.count === 0) return ['Stalls: none']
   const causes = causesSeen(stallsByCause)
   const byCause = causes.map((cause) => `${cause} ${number(stallsByCause[cause])}`).join(', ')
-  const header = ['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function']
   return [
     `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
-    ...indented(table([header, ...stalls.longest.slice(0, MOST_STALLS).map(stallRow)], [0, 3, 4, 5])),
+    ...indented(stallTable(stalls.longest.slice(0, MOST_STALLS))),
     ...indented(causes.flatMap((cause) => wordingsOf(cause, stalls.longest).map((wording) => `${cause}: ${explained(wording)}`))),
   ]
 }
@@ -118,8 +128,8 @@ function caveats ({ features, figures, notes }) {
 function reportText (report) {
   if (report.figures.elapsedMs === 0) return sections(overview(report), ['The event loop never ran.', ...report.notes])
   const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
-  const parts = [overview, lagText, timeText, microtasksText, stallsText].map((part) => part(report))
-  return sections(...parts, blockers, hotspotsText(report.figures), caveats(report))
+  const parts = [overview, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
+  return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }
 
 module.exports = { MERGED_PHASES, lagText, timeText, microtasksText, reportText }

@@ -3,8 +3,9 @@
 // Blockers, hotspots and stalls: lists whose entries open to show a stack.
 
 const { CAUSES, causesSeen, explainedStall, wordingsOf } = require('../../../wording/causes')
-const { counted, duration, instant, number, percent } = require('../../../wording/format')
+const { capitalized, counted, duration, instant, number, percent } = require('../../../wording/format')
 const { isOwn, keyFrames, place } = require('../../../wording/frames')
+const { requestIds } = require('../../../wording/routes')
 const { busyShare } = require('../../../wording/shares')
 const { html } = require('../html')
 const { NOT_MEASURED, measured, nothing, section, tiles, unmeasured } = require('../parts')
@@ -48,16 +49,20 @@ function stack (directory, frames) {
   return html`<ol class="stack" aria-label="Stack, innermost first">${frames.map(item)}</ol>`
 }
 
+/** @type {(words: string, route: string | null) => Content} */
+const onRoute = (words, route) => route ? html` <span class="whose"><span class="muted">${words}</span> <code>${route}</code></span>` : null
+
 /**
  * @param {Content} title
+ * @param {Content} route
  * @param {Facts} facts
  * @param {Content} inside
  * @param {boolean} open
  */
-function entry (title, facts, inside, open) {
+function entry (title, route, facts, inside, open) {
   const shown = facts.map(([name, value]) => html`<span><small>${name}</small> ${value}</span> `)
   return html`<details${open && html` open`}>
-<summary><span class="title">${title}</span> <span class="facts">${shown}</span></summary>${inside}</details>\n`
+<summary><span class="title">${title}${route}</span> <span class="facts">${shown}</span></summary>${inside}</details>\n`
 }
 
 /**
@@ -66,7 +71,7 @@ function entry (title, facts, inside, open) {
  */
 function blockerList (report, list) {
   const directory = commonDirectory(report)
-  const entries = list.map((blocker, rank) => entry(heading(directory, blocker.stack) ?? located(directory, blocker), [
+  const entries = list.map((blocker, rank) => entry(heading(directory, blocker.stack) ?? located(directory, blocker), onRoute('mostly on', blocker.route), [
     ['Total', duration(blocker.totalMs)],
     ['Times', number(blocker.count)],
     ['Longest', duration(blocker.maxMs)],
@@ -95,7 +100,7 @@ function hotspots (report, title = 'Hotspots') {
   const meaning = 'Where busy time goes, however short the tasks. A function has the time of the libraries that it calls.'
   if (!figures.hotspots) return section(title, meaning, nothing(`Hotspots were ${NOT_MEASURED}. That needs the sampler.`))
   const directory = commonDirectory(report)
-  const entries = figures.hotspots.map((hotspot) => entry(heading(directory, hotspot.stack) ?? located(directory, hotspot), [
+  const entries = figures.hotspots.map((hotspot) => entry(heading(directory, hotspot.stack) ?? located(directory, hotspot), onRoute('mostly on', hotspot.route), [
     ['Of busy time', percent(busyShare(figures, hotspot.totalMs))],
     ['Total', duration(hotspot.totalMs)],
   ], stack(directory, hotspot.stack), false))
@@ -115,6 +120,7 @@ function stallList (report) {
   const directory = commonDirectory(report)
   const longestFirst = report.figures.stalls.longest
   const entries = longestFirst.map((stall) => {
+    const ids = requestIds(stall).join(', ')
     const remarks = [
       stall.cause && `${explainedStall(stall)} `,
       html`Began ${instant(stall.startedAt)}. GC: ${measured(stall.gcMs, duration)}. `,
@@ -123,12 +129,12 @@ function stallList (report) {
       !stall.stack && 'No stack was taken.',
       stall.stackIsLate && 'The stack was taken only after a native call returned.',
     ]
-    return entry(heading(directory, stall.stack) ?? `At ${instant(stall.startedAt)}`, [
+    return entry(heading(directory, stall.stack) ?? `At ${instant(stall.startedAt)}`, onRoute('on', stall.route), [
       ['Duration', duration(stall.durationMs)],
       ['CPU', measured(stall.cpuMs, duration)],
       ['Cause', measured(stall.cause, String)],
       ['Phase', measured(stall.phase, (phase) => phaseName(report, phase))],
-    ], html`<p>${remarks}</p>${stall.stack && stack(directory, stall.stack)}`, false)
+    ], html`${ids && html`<p>${capitalized(ids)}</p>`}<p>${remarks}</p>${stall.stack && stack(directory, stall.stack)}`, false)
   })
   return html`<div class="card entries">${entries}</div>`
 }

@@ -1,0 +1,44 @@
+'use strict'
+
+// Where requests spend their time: routes, and the thread pool.
+
+const { capitalized, duration, number, percent } = require('../../../wording/format')
+const { ROUTE_COLUMNS, routeRows } = require('../../../wording/routes')
+const { poolAdvice } = require('../../../wording/thread-pool')
+const { html } = require('../html')
+const { NOT_MEASURED, nothing, notice, section, table, tiles } = require('../parts')
+
+/** @typedef {import('../../../native/analysis').Report} Report */
+
+/**
+ * @param {Report} report
+ * @param {string} [title]
+ */
+function routes ({ figures }, title = 'Routes') {
+  const list = figures.routes
+  const meaning = 'By their time on the loop, estimated from samples, without GC and starved time. p50 and p99 are of whole requests.'
+  if (!list?.length) return section(title, meaning, nothing(list ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`))
+  const rows = routeRows(figures, list).map(([name, ...cells], rank) => {
+    return [rank < list.length ? html`<code class="route">${name}</code>` : html`<span class="muted">${capitalized(name)}</span>`, ...cells]
+  })
+  const headings = ['route', ...ROUTE_COLUMNS].map((name) => /^p\d/.test(name) ? name : capitalized(name))
+  return section(title, meaning, table(title, headings, rows))
+}
+
+/**
+ * @param {Report} report
+ * @param {string} [title]
+ */
+function threadPool ({ figures: { threadPool: pool } }, title = 'Thread pool') {
+  const meaning = 'Runs crypto, file, DNS and zlib jobs. The wait is that of a job queued at a random instant.'
+  if (!pool) return section(title, meaning, nothing(`The thread pool was not used, or ${NOT_MEASURED}.`))
+  const advice = poolAdvice(pool)
+  return section(title, meaning, tiles([
+    ['Threads', number(pool.size), 'UV_THREADPOOL_SIZE'],
+    ['Busy', percent(pool.utilization), "of the threads' time"],
+    ['Wait p99', duration(pool.wait.p99Ms), `p50 ${duration(pool.wait.p50Ms)}`],
+    ['Longest wait', duration(pool.wait.maxMs), 'for a thread'],
+  ]), notice('What to change', advice ? [advice] : []))
+}
+
+module.exports = { routes, threadPool }
