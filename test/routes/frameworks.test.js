@@ -93,3 +93,23 @@ if (NODE_MAJOR >= 22) {
     })
   }
 }
+
+test('in a bundle, Express and Fastify are still named', async () => {
+  const contents = `
+    exports.express = require('express')
+    exports.fastify = () => require('fastify')()`
+  const { outputFiles: [bundle] } = await require('esbuild').build({
+    stdin: { contents, resolveDir: __dirname }, bundle: true, platform: 'node', write: false, logLevel: 'silent',
+  })
+  const counts = await run(async ({ loopscope }, withFastify) => {
+    const [{ express, fastify }, { countsAfter }] = [require('./bundle'), require('./client')]
+    if (withFastify) {
+      const app = fastify().get('/fastify/:id', async () => 'ok')
+      await app.ready()
+      await countsAfter(loopscope, app.server, ['GET /fastify/SECRET'])
+    }
+    const app = express().use('/t/:tenant', express.Router().get('/:id', (req, res) => res.end()))
+    return countsAfter(loopscope, require('node:http').createServer(app), ['GET /t/SECRET/SECRET'])
+  }, { input: NODE_MAJOR >= 20, files: { 'bundle.js': bundle.text } })
+  assert.deepEqual(counts, { 'GET /t/:tenant/:id': [1, 0], ...(NODE_MAJOR >= 20 && { 'GET /fastify/:id': [1, 0] }) })
+})
