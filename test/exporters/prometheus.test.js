@@ -290,13 +290,18 @@ describe('worker threads', () => {
       const { includeWorkers, text } = require('loopscope/prometheus')
       includeWorkers()
       includeWorkers()
-      const main = async ({ inPhase, spin, settle }) => {
+      const main = async ({ inPhase, settle }) => {
         const { parentPort, workerData } = require('node:worker_threads')
         require('loopscope').start({ stallThresholdMs: 150 })
         require('loopscope/prometheus').reportToMain('hash')
         require('loopscope/prometheus').reportToMain('hash')
         await settle()
-        parentPort.postMessage(await inPhase('timers', () => spin(200)))
+        // On a busy machine, a block that spins has the cause `starved`.
+        parentPort.postMessage(await inPhase('timers', () => {
+          const began = performance.now()
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200)
+          return performance.now() - began
+        }))
         if (workerData.lingers) setInterval(() => {}, 60_000)
       }
       const brief = startWorker(main, { workerData: {} })

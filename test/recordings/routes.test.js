@@ -48,7 +48,7 @@ test("the first release's recording has no routes", async () => {
   assert.equal((await report(path.join(ROOT, 'test', 'fixtures', 'recording-v1.ndjson'))).routes, null)
 })
 
-test("a rule takes its limit from its route in a baseline, and the alert names the route", async () => {
+test("a rule takes its limit from its route in a baseline, and the alert and its message name the route", async () => {
   const { alert, message, errors } = await run(async ({ loopscope, sleep }, baseline) => {
     const rule = { name: 'slow', metric: 'duration.p99Ms', route: 'mail', above: { baseline: 2 }, windowMs: 10_000 }
     const wrongs = [{ route: 'GET /never' }, { metric: 'lag.p99Ms' }, { route: undefined }, { route: 7 }]
@@ -69,7 +69,7 @@ test("a rule takes its limit from its route in a baseline, and the alert names t
   assert.deepEqual([alert.name, alert.route, alert.metric, alert.state], ['slow', 'mail', 'duration.p99Ms', 'firing'])
   near(alert.limit, 2 * live.routes[1].duration.p99Ms, 1e-9, 'the limit')
   assert.ok(alert.value > alert.limit)
-  assert.match(message, /slow.*duration\.p99Ms/)
+  assert.match(message, /slow.* mail .*duration\.p99Ms/)
   assert.match(errors[0], /^RangeError: .*did not measure duration\.p99Ms of "GET \/never"/)
   assert.match(errors[1], /^RangeError: .*metric must be the path of a number in a Route: requests, /)
   assert.match(errors[2], /^RangeError: .*needs a route/)
