@@ -73,7 +73,7 @@ describe('the thread pool', { skip: process.platform !== 'linux' }, () => {
     within(seen.during.iterations, 0, 6, 'iterations of a loop that slept')
   })
 
-  /** Keeps `jobs` of one kind queued, and times a trivial job of its own beside them. */
+  /** Keeps `jobs` of one kind queued, and times a trivial job beside them. That time includes the loop's lag. */
   const saturate = async ({ loopscope, sleep }, { kind, jobs }) => {
     const { promisify } = require('node:util')
     const { stat, open } = require('node:fs').promises
@@ -109,7 +109,7 @@ describe('the thread pool', { skip: process.platform !== 'linux' }, () => {
       t.diagnostic(`p50 ${threadPool.wait.p50Ms} ms, the prober's ${medianMs} ms, utilization ${threadPool.utilization}`)
       assert.equal(threadPool.size, 4)
       within(threadPool.utilization, 0.7, 1, 'utilization')
-      within(threadPool.wait.p50Ms, medianMs * 0.5, medianMs * 1.5, 'the median wait')
+      within(threadPool.wait.p50Ms, medianMs * 0.35, medianMs * 1.5, 'the median wait')
     })
   }
 
@@ -117,7 +117,7 @@ describe('the thread pool', { skip: process.platform !== 'linux' }, () => {
     const { threadPool, medianMs } = await run(saturate, { input: { kind: 'lookup', jobs: 2000 } })
     t.diagnostic(`p50 ${threadPool.wait.p50Ms} ms, the prober's ${medianMs} ms, utilization ${threadPool.utilization}`)
     within(threadPool.utilization, 0.05, 0.85, 'utilization')
-    within(threadPool.wait.p50Ms, 0, medianMs + 5, 'the median wait')
+    within(threadPool.wait.p50Ms, 0, Math.min(medianMs + 5, 25), 'the median wait')
   })
 
   test('stop() leaves no thread or descriptor, even while a canary waits', async () => {
