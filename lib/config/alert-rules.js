@@ -51,7 +51,7 @@ function checkRule (value, index) {
   if (rule.route !== undefined && !ROUTE_PATHS.includes(metric)) {
     throw invalid(RangeError, `${where}.metric`, `the path of a number in a Route: ${ROUTE_PATHS.join(', ')}`, metric)
   }
-  if (metric === 'utilization' && typeof above === 'number' && above >= 1) {
+  if (['utilization', 'threadPool.utilization'].includes(metric) && typeof above === 'number' && above >= 1) {
     throw invalid(RangeError, `${where}.above`, 'below 1, since utilization runs from 0 to 1', above)
   }
   return { ...rule, name, metric, above }

@@ -32,18 +32,6 @@ export type Notice =
   | { type: 'describeRequest', token: number }
   | { type: 'warning', message: string }
 
-/** Everything since monitoring began, from one snapshot. */
-export interface Export {
-  from: number
-  reading: import('../exporters/reading').Reading
-}
-
-/** Each pool's name and sum. `overflowed` once a worker was refused because there were too many pools. */
-export interface PoolExports {
-  pools: [string, Export][]
-  overflowed: boolean
-}
-
 export type Cursor = { readonly opaque: unique symbol }
 
 export interface Native {
@@ -76,11 +64,11 @@ export interface Native {
 
   /** This and `advance` fill the row that lib/native/unpack.js reads, and give `ListItem`s by path. */
   metrics(row: Float64Array, windowMs?: number): string
-  /** From `Bounds` of src/export to `Export`. */
+  /** From `Bounds` of src/export to what `fromAnswer` of lib/exporters/reading.js takes. */
   cumulative(bounds: string): string
   /** Adds this thread to a pool of the process. Only its first call counts. */
   joinPool(name: string): void
-  /** From `Bounds` to `PoolExports`. */
+  /** The same for each pool, as `{ pools: [name, sum][], overflowed }`. */
   cumulativeOfPools(bounds: string): string
   cursor(): Cursor
   advance(row: Float64Array, cursor: Cursor): string

@@ -79,12 +79,12 @@ impl Slot {
 
     /// Where the isolate or the context is now.
     unsafe fn base(self, isolate: Opaque) -> usize {
-        // SAFETY: the handle lasts as long as the isolate, and the collector keeps it up to date.
         if self.context_handle == 0 {
-            isolate.expose_provenance()
-        } else {
-            (unsafe { word_at(self.context_handle) }) - 1
+            return isolate.expose_provenance();
         }
+        // SAFETY: the handle lasts as long as the isolate, and the collector keeps it up to date.
+        let tagged_context = unsafe { word_at(self.context_handle) };
+        tagged_context - 1
     }
 
     unsafe fn word(self, isolate: Opaque) -> Option<usize> {

@@ -113,10 +113,10 @@ impl<'a> Span<'a> {
         spans.filter(|route| route.requests() > 0 || route.loop_time() > 0)
     }
 
-    /// By their time on the loop, and then by their requests.
+    /// By their time on the loop, then by their requests, then by name.
     pub fn routes(&self) -> Vec<Route> {
         let mut spans: Vec<_> = self.route_spans().collect();
-        spans.sort_by_key(|route| std::cmp::Reverse((route.loop_time(), route.requests())));
+        spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
         spans.into_iter().map(|route| route.to_route(self.newer.features.sampler)).collect()
     }
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::{Live, SamplerFault};
 use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
-use crate::model::profile::{Profile, ProfileSample};
+use crate::model::profile::{Profile, ProfileSample, ROUTE_LABEL};
 use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
@@ -285,7 +285,7 @@ impl Profiler {
                     self.routes.charge(route, time);
                     self.hotspots.credit_route(&sites, name.as_ref(), time);
                     if !sites.is_empty() {
-                        let labels = name.map(|name| ("route".into(), name)).into_iter().collect();
+                        let labels = name.map(|name| (ROUTE_LABEL.into(), name)).into_iter().collect();
                         self.profile.add(ProfileSample { sites, labels, is_folded: false, time });
                     }
                 }
