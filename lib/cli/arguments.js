@@ -1,12 +1,15 @@
 'use strict'
 
 const { parseArgs } = require('node:util')
+const { parseDuration } = require('./duration')
 
 /**
  * @typedef {{ json?: boolean, html?: string }} Formats
+ * @typedef {{ metric: string, value: number }} Limit
+ * @typedef {{ warmupMs?: number, limits: Limit[] }} Criteria without `warmupMs`, the end of warm-up is found
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
  * @typedef {{ name: 'report', paths: string[] } & Formats} Report
- * @typedef {{ name: 'compare', before: string[], after: string[] } & Formats} Compare
+ * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
  * @typedef {Run | Report | Compare | { name: 'help' } | { name: 'version' }} Command
  */
 
@@ -15,17 +18,19 @@ const HELP = `Usage:
       Watch a Node program with no change to its code, and report on stderr when it ends.
   loopscope report PATH... [--json] [--html FILE]
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
-  loopscope compare --before PATH... --after PATH... [--json] [--html FILE]
+  loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
 
-A PATH is a recording or a directory of them.
+A PATH is a recording or a directory of them. A DURATION is like 500ms, 15s, 2m or 1h.
 
 Options:
-  --record PATH   Keep the recording: in a file, or in a directory if PATH is one or ends in "/"
-  --json          Print JSON instead of text
-  --html FILE     Also write a page with charts, which works offline
-  -h, --help      Print this
-  -v, --version   Print the version
+  --record PATH          Keep the recording: in a file, or in a directory if PATH is one or ends in "/"
+  --warmup DURATION      Leave out this much of the start of each run, instead of finding where warm-up ends
+  --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50
+  --json                 Print JSON instead of text
+  --html FILE            Also write a page with charts, which works offline
+  -h, --help             Print this
+  -v, --version          Print the version
 
 Exit codes:
   run       the program's own
@@ -36,6 +41,7 @@ class UsageError extends Error {}
 
 const TEXT = /** @type {const} */ ({ type: 'string' })
 const FORMATS = /** @type {const} */ ({ json: { type: 'boolean' }, html: TEXT })
+const CRITERIA = /** @type {const} */ ({ warmup: TEXT, limit: { type: 'string', multiple: true } })
 
 /**
  * @template {NonNullable<import('node:util').ParseArgsConfig['options']>} Options
@@ -57,6 +63,27 @@ function parse (args, options) {
 function splitAtDashes (args) {
   const at = args.indexOf('--')
   return at < 0 ? [args, []] : [args.slice(0, at), args.slice(at + 1)]
+}
+
+/** @type {(flag: string, text: string) => number} */
+function durationOf (flag, text) {
+  const ms = parseDuration(text)
+  if (ms === null) throw new UsageError(`--${flag} needs a duration with its unit, such as 500ms, 15s or 2m; got ${text}`)
+  return ms
+}
+
+/** @type {(text: string) => Limit} */
+function parseLimit (text) {
+  const [, metric, value] = /^(.+)=(\d+(?:\.\d+)?)$/.exec(text) ?? []
+  if (!metric || !Number.isFinite(Number(value))) {
+    throw new UsageError(`--limit needs a metric and a plain number, as in lag.p99Ms=50; got ${text}`)
+  }
+  return { metric, value: Number(value) }
+}
+
+/** @type {(values: { warmup?: string, limit?: string[] }) => Criteria} */
+function parseCriteria ({ warmup, limit = [] }) {
+  return { warmupMs: warmup === undefined ? undefined : durationOf('warmup', warmup), limits: limit.map(parseLimit) }
 }
 
 /** @type {(args: string[]) => Run} */
@@ -81,7 +108,7 @@ function parseReport (args) {
  * @type {(args: string[]) => Compare}
  */
 function parseCompare (args) {
-  const { values, tokens } = parse(args, { ...FORMATS, before: TEXT, after: TEXT })
+  const { values, tokens } = parse(args, { ...FORMATS, ...CRITERIA, before: TEXT, after: TEXT })
   /** @type {Pick<Compare, 'before' | 'after'>} */
   const sides = { before: [], after: [] }
   /** @type {string[] | undefined} */
@@ -98,7 +125,7 @@ function parseCompare (args) {
   for (const [name, paths] of Object.entries(sides)) {
     if (paths.length === 0) throw new UsageError(`compare needs --${name} with the path of a recording`)
   }
-  return { name: 'compare', ...values, ...sides }
+  return { name: 'compare', json: values.json, html: values.html, ...parseCriteria(values), ...sides }
 }
 
 /** @type {(args: string[]) => Command} */

@@ -7,14 +7,22 @@ const { comparisonText } = require('../report/text/comparison')
 
 const EXIT_CODES = { improved: 0, unchanged: 0, regressed: 1, inconclusive: 2 }
 
-/** @param {import('./arguments').Compare} command */
-async function compare ({ before, after, json, html }) {
-  if (html) refuseRecording(html)
-  const compared = readComparison(before, after)
+/**
+ * @param {import('../native/analysis').Compared} compared
+ * @param {import('./arguments').Formats} formats
+ * @returns {Promise<number>} the exit code
+ */
+async function showComparison (compared, { json, html }) {
   const { comparison } = compared
   await (json ? printJson(comparison) : print(comparisonText(comparison)))
   if (html) await say(writePage(html, (pages) => pages.comparisonPage(compared)))
   return EXIT_CODES[comparison.verdict]
 }
 
-module.exports = { compare }
+/** @param {import('./arguments').Compare} command */
+async function compare ({ before, after, warmupMs, limits, json, html }) {
+  if (html) refuseRecording(html)
+  return showComparison(readComparison(before, after, { warmupMs, limits }), { json, html })
+}
+
+module.exports = { compare, showComparison }

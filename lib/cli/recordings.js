@@ -20,8 +20,13 @@ function readReport (paths) {
   return withProgress((onProgress) => loadBinding().report(paths, onProgress))
 }
 
-/** @type {(before: string[], after: string[]) => import('../native/analysis').Compared} */
-function readComparison (before, after) {
+/**
+ * @param {string[]} before
+ * @param {string[]} after
+ * @param {Partial<import('./arguments').Criteria>} [_criteria]
+ * @returns {import('../native/analysis').Compared}
+ */
+function readComparison (before, after, _criteria = {}) {
   return withProgress((onProgress) => loadBinding().compare(before, after, onProgress))
 }
 

@@ -8,9 +8,10 @@ const path = require('node:path')
 const { loadBinding } = require('../native/binding')
 const { openDestination } = require('./destination')
 const { say } = require('./output')
-const { grantPermissions, refuseIfRestricted, quoted } = require('./permissions')
+const { refuseIfRestricted } = require('./permissions')
 const { readReport } = require('./recordings')
 const { dieOf, relaySignals } = require('./signals')
+const { watched } = require('./watched')
 const { reportText } = require('../report/text/report')
 
 /** @typedef {import('./destination').Destination} Destination */
@@ -21,21 +22,6 @@ const NOT_FOUND = 127
 
 const NOTHING_RECORDED = 'loopscope: nothing was recorded. The command ran no Node program, was killed in its first ' +
   'second, cleared its environment, has LOOPSCOPE=off, or turns on the permission model in a script of its own.'
-
-/**
- * The program with the preload added. `env NODE_OPTIONS=... node` replaces the inherited options, so it is added there.
- * @param {string[]} program
- * @param {Destination} destination
- */
-function watched (program, destination) {
-  const assignment = 'NODE_OPTIONS='
-  const at = path.basename(program[0]) === 'env' ? program.findIndex((word) => word.startsWith(assignment)) : -1
-  const given = at < 0 ? process.env.NODE_OPTIONS ?? '' : program[at].slice(assignment.length)
-  const granted = grantPermissions(program, given, destination.path)
-  const NODE_OPTIONS = `--require ${quoted(require.resolve('./preload'))} ${granted.nodeOptions}`.trim()
-  const [command, ...args] = granted.program.map((word, index) => index === at ? assignment + NODE_OPTIONS : word)
-  return { command, args, env: { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path }, notice: granted.notice }
-}
 
 /**
  * Never throws, since the exit code is the program's.

@@ -34,6 +34,8 @@ describe('usage', () => {
       [['compare', '--before', SLOW], /compare needs --after/],
       [['compare', '--before', '--after', SLOW], /--before/],
       [['compare', SLOW, '--before', SLOW, '--after', SLOW], /follows neither --before nor --after/],
+      [['compare', '--before', SLOW, '--after', SLOW, '--warmup', '15'], /--warmup needs a duration with its unit/],
+      [['compare', '--before', SLOW, '--after', SLOW, '--limit', 'lag.p99Ms'], /--limit needs a metric and a plain number/],
       [['run', 'node', 'app.js'], /run needs a command after --/],
     ]
     for (const [args, message] of mistakes) refused(await cli(args), message)
