@@ -10,8 +10,14 @@ const { parseDuration } = require('./duration')
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
  * @typedef {{ name: 'report', paths: string[] } & Formats} Report
  * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
- * @typedef {Run | Report | Compare | { name: 'help' } | { name: 'version' }} Command
+ * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
+ * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
+ * @typedef {{ name: 'ab' } & Scripts & AbSettings & Criteria & Formats} Ab
+ * @typedef {Run | Report | Compare | Ab | { name: 'help' } | { name: 'version' }} Command
  */
+
+const DEFAULT_BUDGET = '10m'
+const DEFAULT_READY_TIMEOUT = '60s'
 
 const HELP = `Usage:
   loopscope run [--record PATH] -- COMMAND...
@@ -20,6 +26,8 @@ const HELP = `Usage:
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
   loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
+  loopscope ab --before COMMAND --after COMMAND --load COMMAND [--ready URL] [--budget DURATION] [options of compare]
+      Start the old and the new code in turns, run the load against each, and compare them.
 
 A PATH is a recording or a directory of them. A DURATION is like 500ms, 15s, 2m or 1h.
 
@@ -32,9 +40,17 @@ Options:
   -h, --help             Print this
   -v, --version          Print the version
 
+Options of ab:
+  --load COMMAND             Sends the load and ends. $LOOPSCOPE_PORT holds the port that the side listens on
+  --ready URL                Start the load when this answers, instead of when the side listens on a port
+  --ready-timeout DURATION   How long a side may take to get ready (${DEFAULT_READY_TIMEOUT})
+  --budget DURATION          Begin no round that would end later than this (${DEFAULT_BUDGET})
+  --record DIRECTORY         Keep the recordings and logs here, instead of in a temporary directory
+
 Exit codes:
   run       the program's own
   compare   0 improved or unchanged, 1 regressed, 2 inconclusive
+  ab        as compare
   all       2 for bad usage, unusable input or any other failure`.split('\n')
 
 class UsageError extends Error {}
@@ -128,6 +144,47 @@ function parseCompare (args) {
   return { name: 'compare', json: values.json, html: values.html, ...parseCriteria(values), ...sides }
 }
 
+/** @type {(flag: string, text: string) => number} */
+function timeLimitOf (flag, text) {
+  const ms = durationOf(flag, text)
+  if (ms === 0) throw new UsageError(`--${flag} must be more than 0`)
+  return ms
+}
+
+/** @type {(text: string) => string} */
+function parseReadyUrl (text) {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text
+  throw new UsageError(`--ready needs a URL, such as http://127.0.0.1:3000/health; got ${text}`)
+}
+
+/** @type {(args: string[]) => Ab} */
+function parseAb (args) {
+  const own = { before: TEXT, after: TEXT, load: TEXT, ready: TEXT, 'ready-timeout': TEXT, budget: TEXT, record: TEXT }
+  const { values, positionals } = parse(args, { ...FORMATS, ...CRITERIA, ...own })
+  if (positionals.length > 0) {
+    throw new UsageError(`${positionals[0]} belongs to no option; put each command in quotes, as in --before "node old.js"`)
+  }
+  /** @param {keyof Scripts} flag */
+  function script (flag) {
+    const text = values[flag]
+    if (!text) throw new UsageError(`ab needs --${flag} with a command`)
+    return text
+  }
+  return {
+    name: 'ab',
+    before: script('before'),
+    after: script('after'),
+    load: script('load'),
+    ready: values.ready && parseReadyUrl(values.ready),
+    readyTimeoutMs: timeLimitOf('ready-timeout', values['ready-timeout'] ?? DEFAULT_READY_TIMEOUT),
+    budgetMs: timeLimitOf('budget', values.budget ?? DEFAULT_BUDGET),
+    record: values.record,
+    json: values.json,
+    html: values.html,
+    ...parseCriteria(values),
+  }
+}
+
 /** @type {(args: string[]) => Command} */
 function parseCommand (args) {
   const [name, ...rest] = args
@@ -137,7 +194,8 @@ function parseCommand (args) {
   if (name === 'run') return parseRun(rest)
   if (name === 'report') return parseReport(rest)
   if (name === 'compare') return parseCompare(rest)
-  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report or compare`)
+  if (name === 'ab') return parseAb(rest)
+  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report, compare or ab`)
 }
 
 module.exports = { HELP, UsageError, parseCommand }

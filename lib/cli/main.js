@@ -1,8 +1,10 @@
 'use strict'
 
 const fs = require('node:fs')
+const { ab } = require('./ab')
 const { HELP, UsageError, parseCommand } = require('./arguments')
 const { compare } = require('./compare')
+const { ExplainedError } = require('./errors')
 const { print, say } = require('./output')
 const { report } = require('./report')
 const { run } = require('./run')
@@ -17,6 +19,7 @@ async function execute (command) {
     case 'run': return run(command)
     case 'report': return report(command)
     case 'compare': return compare(command)
+    case 'ab': return ab(command)
     case 'help': return print(HELP).then(() => 0)
     case 'version': return print([version()]).then(() => 0)
   }
@@ -31,7 +34,8 @@ async function main (args) {
     return await execute(parseCommand(args))
   } catch (error) {
     const hint = error instanceof UsageError ? ['`loopscope --help` shows the commands and their options.'] : []
-    await say([`loopscope: ${/** @type {Error} */ (error).message}`, ...hint])
+    const details = error instanceof ExplainedError ? error.details : []
+    await say([`loopscope: ${/** @type {Error} */ (error).message}`, ...details, ...hint])
     return FAILED
   }
 }
