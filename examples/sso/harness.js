@@ -1,6 +1,6 @@
 'use strict'
 
-// Runs the service and its load as child processes, for the demo, the tests and the benchmarks.
+// Runs the service and its load as child processes, for the tests and the benchmarks.
 
 const { fork } = require('node:child_process')
 const path = require('node:path')

@@ -4,6 +4,7 @@ const assert = require('node:assert/strict')
 const { fork } = require('node:child_process')
 const { once } = require('node:events')
 const { after, before, describe, it } = require('node:test')
+const { setTimeout: sleep } = require('node:timers/promises')
 const { request, logIn } = require('../../examples/sso/client')
 const { DEMO_USERS } = require('../../examples/sso/demo-users')
 const { STYLES, startService, runLoad } = require('../../examples/sso/harness')
@@ -60,6 +61,17 @@ async function ask({ port, token }, build) {
   return { status, headers: { ...headers, date: null }, body }
 }
 
+const loginsIn = ({ routes }) => routes.find(({ route }) => route === 'POST /login')?.requests
+
+/** The figures are gathered on another thread, and lack the latest requests for a moment. */
+async function metricsOnce(service, isComplete) {
+  for (let tries = 1; ; tries++) {
+    const metrics = await service.metrics()
+    if (isComplete(metrics) || tries === 100) return metrics
+    await sleep(100)
+  }
+}
+
 describe('the example service', () => {
   const services = []
 
@@ -95,9 +107,10 @@ describe('the example service', () => {
     const service = await startService({ env: { SCRYPT_LOG_COST: '14' } })
     t.after(() => service.stop())
     assert.equal((await runLoad({ port: service.port, scenario: 'login-rush', amount: 64 })).failures, 0)
-    const { threadPool, routes } = await service.metrics()
-    assert.equal(routes.find(({ route }) => route === 'POST /login').requests, 33)
-    assert.ok(threadPool.wait.maxMs > 10, JSON.stringify(threadPool))
+    // Half of the load, and the login that got its token.
+    const metrics = await metricsOnce(service, (each) => loginsIn(each) >= 33)
+    assert.equal(loginsIn(metrics), 33)
+    assert.ok(metrics.threadPool.wait.maxMs > 10, JSON.stringify(metrics.threadPool))
   })
 
   it('takes the mixed load at the rate asked for', async () => {

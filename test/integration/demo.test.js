@@ -9,7 +9,7 @@ const { ROOT, startNode } = require('../support/child')
 test('the demo tells the story of the refactor', async () => {
   const app = startNode([path.join(ROOT, 'examples', 'sso', 'demo.js')], { cwd: ROOT, timeoutMs: 300_000 })
   await app.result()
-  assert.match(app.stderr, /under load: 50%/)
+  assert.match(app.stderr, /Round 2, before: ready/)
 
   const [, baseline, refactor, outcome] = app.stdout.split(/^\d\. .*\n=+$/m)
   for (const side of [baseline, refactor]) assert.match(side, /^Lag .*^Phases .*^ {2}poll .*^ {2}microtask drains /ms)

@@ -24,7 +24,7 @@ function reportTo (socketPath) {
   const state = {
     pid: process.pid,
     // Loading `cluster` in a primary would fix its scheduling policy before the application can choose one.
-    isClusterWorker: Boolean(process.send) && require('node:cluster').isWorker,
+    isClusterWorker: Boolean(process.send) && /** @type {any} */ (require('node:cluster')).isWorker,
     ports: [],
     connections: 0,
     isFinished: false,

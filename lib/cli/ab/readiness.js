@@ -57,7 +57,7 @@ function portCheck (threads) {
     if (threads.all().length === 0) return 'it has no Node process that inherited NODE_OPTIONS'
     if (threads.ports().length === 0) {
       listeningSince = Infinity
-      return 'it listens on no port'
+      return 'no watched process listens on a port'
     }
     // A port must be seen twice, since a search for a free one listens for a moment.
     const isFirstSight = listeningSince === Infinity

@@ -50,7 +50,7 @@ async function applyLoad (run, side, command, signal) {
   const { threads } = side
   const ports = threads.ports()
   const where = `${ports.length === 1 ? 'port' : 'ports'} ${ports.join(', ')}`
-  await tell(`running the load${ports.length > 0 ? ` (listening on ${where})` : ''}`)
+  await tell(`${ports.length > 0 ? `ready on ${where}` : 'ready, though no watched process listens on a port'}; running the load`)
 
   const env = { ...process.env, LOOPSCOPE_PORT: ports[0]?.toString() }
   const load = await startJob(command.load, { env, log: files.loadLog })

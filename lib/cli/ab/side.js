@@ -51,8 +51,10 @@ async function startSide ({ name, files, tell }, { ready, readyTimeoutMs, [name]
         throw failure(`the ${name} side ${job.ending()} before it was ready`, job, advice)
       }
       if (obstacle) {
-        throw failure(`the ${name} side was not ready in ${duration(readyTimeoutMs)}: ${obstacle}`, job,
-          ['--ready-timeout allows more time, and --ready URL says how to tell that it is ready.'])
+        throw failure(`the ${name} side was not ready in ${duration(readyTimeoutMs)}: ${obstacle}`, job, [
+          '--ready-timeout allows more time, and --ready URL says how to tell that it is ready.',
+          'A script that sets NODE_OPTIONS must keep what is there: NODE_OPTIONS="$NODE_OPTIONS --flag".',
+        ])
       }
       hasListened = threads.ports().length > 0
     },
