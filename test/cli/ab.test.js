@@ -22,7 +22,7 @@ async function listening(handler) {
 }
 
 // Most of these only wait, so they share the time.
-describe('ab', { concurrency: 4 }, () => {
+describe('ab', { concurrency: 5 }, () => {
   test('takes turns until a new block is confirmed, and keeps what it recorded', async () => {
     const app = await runAb({ after: service('blocks'), load: load(2200), warmup: '0', json: true, html: 'page.html', record: undefined })
     const { verdict, evidence } = JSON.parse(app.stdout)
@@ -45,6 +45,13 @@ describe('ab', { concurrency: 4 }, () => {
       assert.equal(app.code, 1, app.stderr)
       assert.match(app.stdout, /^Verdict: regressed\n.*after side's event loop hung/s)
       assert.doesNotMatch(app.stderr, /Round 2/)
+      assertNothingLeft(app)
+    })
+
+    test(`a request that is never answered is a regression, when the load ${fate}`, async () => {
+      const app = await runAb({ after: service('forgets'), load: command })
+      assert.equal(app.code, 1, app.stderr)
+      assert.match(app.stdout, /^Verdict: regressed\n.*after side's answer to a request had not begun/s)
       assertNothingLeft(app)
     })
   }

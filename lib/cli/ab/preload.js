@@ -5,6 +5,7 @@
 
 const net = require('node:net')
 const { FINISH, SOCKET_VARIABLE } = require('./protocol')
+const { watchUnanswered } = require('./unanswered')
 
 /** @param {(server: net.Server) => void} onListen */
 function watchListen (onListen) {
@@ -27,10 +28,15 @@ function reportTo (socketPath) {
     isClusterWorker: Boolean(process.send) && /** @type {any} */ (require('node:cluster')).isWorker,
     ports: [],
     connections: 0,
+    unansweredMs: 0,
     isFinished: false,
   }
   const socket = net.connect(socketPath).setEncoding('utf8').unref()
-  const report = () => socket.write(`${JSON.stringify(state)}\n`)
+  const longestUnansweredMs = watchUnanswered()
+  function report () {
+    state.unansweredMs = longestUnansweredMs()
+    socket.write(`${JSON.stringify(state)}\n`)
+  }
 
   socket.on('error', () => {}).on('data', (/** @type {string} */ requests) => {
     if (requests.includes(FINISH)) {

@@ -8,6 +8,7 @@
  * @property {boolean} isClusterWorker
  * @property {number[]} ports
  * @property {number} connections accepted so far
+ * @property {number} unansweredMs see unanswered.js
  * @property {boolean} isFinished its recording is complete
  */
 

@@ -50,20 +50,29 @@ async function runRounds (command, workspace, signal) {
   /** @type {Comparison['verdict'][]} */
   const looks = []
   let longestRunMs = 0
+  const baseline = { loadMs: 0, unansweredMs: 0 }
 
   /** @param {number} round */
   async function playRound (round) {
     for (const name of orderIn(round)) {
       const startMs = elapsedMs()
-      const { hung } = await performRun({
+      const { hang, loadMs, unansweredMs } = await performRun({
         name,
         files: workspace.filesOf(name, round),
         // A run that is a little late may finish, or all the rounds before it would be lost.
         loadTimeoutMs: Math.max(budgetMs - startMs, 2 * longestRunMs),
+        baseline: name === 'after' ? baseline : null,
         tell: (text) => tell(`Round ${round}, ${name}: ${text}`),
       }, command, signal)
       longestRunMs = Math.max(longestRunMs, elapsedMs() - startMs)
-      if (hung) hangs[name] ??= round
+      if (name === 'before') {
+        baseline.loadMs = Math.max(baseline.loadMs, loadMs)
+        baseline.unansweredMs = Math.max(baseline.unansweredMs, unansweredMs)
+      }
+      if (hang) {
+        await tell(`Round ${round}, ${name}: its ${hang}`)
+        hangs[name] ??= `In round ${round}, the ${name} side's ${hang}.`
+      }
     }
   }
 

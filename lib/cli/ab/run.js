@@ -3,12 +3,12 @@
 // One run: a side is started, loaded and stopped.
 
 const fs = require('node:fs')
-const { counted, duration } = require('../../wording/format')
+const { counted } = require('../../wording/format')
 const { readReport } = require('../recordings')
 const { failure } = require('./failure')
+const { isStuck, loopHang, requestHang } = require('./hangs')
 const { startJob } = require('./job')
 const { startSide } = require('./side')
-const { HANG_AFTER_MS } = require('./threads')
 const { waitUntil } = require('./wait')
 
 /**
@@ -18,7 +18,10 @@ const { waitUntil } = require('./wait')
  * @property {SideName} name
  * @property {import('./workspace').RunFiles} files
  * @property {number} loadTimeoutMs
+ * @property {import('./hangs').Baseline | null} baseline for the new code only
  * @property {(text: string) => Promise<void>} tell shows progress
+ *
+ * @typedef {import('./hangs').Baseline & { hang: string | null }} Outcome
  */
 
 /** @param {string} recording */
@@ -43,10 +46,10 @@ function failedRequests ({ name, files }) {
  * @param {import('./side').Side} side
  * @param {import('../arguments').Ab} command
  * @param {AbortSignal} signal
- * @returns {Promise<{ hung: boolean }>}
+ * @returns {Promise<Outcome>}
  */
 async function applyLoad (run, side, command, signal) {
-  const { name, files, loadTimeoutMs, tell } = run
+  const { name, files, loadTimeoutMs, baseline, tell } = run
   const { threads } = side
   const ports = threads.ports()
   const where = `${ports.length === 1 ? 'port' : 'ports'} ${ports.join(', ')}`
@@ -54,26 +57,29 @@ async function applyLoad (run, side, command, signal) {
 
   const env = { ...process.env, LOOPSCOPE_PORT: ports[0]?.toString() }
   const load = await startJob(command.load, { env, log: files.loadLog })
-  let isInTime
+  const began = performance.now()
+  const figures = () => ({ loadMs: performance.now() - began, unansweredMs: threads.unansweredMs() })
+  let isInTime, hasSucceeded
   try {
-    const isOver = () => load.hasEnded() || side.job.hasEnded() || threads.isHung()
+    const isOver = () => load.hasEnded() || side.job.hasEnded() || threads.isHung() || isStuck(figures(), baseline)
     isInTime = await waitUntil(isOver, { timeoutMs: loadTimeoutMs, signal })
+    // Read now, since a load may exit with 0 when it is told to stop.
+    hasSucceeded = load.hasSucceeded()
   } finally {
     await load.stop()
   }
   if (!threads.isHung()) await side.finishRecording()
 
   // The side is looked at first, since its crash or hang makes the load fail too.
-  if (threads.isHung()) {
-    await tell(`its event loop hung for ${duration(HANG_AFTER_MS)}; killing it`)
-    return { hung: true }
-  }
+  if (threads.isHung()) return { ...figures(), hang: loopHang }
   await side.throwIfCrashed()
+  const hang = hasSucceeded ? null : requestHang(figures(), baseline)
+  if (hang) return { ...figures(), hang }
   if (!isInTime) {
     throw failure(`the load against the ${name} side was still running when the time budget was spent`, load,
       ['The load must end by itself, and give up on a request that gets no answer. --budget allows more time.'])
   }
-  if (!load.hasSucceeded()) throw failure(`the load ${load.ending()} against the ${name} side`, load, failedRequests(run))
+  if (!hasSucceeded) throw failure(`the load ${load.ending()} against the ${name} side`, load, failedRequests(run))
   // autocannon, for one, succeeds when every connection is refused.
   if (!command.ready && threads.connections() === 0) {
     throw failure(`the load never connected to the ${name} side, which listens on ${where}`, load,
@@ -83,7 +89,7 @@ async function applyLoad (run, side, command, signal) {
     throw failure(`nothing was recorded of the ${name} side`, side.job,
       ['It must run Node on this machine, keep NODE_OPTIONS, and set neither LOOPSCOPE=off nor the record option.'])
   }
-  return { hung: false }
+  return { ...figures(), hang: null }
 }
 
 /**

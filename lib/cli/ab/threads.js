@@ -58,6 +58,7 @@ async function watchThreads () {
     all,
     ports: () => [...new Set(all().flatMap((thread) => thread.ports))],
     connections: () => connections,
+    unansweredMs: () => Math.max(0, ...all().map((thread) => thread.unansweredMs)),
     isHung: () => all().some((thread) => thread.missedPings > HANG_AFTER_PINGS),
     finishRecordings: () => sockets.forEach((socket) => socket.write(FINISH)),
     /** An entry that is in the environment of this run's processes, and of no other. */
