@@ -16,7 +16,7 @@ async function report ({ paths, json, html }) {
   if (html) refuseRecording(html)
   const merged = readReport(paths)
   if (json) {
-    await printJson(toMetrics(merged))
+    await printJson({ ...toMetrics(merged), ...merged.hangs.length > 0 && { hangs: merged.hangs } })
     await say(merged.notes)
   } else {
     await print(reportText(merged))

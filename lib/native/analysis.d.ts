@@ -1,6 +1,6 @@
 // What the binary makes of recordings (src/recording/report.rs and src/compare).
 
-import type { Blocker, Phase, Stall } from '../../index'
+import type { Blocker, Frame, Phase, Stall } from '../../index'
 import type { Features, Figures } from './index'
 
 /** A stretch of wall-clock time, over all threads that were recorded in it. Rates are for one thread. */
@@ -18,11 +18,26 @@ export interface Point {
   longestDrainMs: number | null
 }
 
+/** A block that reached `hangAfterMs`, or of a second or more that its recording ends in. */
+export interface Hang {
+  pid: number
+  threadId: number
+  startedAt: number
+  /** When the recording last saw it. If it ended, its stall has the whole length. */
+  blockedMs: number
+  /** If not, its time is in no other figure. */
+  ended: boolean
+  phase: Phase | null
+  stack: Frame[] | null
+}
+
 export interface Report {
   figures: Figures
   /** What every interval measured. */
   features: Features
   stallsByCause: Record<NonNullable<Stall['cause']>, number>
+  /** Longest first, at most 32. */
+  hangs: Hang[]
   runs: number
   intervals: number
   nodeVersions: string[]

@@ -1,8 +1,14 @@
 'use strict'
 
-const { dirname } = require('node:path')
+const { basename, dirname } = require('node:path')
 const { threadId } = require('node:worker_threads')
 const { featuresToTry } = require('../config/features')
+
+/** The name of the entry file. After `-e`, `argv` has only the user's own arguments, which stay out of recordings. */
+function script () {
+  const isEvaluated = process.execArgv.some((flag) => /^(-[ep]+|--eval|--print)(=|$)/.test(flag))
+  return isEvaluated || typeof process.argv[1] !== 'string' ? null : Buffer.from(basename(process.argv[1])).toString()
+}
 
 /**
  * The configuration as src/monitor/settings.rs reads it.
@@ -26,7 +32,7 @@ function nativeSettings (config, listeners, rules) {
     ownDirectory: `${dirname(dirname(__dirname))}/`,
     record: config.record,
     recordIntervalMs: config.recordIntervalMs,
-    origin: { pid: process.pid, threadId, node: process.versions.node, labels: config.labels },
+    origin: { pid: process.pid, threadId, node: process.versions.node, script: script(), labels: config.labels },
   })
 }
 

@@ -11,13 +11,12 @@ mod watchdog;
 
 use std::sync::Arc;
 
-use crate::model::incident::{RECENT_STALLS, Stall};
+use crate::model::incident::{Block, RECENT_STALLS, Stall};
 use crate::model::live::Live;
 use crate::model::message::{LongIteration, LongTask, Message};
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
-use crate::model::stack::Stack;
 use crate::model::to_ms;
 use crate::probe::outbox::Inbox;
 use crate::profile::blame::Findings;
@@ -44,16 +43,9 @@ pub struct Limits {
 }
 
 #[derive(Debug)]
-pub struct Hang {
-    pub blocked: u64,
-    pub phase: Option<Phase>,
-    pub stack: Option<Arc<Stack>>,
-}
-
-#[derive(Debug)]
 pub enum Event {
     Stall(Arc<Stall>),
-    Hang(Hang),
+    Hang(Block),
     /// JavaScript is to say what it knows of this request.
     Question(RequestToken),
 }
@@ -187,17 +179,27 @@ impl Aggregator {
     pub fn watch(&mut self, watched: &impl Watched) -> u64 {
         let now = watched.now();
         let sample_in = self.profiler.sample(watched, &self.live, self.seen.known_busy_since());
-        if let Some(blocked) = self.watchdog.note(now, &self.seen, self.limits.hang) {
-            let stack = self
-                .live
-                .task_since
-                .instant()
-                .or(self.seen.busy_since)
-                .and_then(|since| self.profiler.running_stack(since, now));
-            let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
-            self.events.push(Event::Hang(Hang { blocked, phase, stack }));
+        if self.watchdog.note(now, &self.seen, self.limits.hang) {
+            self.events.extend(self.block(now).map(Event::Hang));
         }
         self.watchdog.plan(watched.now(), self.limits, sample_in)
+    }
+
+    /// The iteration under way, if it has been busy for long enough to be news.
+    pub fn block(&self, now: u64) -> Option<Block> {
+        let (since, is_hang) = self.watchdog.block(now)?;
+        let stack = self.profiler.running_stack(self.live.task_since.instant().unwrap_or(since), now);
+        let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
+        let started_at = self.epoch_offset_ms + to_ms(since);
+        Some(Block { started_at, blocked: now.saturating_sub(since), is_hang, phase, stack })
+    }
+
+    pub fn is_blocked(&self, now: u64) -> bool {
+        self.watchdog.block(now).is_some()
+    }
+
+    pub fn has_hung(&self) -> bool {
+        self.watchdog.has_hung()
     }
 
     pub fn publish(&mut self, watched: &impl Watched) {
@@ -210,6 +212,7 @@ impl Aggregator {
         self.thread_pool.write_to(draft);
         draft.counters.storms += self.sampled_storms;
         (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
+        draft.counters.task_squares = self.live.task_squares.get();
         self.profiler.write_to(draft);
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);

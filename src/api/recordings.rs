@@ -10,7 +10,8 @@ use serde_json::json;
 use super::{failed, from_json, to_json};
 use crate::alerts::route_figures::typical_route_figure;
 use crate::model::metrics::Figures;
-use crate::recording::read::{Reader, read_paths};
+use crate::recording::paths::read_paths;
+use crate::recording::read::Reader;
 use crate::recording::report::Report;
 
 fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {

@@ -71,7 +71,7 @@ pub fn compare(readers: [&Reader; 2]) -> Comparison {
 
     let mut warnings = wording::warnings(merges, spans, &units, verdict);
     for (side, reader) in ["Before", "After"].into_iter().zip(readers) {
-        warnings.extend(notes(reader).into_iter().map(|note| format!("{side}: {note}")));
+        warnings.extend(notes(&reader.merge, &reader.skipped).into_iter().map(|note| format!("{side}: {note}")));
     }
     let evidence = SampleSizes { unit, before: units[0].len(), after: units[1].len() };
     Comparison { verdict, summary, warnings, evidence, changes, new_blockers }

@@ -68,6 +68,18 @@ impl<S> Stall<S> {
     }
 }
 
+/// An iteration that is still busy.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Epoch milliseconds, the same each time that it is looked at.
+    pub started_at: f64,
+    pub blocked: u64,
+    /// It has reached `hangAfterMs`.
+    pub is_hang: bool,
+    pub phase: Option<Phase>,
+    pub stack: Option<Arc<Stack>>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Blocker<S = Arc<Stack>> {

@@ -92,6 +92,8 @@ pub struct Live {
     pub starved: Gauge,
     /// All time in tasks that were too short to be sent on their own, without GC.
     pub short_task_time: Gauge,
+    /// See `Counters::task_squares`.
+    pub task_squares: Gauge,
     sampler_fault: AtomicU8,
     features: AtomicU16,
     pub lost: [Lost; Kind::COUNT],

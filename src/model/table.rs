@@ -71,12 +71,19 @@ pub struct Counters {
     pub starved: u64,
     #[serde(default, rename = "unroutedNs")]
     pub unrouted: u64,
+    /// The sum of each task's squared length in microseconds, without GC and starved time.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub task_squares: u64,
     #[serde(skip)]
     pub stalls: u64,
     #[serde(skip)]
     pub stalled: u64,
     #[serde(skip)]
     pub stalls_by_cause: [u64; Cause::ALL.len()],
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Counters {
@@ -91,6 +98,7 @@ impl Counters {
             cpu: with(self.cpu, other.cpu),
             starved: with(self.starved, other.starved),
             unrouted: with(self.unrouted, other.unrouted),
+            task_squares: with(self.task_squares, other.task_squares),
             stalls: with(self.stalls, other.stalls),
             stalled: with(self.stalled, other.stalled),
             stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),

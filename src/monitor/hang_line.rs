@@ -6,15 +6,15 @@ use serde_json::{Map, Value, json};
 
 use super::output_file::OutputFile;
 use super::settings::Output;
-use crate::aggregate::Hang;
 use crate::host::Descriptor;
+use crate::model::incident::Block;
 use crate::model::to_ms;
 use crate::recording::format::Origin;
 
 /// What loggers add to every line, as in lib/logging/loggers.js.
 const LINE_FIELDS: [&str; 7] = ["level", "message", "msg", "time", "timestamp", "v", "labels"];
 
-pub fn format(hang: &Hang, origin: &Origin, epoch_ms: f64) -> String {
+pub fn format(hang: &Block, origin: &Origin, epoch_ms: f64) -> String {
     let fields = [
         ("event", json!("loopscope.hang")),
         ("pid", json!(origin.pid)),

@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::output_file::OutputFile;
 use super::settings::RecordTarget;
+use crate::model::incident::Block;
 use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
 use crate::recording::format::{Origin, Record};
+use crate::recording::hangs::RecordedBlock;
 
 /// More than the writer queues, so profiles are joined only once lines are being refused.
 const MOST_WAITING: usize = 8;
@@ -70,14 +72,15 @@ impl RecordingWriter {
     }
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
-    pub fn write_up_to(&self, snapshot: Arc<Snapshot>, origin: Origin) -> io::Result<()> {
+    pub fn write_up_to(&self, snapshot: Arc<Snapshot>, origin: Origin, block: Option<Block>) -> io::Result<()> {
         let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
         self.take_profiles(&snapshot).into_iter().for_each(|(_, profile)| position.profile.absorb(profile));
-        if snapshot.elapsed() <= position.written.elapsed() && (position.seq > 0 || position.written.elapsed() > 0) {
+        let has_begun = position.seq > 0 || position.written.elapsed() > 0;
+        if block.is_none() && has_begun && snapshot.elapsed() <= position.written.elapsed() {
             return Ok(());
         }
-        let line =
-            Record::of(snapshot.since(&position.written), &position.profile, &self.run, position.seq, origin).to_line();
+        let record = Record::of(snapshot.since(&position.written), &position.profile, &self.run, position.seq, origin);
+        let line = Record { block: block.as_ref().map(RecordedBlock::of), ..record }.to_line();
         let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };
         // If this fails, so does the append, with an error that names the path.
         let _ = self.directory.as_ref().map(std::fs::create_dir_all);

@@ -39,6 +39,8 @@ pub struct State {
     knows_sampler_fault: bool,
     hang_writer: Writer,
     recording: Schedule,
+    /// The last line said that the loop is blocked, and whether that is a hang.
+    recorded_block: Option<bool>,
     /// The recorder that the side thread last saw, to be finished if another has taken its place.
     recorder: Option<Arc<RecordingWriter>>,
     record_writer: Writer,
@@ -48,6 +50,14 @@ impl State {
     fn adopt(&mut self, settings: &Settings) {
         self.aggregator.limits = settings.limits();
         self.aggregator.profiler.map_sources = settings.map_sources;
+    }
+
+    /// A hung process may be killed before its next line is due, and one that has recovered must not look hung.
+    fn has_news_of_block(&self, now: u64) -> bool {
+        match (self.recorded_block, self.aggregator.has_hung()) {
+            (Some(false), false) => !self.aggregator.is_blocked(now),
+            (recorded, has_hung) => recorded.unwrap_or(false) != has_hung,
+        }
     }
 }
 
@@ -81,6 +91,7 @@ impl SideThread {
                 knows_sampler_fault: false,
                 hang_writer,
                 recording: Schedule::default(),
+                recorded_block: None,
                 recorder: None,
                 record_writer: Writer::new("record", notices.clone()),
             }),
@@ -136,7 +147,8 @@ impl SideThread {
         state.aggregator.thread_pool.add(pool.and_then(ThreadPool::read));
         let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
-            state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)));
+            state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))
+                || (settings.record.is_some() && state.has_news_of_block(now));
         if stalled || log_is_due || record_is_due || now >= state.published_at + PUBLISH_EVERY {
             self.publish(state);
         }
@@ -183,6 +195,8 @@ impl SideThread {
         for (recorder, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
             let (snapshot, origin) =
                 (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            let block = state.aggregator.block(self.remote.now()).filter(|_| line == Line::Interval);
+            state.recorded_block = block.as_ref().map(|block| block.is_hang);
             let profile = state.aggregator.profiler.take_profile();
             if state.aggregator.profiler.map_sources {
                 // Maps may have been turned on since these were sampled.
@@ -192,7 +206,7 @@ impl SideThread {
             let wait_for_maps = state.mapping.waiter(&self.stopping);
             let write = move || {
                 wait_for_maps();
-                let outcome = recorder.write_up_to(snapshot, origin);
+                let outcome = recorder.write_up_to(snapshot, origin, block);
                 if line == Line::Last {
                     recorder.file.release();
                 }

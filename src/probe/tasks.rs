@@ -12,12 +12,14 @@
 //! So a call that follows a task is its nextTick run exactly when a drain ends inside it.
 
 use super::{Clocks, Probe};
-use crate::model::MICROSECOND;
 use crate::model::message::{FEW_MICROTASKS, Kind, LONG_TASK, LongTask, MANY_MICROTASKS, Message, Task};
 use crate::model::series::{Phase, Series};
+use crate::model::{MICROSECOND, SECOND};
 
 /// Without the microtask count, only its length tells a drain with work from an empty one.
 const SHORTEST_UNCOUNTED_DRAIN: u64 = 10 * MICROSECOND;
+/// Keeps a sum of squares far from its limit.
+const LONGEST_SQUARED: u64 = 10 * SECOND;
 
 /// An instant, with all GC time before it.
 #[derive(Clone, Copy, Default)]
@@ -300,8 +302,11 @@ impl<C: Clocks> Probe<C> {
             self.work.longest = (task.start, duration);
             (self.work.in_microtasks, self.work.in_next_tick) = (task.in_microtasks, task.in_next_tick);
         }
+        let own_time = duration.saturating_sub(task.in_gc + task.starved);
+        let squares = &self.live().task_squares;
+        squares.set(squares.get().saturating_add((own_time.min(LONGEST_SQUARED) / MICROSECOND).pow(2)));
         if duration < LONG_TASK {
-            self.live().short_task_time.add(duration.saturating_sub(task.in_gc + task.starved));
+            self.live().short_task_time.add(own_time);
         } else if self.features.stacks {
             self.send_long_task(task, false);
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::hangs::RecordedBlock;
 use super::packing::{json_length, pack};
 use super::profile::{RecordedProfile, Unfolded};
 use super::routes::RecordedRoute;
@@ -36,6 +37,9 @@ pub struct Origin {
     pub pid: u32,
     pub thread_id: u32,
     pub node: String,
+    /// The name of the file that the process was started with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<String>,
     pub labels: BTreeMap<String, String>,
 }
 
@@ -63,7 +67,7 @@ struct RecordedFrame<'a> {
 pub struct RecordedStack<'a>(#[serde(borrow)] Vec<RecordedFrame<'a>>);
 
 impl RecordedStack<'_> {
-    fn of(stack: &Stack, depth: usize) -> Self {
+    pub(super) fn of(stack: &Stack, depth: usize) -> Self {
         let recorded = |frame: &Frame| RecordedFrame {
             function: shorten::name(&frame.function).into_owned().into(),
             file: shorten::name(&frame.file).into_owned().into(),
@@ -82,7 +86,7 @@ impl RecordedStack<'_> {
         })
     }
 
-    fn to_stack(&self, index: Option<usize>, profile: &Unfolded) -> Arc<Stack> {
+    pub(super) fn to_stack(&self, index: Option<usize>, profile: &Unfolded) -> Arc<Stack> {
         let sites = index.and_then(|index| profile.stacks.get(index)).cloned();
         Stack::new(sites.unwrap_or_else(|| self.frames().map(Site::of_frame).collect()))
     }
@@ -183,6 +187,8 @@ pub struct Record<'a> {
     pub profile: Option<RecordedProfile<'a>>,
     #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
     pub routes: Vec<RecordedRoute<'a>>,
+    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<RecordedBlock<'a>>,
 }
 
 fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIterator<Item = u64>) -> BTreeMap<K, u64> {
@@ -246,6 +252,7 @@ impl Record<'_> {
             thread_pool: RecordedPool::of(span),
             profile: None,
             routes: Vec::new(),
+            block: None,
         };
         if record.features.sampler || !stacks.is_empty() {
             let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
@@ -262,6 +269,11 @@ impl Record<'_> {
         let stalls = self.stalls.earlier.iter_mut().chain(&mut self.stalls.recent);
         let of_stalls = stalls.filter(|stall| stall.inline.stack.is_some()).map(|stall| &mut stall.stack_index);
         self.blockers.iter_mut().map(|blocker| &mut blocker.stack_index).chain(of_stalls)
+    }
+
+    /// Busy time and waiting, in nanoseconds. A line that was written in the middle of a block has none.
+    pub fn elapsed(&self) -> u64 {
+        self.counters.wait.saturating_add(self.series.get(&Series::Busy).map_or(0, |busy| busy.total))
     }
 
     pub fn to_line(&self) -> String {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::format::Record;
+use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::profile::{RecordedProfile, Unfolded};
 use super::routes::{MergedRoutes, RouteShares};
@@ -74,6 +75,7 @@ pub struct Merge {
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
     charges: BTreeMap<FunctionId, (Charge, RouteShares)>,
+    hangs: Hangs,
     routes: MergedRoutes,
     /// Some blockers come from lines that do not say where a function begins.
     has_startless_blockers: bool,
@@ -147,7 +149,10 @@ impl Merge {
         }
         let slice = Slice::of(record, &self.decoded[Series::Busy as usize]);
         self.run_slices[run.index].absorb(&slice);
-        self.timeline.add(record.from, record.to, &slice);
+        if record.block.is_none() || record.elapsed() > 0 {
+            self.timeline.add(record.from, record.to, &slice);
+        }
+        self.hangs.add(record);
         self.add_totals(record);
         self.routes.add(&record.routes);
         self.add_incidents(record, &profile);
@@ -161,6 +166,10 @@ impl Merge {
         record.run.len() <= LONGEST_RUN_ID
             && instants.contains(&record.from)
             && instants.contains(&record.to)
+            && record
+                .block
+                .iter()
+                .all(|block| instants.contains(&block.started_at) && instants.contains(&block.blocked_ms))
             && record.thread_pool.iter().all(|pool| self.thread_pool.decode(pool, &mut self.decoder))
             && self.routes.decode(&record.routes, &mut self.decoder)
             && record.series.iter().all(|(&series, recorded)| {
@@ -231,6 +240,20 @@ impl Merge {
             charges.sort_by_key(|(_, (charge, _))| std::cmp::Reverse(charge.total));
             self.charges = charges.into_iter().take(MOST_CHARGES / 2).collect();
         }
+    }
+
+    pub fn hangs(&self) -> Vec<Hang> {
+        self.hangs.list(|run| self.runs.get(run)?.seen.values().next_back().copied())
+    }
+
+    /// Each occupied bucket's index and count, in the record that was added last.
+    pub fn latest_buckets(&self, series: Series) -> &[(usize, u64)] {
+        &self.decoded[series as usize]
+    }
+
+    /// Likewise for the duration of each of its routes.
+    pub fn latest_route_buckets(&self) -> &[Vec<(usize, u64)>] {
+        &self.routes.decoded
     }
 
     pub fn features(&self) -> Features {

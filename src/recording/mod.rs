@@ -1,13 +1,15 @@
 //! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
 
 pub mod format;
+pub mod hangs;
 mod hdr;
 pub mod merge;
 mod packing;
+pub mod paths;
 mod profile;
 pub mod read;
 pub mod report;
-mod routes;
+pub mod routes;
 mod shorten;
 pub mod slices;
 mod thread_pool;

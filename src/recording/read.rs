@@ -1,9 +1,6 @@
-//! Streams recordings, as they come back from log pipelines and editors, into one merge.
+//! Finds the records in text as it comes back from log pipelines and editors.
 
-use std::cell::Cell;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -14,14 +11,15 @@ use super::format::{FORMAT, LINE_START, Record, VERSION};
 use super::merge::{Merge, Outcome};
 
 pub const LONGEST_LINE: usize = 4 << 20;
-const REFORMATTED: &str = "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
+pub(super) const REFORMATTED: &str =
+    "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
 /// Ends the one refusal that also holds for a file inside a directory.
-const UPGRADE: &str = "upgrade loopscope";
+pub(super) const UPGRADE: &str = "upgrade loopscope";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const LINES_PER_PROGRESS: u64 = 512;
 
 /// What was read but not merged.
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Skipped {
     pub foreign_lines: u64,
@@ -51,7 +49,7 @@ impl Skipped {
         self.first_damaged.get_or_insert_with(|| format!("{name}:{line}"));
     }
 
-    fn note_unreadable(&mut self, reason: String) {
+    pub(super) fn note_unreadable(&mut self, reason: String) {
         self.unreadable += 1;
         self.first_unreadable.get_or_insert(reason);
     }
@@ -117,13 +115,35 @@ fn is_reformatted(line: &[u8]) -> bool {
         || (line.starts_with(b"[{") && memmem::find(line, br#""format":"loopscope""#).is_some())
 }
 
-#[derive(Default)]
-pub struct Reader {
-    pub merge: Merge,
-    pub skipped: Skipped,
+/// Where records go. One that is of no interest counts as merged.
+pub trait Sink {
+    fn add(&mut self, record: &Record) -> Outcome;
 }
 
-impl Reader {
+impl Sink for Merge {
+    fn add(&mut self, record: &Record) -> Outcome {
+        Merge::add(self, record)
+    }
+}
+
+pub struct Reader<S = Merge> {
+    pub merge: S,
+    pub skipped: Skipped,
+    /// Whole records, repeated ones included.
+    pub(super) records: u64,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self::new(Merge::default())
+    }
+}
+
+impl<S: Sink> Reader<S> {
+    pub fn new(merge: S) -> Self {
+        Self { merge, skipped: Skipped::default(), records: 0 }
+    }
+
     /// Returns the number of whole records, repeated ones included.
     pub fn read(&mut self, name: &str, mut source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
         let mut magic = Vec::new();
@@ -137,7 +157,7 @@ impl Reader {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut text = BufReader::with_capacity(1 << 16, text);
 
-        let (mut line, mut records) = (Vec::new(), 0);
+        let (mut line, records_before) = (Vec::new(), self.records);
         for number in 1.. {
             line.clear();
             match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
@@ -150,7 +170,7 @@ impl Reader {
                         LONGEST_LINE >> 20
                     ));
                 }
-                Ok(_) => records += self.read_line(name, number, line.trim_ascii())?,
+                Ok(_) => self.read_line(name, number, line.trim_ascii())?,
                 // A cut or damaged archive: what came before the damage still counts.
                 Err(error) if is_gzip && error.raw_os_error().is_none() => {
                     self.skipped.note_damage(name, number);
@@ -163,7 +183,7 @@ impl Reader {
                 progress();
             }
         }
-        Ok(records)
+        Ok(self.records - records_before)
     }
 
     fn merge_record(&mut self, text: &[u8]) -> Option<Outcome> {
@@ -181,13 +201,12 @@ impl Reader {
         Some(outcome)
     }
 
-    fn read_line(&mut self, name: &str, number: u64, line: &[u8]) -> Result<u64, String> {
-        let mut records = 0;
+    fn read_line(&mut self, name: &str, number: u64, line: &[u8]) -> Result<(), String> {
         for piece in pieces(line).into_iter().filter(|piece| !piece.is_empty()) {
             match self.merge_record(piece).or_else(|| self.merge_known_parts(piece)) {
-                Some(Outcome::Merged) => records += 1,
+                Some(Outcome::Merged) => self.records += 1,
                 Some(Outcome::Duplicate) => {
-                    records += 1;
+                    self.records += 1;
                     self.skipped.duplicates += 1;
                 }
                 Some(Outcome::Damaged) => self.skipped.note_damage(name, number),
@@ -205,83 +224,6 @@ impl Reader {
                 },
             }
         }
-        Ok(records)
+        Ok(())
     }
-}
-
-/// The files under a directory in name order, without hidden ones and without following links to directories.
-fn files_under(path: &Path, files: &mut Vec<PathBuf>, skipped: &mut Skipped) -> io::Result<()> {
-    let mut entries = std::fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        let path = entry.path();
-        let listed = entry.file_type().and_then(|kind| match kind.is_dir() {
-            true => files_under(&path, files, skipped),
-            false => path.metadata().map(|target| files.extend(target.is_file().then(|| path.clone()))),
-        });
-        if let Err(error) = listed {
-            skipped.note_unreadable(format!("{}: {error}", path.display()));
-        }
-    }
-    Ok(())
-}
-
-struct Counted<'a>(File, &'a Cell<u64>);
-
-impl Read for Counted<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&length| self.1.set(self.1.get() + length as u64))
-    }
-}
-
-/// Merges recordings and directories of them. `progress` is told the share of the bytes that has been read.
-pub fn read_paths(paths: &[PathBuf], progress: &mut dyn FnMut(f64)) -> Result<Reader, String> {
-    let failed = |path: &Path, error: io::Error| format!("{}: {error}", path.display());
-    let (mut reader, mut listed, mut size) = (Reader::default(), Vec::new(), 0);
-    for path in paths {
-        let mut files = Vec::new();
-        match path.metadata().map_err(|error| failed(path, error))?.is_dir() {
-            true => files_under(path, &mut files, &mut reader.skipped).map_err(|error| failed(path, error))?,
-            false => files.push(path.clone()),
-        }
-        size += files.iter().map(|file| file.metadata().map_or(0, |metadata| metadata.len())).sum::<u64>();
-        listed.push((path, files));
-    }
-
-    let bytes_read = Cell::new(0);
-    let mut report = || progress((bytes_read.get() as f64 / size.max(1) as f64).min(1.0));
-    for (path, files) in listed {
-        let reformatted_earlier = reader.skipped.reformatted_records;
-        let (mut records, damaged_earlier) = (0, reader.skipped.first_damaged.take());
-        for file in &files {
-            let taken = |reader: &Reader| reader.merge.intervals + reader.skipped.duplicates;
-            let (foreign_before, taken_before) = (reader.skipped.foreign_lines, taken(&reader));
-            let outcome = File::open(file)
-                .map_err(|error| failed(file, error))
-                .and_then(|source| reader.read(&file.display().to_string(), Counted(source, &bytes_read), &mut report));
-            let found = taken(&reader) - taken_before;
-            if let Err(reason) = outcome {
-                if file == path || reason.ends_with(UPGRADE) {
-                    return Err(reason);
-                }
-                reader.skipped.note_unreadable(reason);
-            } else if found == 0 {
-                reader.skipped.other_files += 1;
-                reader.skipped.foreign_lines = foreign_before;
-            }
-            records += found;
-            report();
-        }
-        if records == 0 && reader.skipped.reformatted_records > reformatted_earlier {
-            return Err(format!("{}: its records were {REFORMATTED}", path.display()));
-        }
-        if records == 0 {
-            let damage = reader.skipped.first_damaged.as_ref();
-            let hint = damage.map_or(String::new(), |at| format!("; the one at {at} is damaged or cut"));
-            let unread = reader.skipped.first_unreadable.as_ref().map_or(String::new(), |reason| format!("; {reason}"));
-            return Err(format!("{}: no loopscope records were found{hint}{unread}", path.display()));
-        }
-        reader.skipped.first_damaged = damaged_earlier.or(reader.skipped.first_damaged.take());
-    }
-    Ok(reader)
 }

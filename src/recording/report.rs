@@ -7,6 +7,8 @@ use serde::Serialize;
 use crate::model::incident::Cause;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::{MILLISECOND, SECOND, to_ms};
+use crate::recording::hangs::Hang;
+use crate::recording::merge::Merge;
 use crate::recording::read::{Reader, Skipped};
 use crate::recording::slices::Slice;
 
@@ -59,6 +61,7 @@ pub struct Report<'a> {
     figures: serde_json::Value,
     features: Features,
     stalls_by_cause: BTreeMap<Cause, u64>,
+    hangs: Vec<Hang>,
     runs: usize,
     intervals: u64,
     node_versions: &'a BTreeSet<String>,
@@ -69,19 +72,22 @@ pub struct Report<'a> {
     curves: Curves,
 }
 
-pub fn notes(reader: &Reader) -> Vec<String> {
+pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<String> {
     let mixed = "The intervals were recorded at different `detail`; only what all of them measured is shown.";
     let unsampled = "Some intervals were recorded without a profile, so there are no hotspots.";
     let unrouted = "Some intervals were recorded without routes, so the routes' figures are left out.";
-    let merge = &reader.merge;
     let note = merge.mixed_detail.then_some(mixed).or(merge.mixed_sampling.then_some(unsampled));
     let notes = note.into_iter().chain(merge.mixed_routes.then_some(unrouted));
-    reader.skipped.describe().into_iter().chain(notes.map(str::to_owned)).collect()
+    skipped.describe().into_iter().chain(notes.map(str::to_owned)).collect()
 }
 
 impl<'a> Report<'a> {
     pub fn of(reader: &'a Reader) -> Self {
-        let (merge, snapshot) = (&reader.merge, reader.merge.snapshot());
+        Self::new(&reader.merge, &reader.skipped)
+    }
+
+    pub fn new(merge: &'a Merge, skipped: &'a Skipped) -> Self {
+        let snapshot = merge.snapshot();
         let (span, features) = (snapshot.whole(), snapshot.features);
         // From the minimum to 99.99%, ten points to each nine.
         let quantiles: [f64; CURVE_POINTS] = std::array::from_fn(|point| 1.0 - 0.1f64.powf(point as f64 / 10.0));
@@ -96,12 +102,13 @@ impl<'a> Report<'a> {
             figures: span.to_json(),
             features,
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
+            hangs: merge.hangs(),
             runs: merge.runs(),
             intervals: merge.intervals,
             node_versions: &merge.node_versions,
             labels: &merge.labels,
-            skipped: &reader.skipped,
-            notes: notes(reader),
+            skipped,
+            notes: notes(merge, skipped),
             timeline: timeline.slices().map(|(at, slice)| Point::new(at, slice, features)).collect(),
             curves: Curves {
                 quantiles: quantiles.to_vec(),

@@ -22,12 +22,12 @@ const MOST_ROUTES_OF_A_BLOCKER: usize = 16;
 #[serde(rename_all = "camelCase")]
 pub struct RecordedRoute<'a> {
     #[serde(borrow)]
-    route: Cow<'a, str>,
-    errors: u64,
-    loop_ns: u64,
+    pub route: Cow<'a, str>,
+    pub errors: u64,
+    pub loop_ns: u64,
     /// Its count is the number of requests.
     #[serde(borrow)]
-    duration: RecordedSeries<'a>,
+    pub duration: RecordedSeries<'a>,
 }
 
 impl RecordedRoute<'_> {
@@ -50,7 +50,7 @@ impl RecordedRoute<'_> {
 #[derive(Default)]
 pub struct MergedRoutes {
     sums: ByRoute<RouteSum, MOST_MERGED_ROUTES>,
-    decoded: Vec<Vec<(usize, u64)>>,
+    pub(super) decoded: Vec<Vec<(usize, u64)>>,
 }
 
 impl MergedRoutes {

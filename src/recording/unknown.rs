@@ -30,6 +30,9 @@ pub fn remove_from(record: &mut Value) -> u64 {
             _ => true,
         });
     }
+    if let Some(phase) = record.pointer_mut("/block/phase").filter(|phase| is_unknown::<Phase>(phase)) {
+        phase.take();
+    }
     let Some(Value::Array(blockers)) = record.get_mut("blockers") else { return 0 };
     blockers.extract_if(.., |blocker| is_unknown::<Phase>(&blocker["phase"])).count() as u64
 }

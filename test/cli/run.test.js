@@ -123,3 +123,11 @@ test('dies of the signal that killed the program, after the report', async () =>
   assert.equal((await runScript('process.kill(process.pid, "SIGKILL")')).signal, 'SIGKILL')
   assert.equal((await cli(['run', '--', '/bin/sh', '-c', 'ulimit -c 0; kill -ABRT $$'])).code, 134)
 })
+
+test("under `npm start`, npm's own loop is left out", async () => {
+  const cwd = project({ 'package.json': '{ "scripts": { "start": "node server.js" } }', 'server.js': blocking('serve') })
+  const { code, stderr } = await cli(['run', '--record', 'run.ndjson', '--', 'npm', 'start'], { cwd })
+  assert.equal(code, 0, stderr)
+  const scripts = fs.readFileSync(path.join(cwd, 'run.ndjson'), 'utf8').trim().split('\n').map((line) => JSON.parse(line).origin.script)
+  assert.deepEqual([...new Set(scripts)], ['server.js'])
+})

@@ -39,6 +39,19 @@ function overview ({ figures, runs, intervals, nodeVersions, labels }) {
 }
 
 /** @param {Report} report */
+function hangsText ({ hangs }) {
+  if (hangs.length === 0) return []
+  const lines = hangs.slice(0, MOST_STALLS).map(({ pid, threadId, startedAt, blockedMs, ended, stack }) => {
+    const { lead, callee } = keyFrames(stack)
+    const where = lead ? ` in ${frameText(lead)}${callee ? `, calling ${callee.function}` : ''}` : ''
+    const outcome = ended ? 'It went on afterwards.' : 'The recording ends there, so no figure below has this time.'
+    return `${instant(startedAt)} UTC: pid ${pid}${threadId ? `, thread ${threadId},` : ''} hung for at least ` +
+      `${duration(blockedMs)}${where}. ${outcome}`
+  })
+  return [`Hangs: ${number(hangs.length)}`, ...indented(lines)]
+}
+
+/** @param {Report} report */
 function lagText ({ figures: { lag } }) {
   const values = [lag.meanMs, lag.p50Ms, lag.p90Ms, lag.p99Ms, lag.p999Ms, lag.maxMs]
   return table([['', 'mean', 'p50', 'p90', 'p99', 'p99.9', 'max'], ['Lag', ...values.map(duration)]])
@@ -126,9 +139,11 @@ function caveats ({ features, figures, notes }) {
 
 /** @param {Report} report */
 function reportText (report) {
-  if (report.figures.elapsedMs === 0) return sections(overview(report), ['The event loop never ran.', ...report.notes])
+  if (report.figures.elapsedMs === 0) {
+    return sections(overview(report), hangsText(report), [`The event loop never ${report.hangs.length > 0 ? 'finished a turn' : 'ran'}.`, ...report.notes])
+  }
   const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
-  const parts = [overview, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
+  const parts = [overview, hangsText, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
   return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::{LINES, figures, gzip, read};
-use crate::recording::read::{Skipped, read_paths};
+use crate::recording::paths::read_paths;
+use crate::recording::read::Skipped;
 
 fn directory(files: &[(&str, &[u8])]) -> TempDir {
     let directory = TempDir::new().unwrap();
