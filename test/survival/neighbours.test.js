@@ -78,7 +78,7 @@ async function inspect(use) {
   await app.until(() => app.reports.length === 2)
   session.close()
   const { result: blockMs, metrics, whole } = await app.result()
-  assert.equal(whole.status, 'running')
+  assert.equal(whole.status, 'running', whole.reason)
   addsUp(whole)
   const stall = onlyStall(metrics)
   covers(stall.durationMs, blockMs, 'the stall after the session')

@@ -128,17 +128,18 @@ test('children that are started under a flood get no signal, and none is blocked
   assert.deepEqual(during, [before])
 })
 
-const WITH_EXECVE = { skip: WITH_SAMPLER.skip || (!process.execve && 'this Node has no process.execve') }
-
-test('process.execve in a task that is being sampled starts the next program', WITH_EXECVE, async () => {
-  const app = launch(({ spin }) => {
-    spin(30)
-    // The kernel takes milliseconds over so many arguments, in which a signal would arrive.
-    process.execve('/bin/sh', ['sh', '-c', 'echo $#', ...Array(20_001).fill('argument')])
+// Node has had it since 22.15.
+if (process.execve) {
+  test('process.execve in a task that is being sampled starts the next program', WITH_SAMPLER, async () => {
+    const app = launch(({ spin }) => {
+      spin(30)
+      // The kernel takes milliseconds over so many arguments, in which a signal would arrive.
+      process.execve('/bin/sh', ['sh', '-c', 'echo $#', ...Array(20_001).fill('argument')])
+    })
+    await app.result()
+    assert.equal(app.stdout, '20000\n')
   })
-  await app.result()
-  assert.equal(app.stdout, '20000\n')
-})
+}
 
 test('an exit that skips every listener is clean under a flood', WITH_SAMPLER, async () => {
   const app = launch(({ spin }, gapNs) => {
