@@ -1,0 +1,99 @@
+'use strict'
+
+// Records one call of a watched method.
+
+const { callSite } = require('./call-site')
+const { originalOf, watchCallback } = require('./callbacks')
+const { nextMoment } = require('./clock')
+const { currentContext, setContext } = require('./context')
+const { endCall } = require('./ending')
+const { allFlows, flowsOf } = require('./flows')
+const { followPromise, isNativePromise } = require('./promises')
+const { followThenable, isThenable } = require('./thenables')
+
+/** @typedef {import('./types').LiveCall} LiveCall */
+
+/**
+ * @param {object} object
+ * @param {string} key
+ * @param {Function} interceptor
+ * @returns {LiveCall | null} null if no trace wants it
+ */
+function beginCall (object, key, interceptor) {
+  const context = currentContext()
+  const owners = flowsOf(context)
+  // Code that no trace started, such as a fake timer's or an older queue's, may be working for any of them.
+  const candidates = owners.length > 0 ? owners : allFlows()
+  const flows = candidates.filter(({ names }) => names.has(object))
+  if (flows.length === 0) return null
+
+  // How a collaborator uses its own methods is not the flow's order, and differs between its two styles of call.
+  const outer = context.inside?.object === object ? context.inside : null
+  if (outer && (outer.returned === 'not yet' || !outer.ended)) return null
+  const { line, indirect, byDependency } = callSite(interceptor)
+  if (byDependency && (outer || (owners.length === 0 && indirect))) return null
+
+  const began = nextMoment()
+  /** @type {LiveCall} */
+  const call = {
+    object, key, line, indirect, flows, began,
+    context: owners.length > 0 ? context : { ...context, flows: candidates, resumedAt: began.step },
+    ended: null, returned: 'not yet', takesCallback: false, startedWork: false, awaited: false,
+  }
+  for (const flow of flows) flow.calls.push(call)
+  return call
+}
+
+/** @type {(call: LiveCall, value: any) => void} */
+function followResult (call, value) {
+  if (isNativePromise(value)) {
+    // A function that it has already called was work to do, as in `transaction(work)`.
+    call.ended = null
+    call.returned = 'promise'
+    followPromise(value, call)
+  } else if (!call.ended && isThenable(value) && followThenable(value, call)) {
+    call.returned = 'thenable'
+  } else {
+    if (!call.ended && !call.takesCallback) endCall(call, 'return', false)
+    call.returned = 'value'
+  }
+}
+
+/**
+ * A call that is already over leads to whatever its caller does next.
+ * @type {(call: LiveCall, caller: import('./types').Context) => void}
+ */
+function returnToCaller (call, caller) {
+  const { after } = currentContext()
+  const isLater = after?.ended && call.ended && after.ended.step > call.ended.step
+  setContext(call.ended ? { ...caller, after: isLater ? after : call } : caller)
+}
+
+/**
+ * @param {object} object
+ * @param {string} key
+ * @param {Function} method
+ * @returns {(target: unknown, self: unknown, args: unknown[]) => unknown} a proxy's `apply` trap
+ */
+function interceptorOf (object, key, method) {
+  return function interceptor (_, self, args) {
+    const caller = currentContext()
+    const call = beginCall(object, key, interceptor)
+    if (!call) return Reflect.apply(method, self, args)
+    watchCallback(call, method, args)
+    setContext({ ...call.context, inside: call })
+    try {
+      const value = Reflect.apply(method, self, args)
+      followResult(call, value)
+      return originalOf(value)
+    } catch (error) {
+      if (!call.ended) endCall(call, 'return', true)
+      call.returned = 'value'
+      throw error
+    } finally {
+      returnToCaller(call, caller)
+    }
+  }
+}
+
+module.exports = { interceptorOf }

@@ -1,0 +1,40 @@
+import type { End, Moment } from '../../../order'
+
+/** One run of `trace()`. */
+export interface Flow {
+  /** The name that `watch` gave to each object. */
+  names: Map<object, string>
+  calls: LiveCall[]
+  onCallEnded: () => void
+}
+
+/** What led to the code that is running. Never changed once made. */
+export interface Context {
+  /** The traces whose work this is: more than one when they are nested, none for code from elsewhere. */
+  flows: Flow[]
+  /** The watched call whose implementation this is. */
+  inside: LiveCall | null
+  /** The last call whose end led here. */
+  after: LiveCall | null
+  /** The step at which the loop last resumed this code for a reason other than a watched call, or 0. */
+  resumedAt: number
+}
+
+/** A call while it is recorded. Its steps and turns are counted across all traces. */
+export interface LiveCall {
+  object: object
+  key: string
+  line: string | null
+  /** The line is in a dependency, because the stack had no frame of the application's. */
+  indirect: boolean
+  flows: Flow[]
+  context: Context
+  began: Moment
+  ended: End | null
+  returned: 'not yet' | 'value' | 'promise' | 'thenable'
+  takesCallback: boolean
+  /** It set a timer, began I/O or queued a tick. */
+  startedWork: boolean
+  /** Its caller has awaited what it returned, or called `then` on it. */
+  awaited: boolean
+}

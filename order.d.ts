@@ -1,0 +1,62 @@
+export interface TraceOptions {
+  /** The flow's collaborators by name, such as `{ sessions, directory }`. Calls of their methods are traced. */
+  watch?: Record<string, object>
+  /** How long to go on watching, at most, when the work has finished and calls are still running. Default 500. */
+  graceMs?: number
+}
+
+export interface Moment {
+  /** Counts the trace's beginnings and ends, from 0. */
+  step: number
+  /** Goes up by one when the event loop has had control since the last step. */
+  turn: number
+}
+
+/** When a call began or the work finished, and what led there. */
+export interface Start extends Moment {
+  /** The index of the last call whose end led here. */
+  after: number | null
+  /** Whether a timer, an immediate or I/O that is no watched call came in between. */
+  paused: boolean
+}
+
+export interface End extends Moment {
+  by: 'callback' | 'promise' | 'return'
+  /** Whether it ended before the method had returned. */
+  sync: boolean
+  failed: boolean
+}
+
+export interface Call {
+  /** Such as `directory.get`. */
+  name: string
+  /** Such as `src/login.js:12`, relative to the working directory. */
+  line: string | null
+  began: Start
+  /** `null` if it was still running when watching stopped. */
+  ended: End | null
+  /** Nothing took its promise, or it left work running and had no callback to tell. */
+  ignored: boolean
+}
+
+/** Plain JSON, with no arguments, results or times. */
+export interface Trace {
+  version: 1
+  /** In the order in which they began. */
+  calls: Call[]
+  finished: Start
+}
+
+export interface Difference {
+  kind: 'reordered' | 'serialized' | 'parallelized' | 'yieldsLost' | 'unawaited' | 'added' | 'missing'
+  message: string
+}
+
+/**
+ * Runs `work` and records the calls of the watched objects' methods. If `work` fails, so does this, with the same
+ * error. To trace an error path, catch inside it: `trace(() => login().catch((error) => error), { watch })`.
+ */
+export function trace<T>(work: () => T | PromiseLike<T>, options?: TraceOptions): Promise<{ result: T, trace: Trace }>
+
+/** What changed between two traces, leaving out what the timing of parallel calls explains. */
+export function differences(before: Trace, after: Trace): Difference[]
