@@ -65,22 +65,41 @@ function connected (waits) {
   return groups
 }
 
-/** @type {(group: { names: string[], waits: Wait[] }, before: Stage, after: Stage, isNew: boolean) => string} */
-function describe ({ names, waits }, before, after, isNew) {
-  const [was, is] = [entriesNamed(before, names), entriesNamed(after, names)]
-  const [mostBefore, mostAfter] = [mostAtOnce(was), mostAtOnce(is)]
-  if (isNew ? mostAfter < mostBefore : mostAfter > mostBefore) {
-    const runs = names.length > 1 ? 'run' : 'runs'
-    return `${listOf(namesOf(was))} ran ${atATime(mostBefore)}, and now ${runs} ${atATime(mostAfter)} ${where(was, is)}.`
-  }
-  const { waiter, awaited, freeWaiter, freeAwaited } = waits[0]
+/** What brings `entries` back to running `most` at once. @type {(entries: Entry[], most: number, isNew: boolean) => string} */
+function remedy (entries, most, isNew) {
+  if (most === 1) return 'Await each before the next begins.'
+  if (!isNew) return `Limit them to ${most}.`
+  return most === entries.length ? 'Start them together, as with Promise.all().' : `Let ${most} run at once.`
+}
+
+/** @type {(wait: Wait, isNew: boolean) => string} */
+function describeWait ({ waiter, awaited, freeWaiter, freeAwaited }, isNew) {
   const [waiting, free] = [[waiter, awaited], [freeWaiter, freeAwaited]]
+  const lines = isNew ? where(free, waiting) : where(waiting, free)
   if (waiter.name === awaited.name) {
-    return `${waiter.name} now waits for ${isNew ? 'more' : 'fewer'} of its earlier calls to end before the next begins ${isNew ? where(free, waiting) : where(waiting, free)}.`
+    const advice = isNew ? 'Start the next as soon as one ends, not in batches.' : 'Let the earlier ones end first.'
+    return `${waiter.name} now waits for ${isNew ? 'more' : 'fewer'} of its earlier calls to end before the next begins ${lines}. ${advice}`
   }
   return isNew
-    ? `${waiter.name} did not wait for ${awaited.name}, and now does ${where(free, waiting)}.`
-    : `${waiter.name} waited for ${awaited.name}, and now does not ${where(waiting, free)}.`
+    ? `${waiter.name} did not wait for ${awaited.name}, and now does ${lines}. Start it without awaiting ${awaited.name}.`
+    : `${waiter.name} waited for ${awaited.name}, and now does not ${lines}. Await ${awaited.name} first.`
+}
+
+/** A stage's calls of these names, with the added or missing ones that ran beside them. @type {(stage: Stage, names: string[], unpaired: Entry[]) => Entry[]} */
+function allNamed (stage, names, unpaired) {
+  const paired = entriesNamed(stage, names)
+  return [...paired, ...unpaired.filter(({ name, began, ended }) => names.includes(name) && paired.some((entry) => entry.began < ended && began < entry.ended))]
+}
+
+/** @type {(group: { names: string[], waits: Wait[] }, stages: Stage[], isNew: boolean, unpaired: Entry[][]) => string} */
+function describe ({ names, waits }, stages, isNew, unpaired) {
+  const [was, is] = stages.map((stage, side) => allNamed(stage, names, unpaired[side]))
+  const [mostBefore, mostAfter] = [mostAtOnce(was), mostAtOnce(is)]
+  // Between two single calls, who waits for whom says more than a count.
+  const isPair = names.length === 2 && was.length === 2 && is.length === 2
+  if (isPair || (isNew ? mostAfter >= mostBefore : mostAfter <= mostBefore)) return describeWait(waits[0], isNew)
+  const runs = names.length > 1 ? 'run' : 'runs'
+  return `${listOf(namesOf(was))} ran ${atATime(mostBefore)}, and now ${runs} ${atATime(mostAfter)} ${where(was, is)}. ${remedy(was, mostBefore, isNew)}`
 }
 
 /** A long loop has the same wait many times. @param {Wait[]} waits */
@@ -94,21 +113,28 @@ function distinct (waits) {
 }
 
 /**
- * @param {Wait[]} allWaits
- * @param {Stage} before
- * @param {Stage} after
- * @param {boolean} isNew whether it is `after` that has the waits
+ * @param {Wait[]} newWaits
+ * @param {Wait[]} lostWaits
+ * @param {Stage[]} stages before and after
+ * @param {Entry[][]} unpaired the added or missing calls of each side, which the stages leave out
  * @returns {Difference[]}
  */
-function describeWaits (allWaits, before, after, isNew) {
-  const waits = distinct(allWaits)
-  const swaps = waits.filter((wait) => (isNew ? isSwap(wait, after, before) : isSwap(wait, before, after)))
-  const groups = connected(waits.filter((wait) => !swaps.includes(wait)))
-  const kind = isNew ? 'serialized' : 'parallelized'
-  return [
-    ...swaps.map((wait) => swapped(wait, isNew)),
-    ...groups.map((group) => /** @type {Difference} */ ({ kind, message: describe(group, before, after, isNew) })),
-  ]
+function describeWaits (newWaits, lostWaits, [before, after], unpaired) {
+  const changes = [true, false].map((isNew) => {
+    const waits = distinct(isNew ? newWaits : lostWaits)
+    const swaps = waits.filter((wait) => (isNew ? isSwap(wait, after, before) : isSwap(wait, before, after)))
+    return { isNew, swaps, groups: connected(waits.filter((wait) => !swaps.includes(wait))) }
+  })
+  // Calls that now run more or fewer at once change places as a result, which would only bury the cause.
+  const regrouped = new Set(changes.flatMap(({ groups }) => groups.flatMap(({ names }) => names)))
+  const isResult = (/** @type {Wait} */ { waiter, awaited }) => waiter.async && awaited.async && regrouped.has(waiter.name)
+  return changes.flatMap(({ isNew, swaps, groups }) => [
+    ...swaps.filter((wait) => !isResult(wait)).map((wait) => swapped(wait, isNew)),
+    ...groups.map((group) => /** @type {Difference} */ ({
+      kind: isNew ? 'serialized' : 'parallelized',
+      message: describe(group, [before, after], isNew, unpaired),
+    })),
+  ])
 }
 
 module.exports = { describeWaits, reordered }

@@ -2,56 +2,11 @@
 
 // Calls that were added or went missing.
 
-const { FINISH, byName, finishOf, runningAt } = require('./entries')
-const { replay } = require('./replay')
-const { stageOf } = require('./stages')
+const { timingExplains } = require('./cut-short')
+const { FINISH, byName, finishOf } = require('./entries')
 const { times, where } = require('./wording')
 
 /** @typedef {import('./types').Entry} Entry */
-
-/**
- * When a flow may have stopped starting calls with some still running: at a failure, or else at its finish.
- * @param {Entry[]} entries
- */
-function stopOf (entries) {
-  const failures = entries.filter(({ call }) => call.ended?.failed).sort((a, b) => a.ended - b.ended)
-  return (failures.find(({ ended }) => runningAt(entries, ended).length > 0) ?? failures.at(-1) ?? finishOf(entries)).ended
-}
-
-/** @type {(entries: Entry[], step: number) => string} */
-function endedBy (entries, step) {
-  const ended = entries.filter((entry) => entry.async && entry.ended <= step)
-  return String([...byName(ended)].map(([name, { length }]) => `${name} ${length}`).sort())
-}
-
-/** How many calls of a name `more` began without any call that `fewer` had running at `step`. @type {(more: Entry[], fewer: Entry[], step: number) => (name: string) => number} */
-function owedAt (more, fewer, step) {
-  const unfinished = fewer.filter((entry) => entry.async && entry.released < step && entry.ended >= step)
-  const owedBefore = replay(stageOf(fewer), unfinished, () => Infinity, stageOf(more))
-  return (name) => more.filter((entry) => entry.name === name && entry.began < owedBefore).length
-}
-
-/**
- * How far a flow gets before an error stops it, or before watching stops, depends on timing.
- * @type {(more: Entry[], fewer: Entry[]) => (name: string, count: number) => boolean}
- */
-function timingExplains (more, fewer) {
-  const [moreStop, fewerStop] = [stopOf(more), stopOf(fewer)]
-  const stoppedSooner = runningAt(fewer, fewerStop).length > 0 && endedBy(more, moreStop) !== endedBy(fewer, fewerStop)
-  const owed = owedAt(more, fewer, stoppedSooner ? fewerStop : Infinity)
-  return (name, count) => {
-    if (owed(name) > count) return false
-    if (!stoppedSooner || fewer.some((entry) => entry.name === name && entry.released >= fewerStop)) return true
-    // It goes on after the stop in one trace, where the other had the same chance and did not.
-    const chances = new Set(fewer.filter(({ ended }) => ended >= fewerStop && ended < Infinity).map(outcomeOf))
-    return !more.some((entry) => entry.name === name && entry.cause && entry.released >= moreStop && chances.has(outcomeOf(entry.cause)))
-  }
-}
-
-/** @param {Entry} entry */
-function outcomeOf ({ name, call }) {
-  return `${name} ${call.ended?.failed}`
-}
 
 /**
  * The calls of `longer` that have no counterpart in `shorter`, judged by what began before each.
@@ -71,13 +26,31 @@ function surplusOf (longer, shorter, positions) {
   return surplus
 }
 
-/** @type {(name: string, before: Entry[], after: Entry[], surplus: Entry[], failure?: Entry) => string} */
-function describe (name, before, after, surplus, failure) {
-  const lines = where(before, after)
-  const since = failure ? ` The ${after.length > before.length ? 'added' : 'missing'} ${surplus.length > 1 ? 'calls come' : 'call comes'} after ${failure.name} fails.` : ''
-  if (before.length === 0) return `${name} was not called, and now is called ${times(after.length)} ${lines}.${since}`
-  if (after.length > 0) return `${name} was called ${times(before.length)}, and now is called ${times(after.length)} ${lines}.${since}`
-  return `${name} was called ${times(before.length)}, and now is not called ${lines}.${since || ' A call through a reference taken before trace() is not seen.'}`
+/** The failure that led to `entry`, or that ended the flow before it. Others were handled, and explain nothing. @type {(entry: Entry, entries: Entry[]) => Entry | undefined} */
+function failureBefore (entry, entries) {
+  const suspects = [entry.previous, entry.cause, finishOf(entries).cause]
+  return suspects.find((suspect) => suspect?.call.ended?.failed && suspect.ended < entry.began) ?? undefined
+}
+
+/** Why a method may be missing altogether. @type {(name: string, beforeNames: Map<string, Entry[]>, afterNames: Map<string, Entry[]>) => string} */
+function absenceHint (name, beforeNames, afterNames) {
+  const newcomers = [...afterNames].filter(([other, { length }]) => !beforeNames.has(other) && length === beforeNames.get(name)?.length)
+  const [heir] = newcomers.find(([other]) => other.startsWith(name)) ?? (newcomers.length === 1 ? newcomers[0] : [])
+  return heir
+    ? `If ${heir} replaces it, give their calls one name in the traces.`
+    : 'Either the flow no longer gets there, or it took the method before trace() began and must be loaded inside it.'
+}
+
+/** @type {(name: string, before: Entry[], after: Entry[]) => string} */
+function describe (name, before, after) {
+  const was = before.length > 0 ? `was called ${times(before.length)}` : 'was not called'
+  const is = after.length > 0 ? `is called ${times(after.length)}` : 'is not called'
+  return `${name} ${was}, and now ${is} ${where(before, after)}.`
+}
+
+/** @type {(kind: 'added' | 'missing', failure: Entry) => string} */
+function failureHint (kind, { name }) {
+  return kind === 'added' ? `The flow now goes on after ${name} fails: stop at the error.` : `The flow went on after ${name} failed: use catch or finally.`
 }
 
 /**
@@ -104,8 +77,9 @@ function compareCounts (before, after) {
     if (explains[kind](name, shorter.length)) continue
     const surplus = surplusOf(longer, shorter, positions)
     for (const { call } of surplus) result.unpaired.add(call)
-    const failure = entries.find(({ call, ended }) => call.ended?.failed && ended < surplus[0].began)
-    result.differences.push({ kind, message: describe(name, was, is, surplus, failure) })
+    const failure = failureBefore(surplus[0], entries)
+    const hint = failure ? failureHint(kind, failure) : is.length === 0 && absenceHint(name, beforeNames, afterNames)
+    result.differences.push({ kind, message: describe(name, was, is) + (hint ? ` ${hint}` : '') })
   }
   return result
 }

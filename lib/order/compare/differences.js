@@ -3,6 +3,7 @@
 const { describeWaits } = require('./concurrency')
 const { compareCounts } = require('./counts')
 const { FINISH, entriesOf } = require('./entries')
+const { hasSharedMethod, namedBySite } = require('./sites')
 const { commonStages } = require('./stages')
 const { syncCallsReordered } = require('./sync-order')
 const { newlyAwaitedCalls, unawaitedCalls } = require('./unawaited')
@@ -11,18 +12,23 @@ const { waitsOnlyIn } = require('./waits')
 const { yieldsLost } = require('./yields')
 
 /** @typedef {import('../../../order').Trace} Trace */
+/** @typedef {import('../../../order').Difference} Difference */
+
+const NOTHING_SEEN = 'loopscope: neither trace has a call, so no difference can show. Name the collaborators in `watch`. ' +
+  'If the flow takes their methods when it loads, as with destructuring or promisify(), load it inside trace().'
 
 /** @param {import('./types').Wait} wait */
 function isBetweenCalls ({ waiter }) {
   return waiter.name !== FINISH
 }
 
-/** @type {(before: Trace, after: Trace) => import('../../../order').Difference[]} */
-function differences (beforeTrace, afterTrace) {
-  const traces = [checkedTrace(beforeTrace, 'before'), checkedTrace(afterTrace, 'after')]
-  const counts = compareCounts(entriesOf(traces[0]), entriesOf(traces[1]))
+/** @type {(traces: Trace[]) => Difference[]} */
+function compare (traces) {
+  const whole = traces.map((trace) => entriesOf(trace))
+  const counts = compareCounts(whole[0], whole[1])
   // An added or missing call is reported once, and not again as a change to what its neighbours wait for.
   const [before, after] = traces.map((trace) => entriesOf(trace, counts.unpaired))
+  const unpaired = whole.map((entries) => entries.filter(({ call }) => counts.unpaired.has(call)))
   const stages = commonStages(before, after).map(([was, is]) => {
     return { was, is, newWaits: waitsOnlyIn(is, was), lostWaits: waitsOnlyIn(was, is) }
   })
@@ -30,14 +36,23 @@ function differences (beforeTrace, afterTrace) {
     ...counts.differences,
     ...unawaitedCalls(before, after, stages.flatMap(({ lostWaits }) => lostWaits)),
     ...stages.flatMap(({ was, is, newWaits, lostWaits }) => [
-      ...describeWaits(newWaits.filter(isBetweenCalls), was, is, true),
-      ...describeWaits(lostWaits.filter(isBetweenCalls), was, is, false),
+      ...describeWaits(newWaits.filter(isBetweenCalls), lostWaits.filter(isBetweenCalls), [was, is], unpaired),
       ...syncCallsReordered(was, is),
       ...newlyAwaitedCalls(newWaits),
     ]),
     ...yieldsLost(before, after),
   ]
   return [...new Map(found.map((difference) => [difference.message, difference])).values()]
+}
+
+/** @type {(before: Trace, after: Trace) => Difference[]} */
+function differences (before, after) {
+  const traces = [checkedTrace(before, 'before'), checkedTrace(after, 'after')]
+  if (traces.every(({ calls }) => calls.length === 0)) process.emitWarning(NOTHING_SEEN, { code: 'LOOPSCOPE_EMPTY_TRACES' })
+  const found = compare(traces)
+  if (found.length === 0 || !traces.some(hasSharedMethod)) return found
+  // Calls of one method from several lines can be mistaken for each other. If telling them apart explains all, they were.
+  return compare(traces.map(namedBySite)).length === 0 ? [] : found
 }
 
 module.exports = { differences }

@@ -41,16 +41,20 @@ function unawaitedCalls (before, after, lostWaits) {
     const left = leftAfter.get(name) ?? []
     const ignored = newlyIgnored(was, is, causes)
     let change
+    let advice = 'Await it, and whatever calls it.'
     // After an error, how many calls are left running is a matter of timing.
     const mayBeTiming = leftBefore.has(name) && !finishesSooner
     if (was.length > 0 && left.length > (leftBefore.get(name)?.length ?? 0) && (finishesSooner || noLongerAwaited.has(name)) && !mayBeTiming) {
       const calls = is.length === 1 ? 'it has' : `${left.length} of its ${is.length} calls ${left.length > 1 ? 'have' : 'has'}`
+      const { cause } = finishOf(after)
+      if (cause?.call.ended?.failed) advice = `It finishes as soon as ${cause.name} fails: Promise.allSettled() would wait for the rest.`
       change = `the flow finishes before ${calls} ended ${where(was, left)}`
     } else if (ignored.length > 0) {
       const how = ignored[0].async ? 'nothing awaits its promise' : 'it is given no callback and returns nothing that is awaited'
+      if (!ignored[0].async) advice = 'Promisify it: an await alone does not wait for a callback.'
       change = `${how} ${where(was, ignored)}`
     }
-    return change ? [{ kind: /** @type {const} */ ('unawaited'), message: `${name} was waited for, and now ${change}.` }] : []
+    return change ? [{ kind: /** @type {const} */ ('unawaited'), message: `${name} was waited for, and now ${change}. ${advice}` }] : []
   })
 }
 

@@ -2,7 +2,7 @@
 
 // Finds the calls that wait for another in one trace, and did not in the other.
 
-const { groupBy } = require('./entries')
+const { groupBy, runningAt } = require('./entries')
 const { matcherOf, placeOf, releasedBefore, replay } = require('./replay')
 
 /** @typedef {import('./types').Entry} Entry */
@@ -32,6 +32,18 @@ function counterpartOf (stage, entry, other) {
 }
 
 /**
+ * Two branches that share a lock or a queue take it in the order in which they got there, which is timing.
+ * @type {(wait: import('./types').Wait, stage: Stage, free: Stage) => boolean}
+ */
+function mayBeLock ({ awaited, freeWaiter, freeAwaited }, stage, free) {
+  const [winner, freeWinner] = [awaited.cause, freeWaiter.cause]
+  if (!winner || !freeWinner || winner.name === freeWinner.name || freeAwaited.began < freeWaiter.ended) return false
+  /** @type {(first: Entry, second: Entry, among: Stage) => boolean} */
+  const outran = (first, second, among) => runningAt(among.byName.get(second.name) ?? [], first.ended).length > 0
+  return outran(winner, freeWinner, stage) && outran(freeWinner, winner, free)
+}
+
+/**
  * @param {Stage} stage
  * @param {Stage} free the same stage of the other trace
  * @returns {import('./types').Wait[]}
@@ -48,7 +60,8 @@ function waitsOnlyIn (stage, free) {
       // Something unwatched may have won a race there, and lost it here.
       if (freeWaiter.paused && !waiter.paused && !awaited.paused) continue
       const freeAwaited = counterpartOf(stage, awaited, free)
-      if (freeAwaited) waits.push({ waiter, awaited, freeWaiter, freeAwaited })
+      const wait = freeAwaited && { waiter, awaited, freeWaiter, freeAwaited }
+      if (wait && !mayBeLock(wait, stage, free)) waits.push(wait)
     }
   }
   return waits

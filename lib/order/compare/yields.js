@@ -59,10 +59,12 @@ function yieldsLost (allBefore, allAfter) {
 
   const [longestBefore, longestAfter] = [stretchesOf(before), stretchesOf(after)]
   const keptYields = byName(yieldsAfter)
+  const reported = new Set()
   return [...byName(yieldsBefore)].flatMap(([name, yielded]) => {
     const [was, is] = [longestBefore(beforeNames.get(name) ?? []), longestAfter(afterNames.get(name) ?? [])]
     const kept = keptYields.get(name)?.length ?? 0
-    if (kept >= yielded.length || is.length <= was.length) return []
+    if (kept >= yielded.length || is.length <= was.length || reported.has(is.first)) return []
+    reported.add(is.first)
     const stretch = callsIn(is)
     const turns = yielded.length > 1 ? `${yielded.length} times` : 'once'
     const now = kept === 0 ? 'never does' : `does ${kept > 1 ? `${kept} times` : 'once'}`
