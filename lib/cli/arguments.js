@@ -2,13 +2,14 @@
 
 const { parseArgs } = require('node:util')
 const { parseDuration } = require('./duration')
+const { parseTime } = require('./time')
 
 /**
  * @typedef {{ json?: boolean, html?: string }} Formats
  * @typedef {{ metric: string, value: number }} Limit
  * @typedef {{ warmupMs?: number, limits: Limit[] }} Criteria without `warmupMs`, the end of warm-up is found
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
- * @typedef {{ name: 'report', paths: string[] } & Formats} Report
+ * @typedef {{ name: 'report', paths: string[], bounds: import('./time').Bounds } & Formats} Report
  * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
  * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
  * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
@@ -22,7 +23,7 @@ const DEFAULT_READY_TIMEOUT = '60s'
 const HELP = `Usage:
   loopscope run [--record PATH] -- COMMAND...
       Watch a Node program with no change to its code, and report on stderr when it ends.
-  loopscope report PATH... [--json] [--html FILE]
+  loopscope report PATH... [--since TIME] [--until TIME] [--json] [--html FILE]
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
   loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
@@ -30,9 +31,11 @@ const HELP = `Usage:
       Start the old and the new code in turns, run the load against each, and compare them.
 
 A PATH is a recording or a directory of them. A DURATION is like 500ms, 15s, 2m or 1h.
+A TIME is like 2026-03-01T14:05, 14:05 or 15m (ago). It is UTC unless it has an offset, as in 14:05+01:00.
 
 Options:
   --record PATH          Keep the recording: in a file, or in a directory if PATH is one or ends in "/"
+  --since, --until TIME  Report only the intervals that overlap this range
   --warmup DURATION      Leave out this much of the start of each run, instead of finding where warm-up ends
   --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50
   --json                 Print JSON instead of text
@@ -112,11 +115,26 @@ function parseRun (args) {
   return { name: 'run', ...values, program }
 }
 
+/** @type {(values: { since?: string, until?: string }) => import('./time').Bounds} */
+function parseBounds (values) {
+  const now = Date.now()
+  const [since, until] = /** @type {const} */ (['since', 'until']).map((flag) => {
+    const text = values[flag]
+    const bound = text === undefined ? undefined : parseTime(text, now)
+    if (bound === null) throw new UsageError(`--${flag} needs a time such as 2026-03-01T14:05, 14:05 or 15m; got ${text}`)
+    return bound
+  })
+  if (since && until && 'at' in since && 'at' in until && since.at >= until.at) {
+    throw new UsageError(`--since ${values.since} is not before --until ${values.until}`)
+  }
+  return { since, until }
+}
+
 /** @type {(args: string[]) => Report} */
 function parseReport (args) {
-  const { values, positionals } = parse(args, FORMATS)
+  const { values, positionals } = parse(args, { ...FORMATS, since: TEXT, until: TEXT })
   if (positionals.length === 0) throw new UsageError('report needs the path of a recording, or of a directory of them')
-  return { name: 'report', ...values, paths: positionals }
+  return { name: 'report', json: values.json, html: values.html, paths: positionals, bounds: parseBounds(values) }
 }
 
 /**

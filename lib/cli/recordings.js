@@ -15,9 +15,9 @@ function withProgress (read) {
   }
 }
 
-/** @type {(paths: string[]) => import('../native/analysis').Report} */
-function readReport (paths) {
-  return withProgress((onProgress) => loadBinding().report(paths, onProgress))
+/** @type {(paths: string[], bounds?: import('./time').Bounds) => import('../native/analysis').Report} */
+function readReport (paths, bounds = {}) {
+  return withProgress((onProgress) => loadBinding().report(paths, onProgress, JSON.stringify(bounds)))
 }
 
 /**

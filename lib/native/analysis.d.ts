@@ -31,6 +31,37 @@ export interface Hang {
   stack: Frame[] | null
 }
 
+/** An alert of one thread, from when it fired until it resolved. */
+export interface RecordedAlert {
+  name: string
+  metric: string
+  route: string | null
+  pid: number
+  threadId: number
+  limit: number
+  /** When it fired. */
+  value: number
+  /** It can lie before the report's span. */
+  firedAt: number
+  /** `null` if it was still firing at `lastSeenAt`. */
+  resolvedAt: number | null
+  /** `resolvedAt`, or else the end of the last interval that has it. */
+  lastSeenAt: number
+  /** These three are what dominated the rule's window when it fired. */
+  phase: Phase | null
+  cause: Stall['cause']
+  /** The worst blocker's nearest frame of own code, or else the blocker itself. */
+  blocker: Frame | null
+}
+
+/** What `--since` and `--until` came to, and what all the input covers. */
+export interface Range {
+  since: number | null
+  until: number | null
+  recordedFrom: number
+  recordedTo: number
+}
+
 export interface Report {
   figures: Figures
   /** What every interval measured. */
@@ -38,6 +69,10 @@ export interface Report {
   stallsByCause: Record<NonNullable<Stall['cause']>, number>
   /** Longest first, at most 32. */
   hangs: Hang[]
+  /** In the order in which they fired; at most 512, the longest. */
+  alerts: RecordedAlert[]
+  /** `null` if everything was read. */
+  range: Range | null
   runs: number
   intervals: number
   nodeVersions: string[]

@@ -79,7 +79,7 @@ export interface Native {
   stack(id: number): string
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */
-  report(paths: string[], onProgress: (share: number) => void): string
+  report(paths: string[], onProgress: (share: number) => void, bounds?: string): string
   compare(before: string[], after: string[], onProgress: (share: number) => void): string
   /** From `[metric, windowMs][]` to `(number | null)[]`. */
   baselineValues(paths: string[], queries: string): string

@@ -18,6 +18,7 @@ function script () {
  */
 function nativeSettings (config, listeners, rules) {
   const hasLogger = config.logger !== null
+  const reportAlerts = hasLogger || listeners.has('alert')
   return JSON.stringify({
     features: { ...featuresToTry(config.detail), routes: config.routes !== false },
     stallThresholdMs: config.stallThresholdMs,
@@ -27,7 +28,8 @@ function nativeSettings (config, listeners, rules) {
     hangOutput: config.hangOutput,
     logIntervalMs: hasLogger ? config.logIntervalMs : null,
     reportStalls: hasLogger || listeners.has('stall'),
-    alerts: hasLogger || listeners.has('alert') ? rules : [],
+    reportAlerts,
+    alerts: reportAlerts || config.record ? rules : [],
     mapSources: process.sourceMapsEnabled === true,
     ownDirectory: `${dirname(dirname(__dirname))}/`,
     record: config.record,

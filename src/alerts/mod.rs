@@ -1,5 +1,6 @@
 //! Alert rules. Time is measured time, so nothing fires or resolves while the monitor is stopped.
 
+pub mod episodes;
 pub mod route_figures;
 
 use serde::{Deserialize, Serialize};
@@ -39,14 +40,14 @@ pub enum State {
     Resolved,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct WindowSummary {
     pub phase: Option<Phase>,
     pub cause: Option<Cause>,
     pub blocker: Option<Blocker>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Alert {
     pub name: String,
     pub metric: String,

@@ -11,6 +11,7 @@ use super::{failed, from_json, to_json};
 use crate::alerts::route_figures::typical_route_figure;
 use crate::model::metrics::Figures;
 use crate::recording::paths::read_paths;
+use crate::recording::range::read_range;
 use crate::recording::read::Reader;
 use crate::recording::report::Report;
 
@@ -19,8 +20,11 @@ fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
 }
 
 #[napi(catch_unwind)]
-pub fn report(paths: Vec<String>, progress: Function<f64, ()>) -> Result<String> {
-    to_json(&Report::of(&read(paths, |share| _ = progress.call(share))?))
+pub fn report(paths: Vec<String>, progress: Function<f64, ()>, bounds: Option<String>) -> Result<String> {
+    let bounds = bounds.as_deref().map(from_json).transpose()?.unwrap_or_default();
+    let paths: Vec<_> = paths.into_iter().map(PathBuf::from).collect();
+    let (reader, range) = read_range(&paths, bounds, &mut |share| _ = progress.call(share)).map_err(failed)?;
+    to_json(&Report::of(&reader).within(range))
 }
 
 #[napi(catch_unwind)]

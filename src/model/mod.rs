@@ -1,6 +1,7 @@
 //! Plain data shared by the loop thread, the side thread and the analysis. Times are nanoseconds
 //! unless a name says otherwise.
 
+pub mod alert_episode;
 pub mod code;
 pub mod counts;
 pub mod family;

@@ -3,18 +3,28 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::output_file::OutputFile;
 use super::settings::RecordTarget;
+use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::Block;
 use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
+use crate::recording::alerts::UnwrittenAlerts;
 use crate::recording::format::{Origin, Record};
 use crate::recording::hangs::RecordedBlock;
 
 /// More than the writer queues, so profiles are joined only once lines are being refused.
 const MOST_WAITING: usize = 8;
+
+/// What a line says beside its interval's figures.
+pub struct LineFacts {
+    pub origin: Origin,
+    pub block: Option<Block>,
+    /// `None` for the last line.
+    pub next_in_ms: Option<f64>,
+}
 
 struct Position {
     written: Arc<Snapshot>,
@@ -33,6 +43,8 @@ pub struct RecordingWriter {
     position: Mutex<Position>,
     /// Profiles, each with the elapsed time that it ends at. Unlike `position`, it is never locked during a write.
     waiting: Mutex<Vec<(u64, Profile)>>,
+    /// Never locked during a write either.
+    alerts: Mutex<UnwrittenAlerts>,
 }
 
 impl RecordingWriter {
@@ -51,6 +63,7 @@ impl RecordingWriter {
             run,
             position: Mutex::new(Position { written: from, profile: Profile::default(), seq: 0, is_ragged: false }),
             waiting: Mutex::default(),
+            alerts: Mutex::default(),
         }
     }
 
@@ -66,13 +79,22 @@ impl RecordingWriter {
         }
     }
 
+    pub fn add_alerts(&self, episodes: &[AlertEpisode]) {
+        self.alerts().update(episodes);
+    }
+
+    fn alerts(&self) -> MutexGuard<'_, UnwrittenAlerts> {
+        self.alerts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn take_profiles(&self, snapshot: &Snapshot) -> Vec<(u64, Profile)> {
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         waiting.extract_if(.., |(until, _)| *until <= snapshot.elapsed()).collect()
     }
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
-    pub fn write_up_to(&self, snapshot: Arc<Snapshot>, origin: Origin, block: Option<Block>) -> io::Result<()> {
+    pub fn write_up_to(&self, snapshot: Arc<Snapshot>, facts: LineFacts) -> io::Result<()> {
+        let LineFacts { origin, block, next_in_ms } = facts;
         let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
         self.take_profiles(&snapshot).into_iter().for_each(|(_, profile)| position.profile.absorb(profile));
         let has_begun = position.seq > 0 || position.written.elapsed() > 0;
@@ -80,11 +102,19 @@ impl RecordingWriter {
             return Ok(());
         }
         let record = Record::of(snapshot.since(&position.written), &position.profile, &self.run, position.seq, origin);
-        let line = Record { block: block.as_ref().map(RecordedBlock::of), ..record }.to_line();
+        let record = Record {
+            block: block.as_ref().map(RecordedBlock::of),
+            alerts: self.alerts().list(),
+            interval_ms: next_in_ms,
+            is_last: next_in_ms.is_none(),
+            ..record
+        };
+        let line = record.to_line();
         let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };
         // If this fails, so does the append, with an error that names the path.
         let _ = self.directory.as_ref().map(std::fs::create_dir_all);
         self.file.append(line.as_bytes())?;
+        self.alerts().note_written(&record.alerts);
         *position =
             Position { written: snapshot, profile: Profile::default(), seq: position.seq + 1, is_ragged: false };
         Ok(())

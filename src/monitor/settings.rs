@@ -38,7 +38,8 @@ pub struct Settings {
     pub log_interval_ms: Option<f64>,
     /// Someone in JavaScript wants stalls. Nothing wakes the loop for nobody.
     pub report_stalls: bool,
-    /// Empty when nobody in JavaScript would hear them.
+    pub report_alerts: bool,
+    /// Empty when neither JavaScript nor a recording would get them.
     pub alerts: Vec<Rule>,
     pub map_sources: bool,
     /// Where our own JavaScript is.

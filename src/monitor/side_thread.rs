@@ -10,13 +10,14 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use super::hang_line::{self, HangOutput};
 use super::mapping::Mapping;
 use super::notices::{Notice, NoticeSender};
-use super::recording_writer::RecordingWriter;
+use super::recording_writer::{LineFacts, RecordingWriter};
 use super::schedule::Schedule;
 use super::settings::Settings;
 use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
+use crate::alerts::episodes::Episodes;
 use crate::host::{Remote, ThreadPool};
 use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
@@ -35,6 +36,8 @@ pub struct State {
     published_at: u64,
     logging: Schedule,
     alerts: Alerts,
+    episodes: Episodes,
+    reported_alerts: bool,
     mapping: Mapping,
     knows_sampler_fault: bool,
     hang_writer: Writer,
@@ -87,6 +90,8 @@ impl SideThread {
                 published_at: 0,
                 logging: Schedule::default(),
                 alerts: Alerts::default(),
+                episodes: Episodes::default(),
+                reported_alerts: false,
                 mapping: Mapping::default(),
                 knows_sampler_fault: false,
                 hang_writer,
@@ -153,14 +158,23 @@ impl SideThread {
             self.publish(state);
         }
         self.dispatch(state, &settings);
+        self.evaluate_alerts(state, &settings);
         self.record(state, record_is_due.then_some(Line::Interval));
-        for alert in state.alerts.evaluate(&settings.alerts, state.aggregator.history()) {
-            self.notices.post(Notice::Alert(Box::new(alert)));
-        }
         if log_is_due {
             self.notices.post(Notice::LogInterval);
         }
         wake_at
+    }
+
+    fn evaluate_alerts(&self, state: &mut State, settings: &Settings) {
+        let changes = state.alerts.evaluate(&settings.alerts, state.aggregator.history());
+        changes.iter().for_each(|alert| state.episodes.note(alert));
+        // A listener that comes after a rule has fired for the recording must still hear of it.
+        let is_new_listener = !std::mem::replace(&mut state.reported_alerts, settings.report_alerts);
+        if settings.report_alerts {
+            let news = if is_new_listener { state.episodes.firing().to_vec() } else { changes };
+            news.into_iter().for_each(|alert| self.notices.post(Notice::Alert(Box::new(alert))));
+        }
     }
 
     /// Takes a descriptor for each output that is a path.
@@ -190,11 +204,11 @@ impl SideThread {
         if current.is_none() && replaced.is_none() {
             // A recording that begins later must not get the time before it.
             state.aggregator.profiler.take_profile();
+            state.episodes.forget_resolved();
         }
         let mut pending = None;
         for (recorder, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
-            let (snapshot, origin) =
-                (Arc::clone(&state.aggregator.history().newest), self.settings.load().origin.clone());
+            let (snapshot, settings) = (Arc::clone(&state.aggregator.history().newest), self.settings.load());
             let block = state.aggregator.block(self.remote.now()).filter(|_| line == Line::Interval);
             state.recorded_block = block.as_ref().map(|block| block.is_hang);
             let profile = state.aggregator.profiler.take_profile();
@@ -203,10 +217,13 @@ impl SideThread {
                 profile.samples().for_each(|sample| crate::profile::source_maps::apply(&sample.sites));
             }
             recorder.add_profile(&snapshot, profile);
+            recorder.add_alerts(&state.episodes.take());
+            let next_in_ms = (line == Line::Interval).then_some(settings.record_interval_ms);
+            let facts = LineFacts { origin: settings.origin.clone(), block, next_in_ms };
             let wait_for_maps = state.mapping.waiter(&self.stopping);
             let write = move || {
                 wait_for_maps();
-                let outcome = recorder.write_up_to(snapshot, origin, block);
+                let outcome = recorder.write_up_to(snapshot, facts);
                 if line == Line::Last {
                     recorder.file.release();
                 }

@@ -12,6 +12,7 @@ use super::profile::{RecordedProfile, Unfolded};
 use super::routes::RecordedRoute;
 use super::thread_pool::RecordedPool;
 use super::{hdr, shorten};
+use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
 use crate::model::profile::Profile;
 use crate::model::ranking::Charge;
@@ -29,6 +30,8 @@ const LEAST_PROFILE_BYTES: usize = 9_000;
 /// Inline stacks get the greatest of these depths at which they all fit in `INLINE_BYTES`, or else none.
 const INLINE_DEPTHS: [usize; 5] = [32, 16, 8, 4, 1];
 const INLINE_BYTES: usize = 5_000;
+/// The year 10000, in epoch milliseconds.
+const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
 
 /// The thread that is recorded.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -189,6 +192,15 @@ pub struct Record<'a> {
     pub routes: Vec<RecordedRoute<'a>>,
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub block: Option<RecordedBlock<'a>>,
+    /// Those that were firing at any time in the interval.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<AlertEpisode>,
+    /// The next line is due within this long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interval_ms: Option<f64>,
+    /// None is, unless monitoring starts again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_last: bool,
 }
 
 fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIterator<Item = u64>) -> BTreeMap<K, u64> {
@@ -253,6 +265,9 @@ impl Record<'_> {
             profile: None,
             routes: Vec::new(),
             block: None,
+            alerts: Vec::new(),
+            interval_ms: None,
+            is_last: false,
         };
         if record.features.sampler || !stacks.is_empty() {
             let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
@@ -274,6 +289,17 @@ impl Record<'_> {
     /// Busy time and waiting, in nanoseconds. A line that was written in the middle of a block has none.
     pub fn elapsed(&self) -> u64 {
         self.counters.wait.saturating_add(self.series.get(&Series::Busy).map_or(0, |busy| busy.total))
+    }
+
+    /// `to`, or later if the loop is blocked.
+    pub fn seen_until(&self) -> f64 {
+        self.block.as_ref().map_or(self.to, |block| self.to.max(block.started_at + block.blocked_ms))
+    }
+
+    pub fn has_sound_instants(&self) -> bool {
+        let of_block = self.block.iter().flat_map(|block| [block.started_at, block.blocked_ms]);
+        let of_alerts = self.alerts.iter().flat_map(|alert| [alert.fired_at, alert.resolved_at.unwrap_or(0.0)]);
+        [self.from, self.to].into_iter().chain(of_block).chain(of_alerts).all(|at| (0.0..LATEST_INSTANT).contains(&at))
     }
 
     pub fn to_line(&self) -> String {

@@ -91,6 +91,10 @@ impl Hangs {
         self.0.truncate(MOST_HANGS);
     }
 
+    pub fn forget_from(&mut self, instant: f64) {
+        self.0.retain(|hang| hang.started_at < instant);
+    }
+
     /// Longest first. `last_seq` gives the number of a run's last line.
     pub fn list(&self, last_seq: impl Fn(&str) -> Option<u32>) -> Vec<Hang> {
         let hangs = self.0.iter().map(|hang| Hang { ended: last_seq(&hang.run) > Some(hang.seq), ..hang.clone() });

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::alerts::MergedAlerts;
 use super::format::Record;
 use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
@@ -25,8 +26,6 @@ const MOST_RUN_SLICES: usize = 256;
 const MOST_DISTINCT: usize = 32;
 /// Every run's id is kept, to tell repeated intervals.
 const LONGEST_RUN_ID: usize = 64;
-/// The year 10000, in epoch milliseconds.
-const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
 
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
@@ -75,7 +74,8 @@ pub struct Merge {
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
     charges: BTreeMap<FunctionId, (Charge, RouteShares)>,
-    hangs: Hangs,
+    pub(super) hangs: Hangs,
+    pub alerts: MergedAlerts,
     routes: MergedRoutes,
     /// Some blockers come from lines that do not say where a function begins.
     has_startless_blockers: bool,
@@ -153,6 +153,7 @@ impl Merge {
             self.timeline.add(record.from, record.to, &slice);
         }
         self.hangs.add(record);
+        self.alerts.add(record);
         self.add_totals(record);
         self.routes.add(&record.routes);
         self.add_incidents(record, &profile);
@@ -162,14 +163,8 @@ impl Merge {
 
     fn decode(&mut self, record: &Record) -> bool {
         self.decoded.iter_mut().for_each(Vec::clear);
-        let instants = 0.0..LATEST_INSTANT;
         record.run.len() <= LONGEST_RUN_ID
-            && instants.contains(&record.from)
-            && instants.contains(&record.to)
-            && record
-                .block
-                .iter()
-                .all(|block| instants.contains(&block.started_at) && instants.contains(&block.blocked_ms))
+            && record.has_sound_instants()
             && record.thread_pool.iter().all(|pool| self.thread_pool.decode(pool, &mut self.decoder))
             && self.routes.decode(&record.routes, &mut self.decoder)
             && record.series.iter().all(|(&series, recorded)| {

@@ -1,5 +1,6 @@
 //! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
 
+pub mod alerts;
 pub mod format;
 pub mod hangs;
 mod hdr;
@@ -7,6 +8,7 @@ pub mod merge;
 mod packing;
 pub mod paths;
 mod profile;
+pub mod range;
 pub mod read;
 pub mod report;
 pub mod routes;

@@ -7,8 +7,10 @@ use serde::Serialize;
 use crate::model::incident::Cause;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::{MILLISECOND, SECOND, to_ms};
+use crate::recording::alerts::{MOST_ALERTS, MergedAlert};
 use crate::recording::hangs::Hang;
 use crate::recording::merge::Merge;
+use crate::recording::range::Range;
 use crate::recording::read::{Reader, Skipped};
 use crate::recording::slices::Slice;
 
@@ -62,6 +64,8 @@ pub struct Report<'a> {
     features: Features,
     stalls_by_cause: BTreeMap<Cause, u64>,
     hangs: Vec<Hang>,
+    alerts: Vec<MergedAlert>,
+    range: Option<Range>,
     runs: usize,
     intervals: u64,
     node_versions: &'a BTreeSet<String>,
@@ -78,12 +82,18 @@ pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<String> {
     let unrouted = "Some intervals were recorded without routes, so the routes' figures are left out.";
     let note = merge.mixed_detail.then_some(mixed).or(merge.mixed_sampling.then_some(unsampled));
     let notes = note.into_iter().chain(merge.mixed_routes.then_some(unrouted));
-    skipped.describe().into_iter().chain(notes.map(str::to_owned)).collect()
+    let alerts =
+        merge.alerts.has_dropped.then(|| format!("There were more alerts than the {MOST_ALERTS} that are kept."));
+    skipped.describe().into_iter().chain(notes.map(str::to_owned)).chain(alerts).collect()
 }
 
 impl<'a> Report<'a> {
     pub fn of(reader: &'a Reader) -> Self {
         Self::new(&reader.merge, &reader.skipped)
+    }
+
+    pub fn within(self, range: Range) -> Self {
+        Self { range: range.since.or(range.until).map(|_| range), ..self }
     }
 
     pub fn new(merge: &'a Merge, skipped: &'a Skipped) -> Self {
@@ -103,6 +113,8 @@ impl<'a> Report<'a> {
             features,
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
             hangs: merge.hangs(),
+            alerts: merge.alerts.list(),
+            range: None,
             runs: merge.runs(),
             intervals: merge.intervals,
             node_versions: &merge.node_versions,

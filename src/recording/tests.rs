@@ -1,3 +1,4 @@
+mod alerts;
 mod damage;
 mod files;
 mod hostile;

@@ -1,9 +1,11 @@
 'use strict'
 
+const { alertsText } = require('./alerts')
 const { causesSeen, explained, wordingsOf } = require('../../wording/causes')
 const { blockersText, frameText, hotspotsText } = require('./blockers')
 const { counted, duration, instant, number, percent } = require('../../wording/format')
 const { keyFrames } = require('../../wording/frames')
+const { rangeText } = require('../../wording/range')
 const { requestIds } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
 const { indented, sections, table, wrapped } = require('./layout')
@@ -24,13 +26,14 @@ function cpuRows (figures) {
 }
 
 /** @param {Report} report */
-function overview ({ figures, runs, intervals, nodeVersions, labels }) {
+function overview ({ figures, runs, intervals, nodeVersions, labels, range }) {
   const { from, to, elapsedMs, utilization, iterations, requests, startupMs } = figures
   const labelList = Object.entries(labels).map(([name, values]) => `${name}=${values.join(',')}`)
   return table([
     ['Recorded', `${duration(elapsedMs)} of ${counted(runs, 'thread')} in ${counted(intervals, 'interval')}, ` +
       `on Node ${nodeVersions.join(', ')}`],
     ['Span', `${instant(from)} to ${instant(to)} UTC`],
+    ...range ? [['Asked for', `${rangeText(range)}; each interval that overlaps it counts whole`]] : [],
     ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
     ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
     ...cpuRows(figures),
@@ -140,10 +143,10 @@ function caveats ({ features, figures, notes }) {
 /** @param {Report} report */
 function reportText (report) {
   if (report.figures.elapsedMs === 0) {
-    return sections(overview(report), hangsText(report), [`The event loop never ${report.hangs.length > 0 ? 'finished a turn' : 'ran'}.`, ...report.notes])
+    return sections(overview(report), hangsText(report), alertsText(report), [`The event loop never ${report.hangs.length > 0 ? 'finished a turn' : 'ran'}.`, ...report.notes])
   }
   const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
-  const parts = [overview, hangsText, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
+  const parts = [overview, hangsText, alertsText, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
   return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }
 

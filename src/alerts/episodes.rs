@@ -1,0 +1,54 @@
+//! Pairs each alert that fires with the one that resolves it.
+
+use super::{Alert, State};
+use crate::model::alert_episode::AlertEpisode;
+
+/// Enough for every rule. Only a line that is hours in coming loses any.
+const MOST_RESOLVED: usize = 100;
+
+fn episode(fired: &Alert, resolved_at: Option<f64>) -> AlertEpisode {
+    let evidence = fired.evidence.as_ref();
+    let blocker = evidence.and_then(|evidence| evidence.blocker.as_ref());
+    AlertEpisode {
+        name: fired.name.clone(),
+        metric: fired.metric.clone(),
+        route: fired.route.clone(),
+        limit: fired.limit,
+        value: fired.value,
+        fired_at: fired.at,
+        resolved_at,
+        phase: evidence.and_then(|evidence| evidence.phase),
+        cause: evidence.and_then(|evidence| evidence.cause),
+        blocker: blocker.map(|blocker| blocker.caller.as_ref().unwrap_or(&blocker.frame).clone()),
+    }
+}
+
+#[derive(Default)]
+pub struct Episodes {
+    firing: Vec<Alert>,
+    resolved: Vec<AlertEpisode>,
+}
+
+impl Episodes {
+    pub fn note(&mut self, alert: &Alert) {
+        if alert.state == State::Firing {
+            return self.firing.push(alert.clone());
+        }
+        let ended = self.firing.extract_if(.., |fired| fired.name == alert.name);
+        self.resolved.extend(ended.map(|fired| episode(&fired, Some(alert.at))));
+        self.resolved.drain(..self.resolved.len().saturating_sub(MOST_RESOLVED));
+    }
+
+    pub fn firing(&self) -> &[Alert] {
+        &self.firing
+    }
+
+    /// Those that have resolved since this was last asked, and those that are firing.
+    pub fn take(&mut self) -> Vec<AlertEpisode> {
+        self.resolved.drain(..).chain(self.firing.iter().map(|fired| episode(fired, None))).collect()
+    }
+
+    pub fn forget_resolved(&mut self) {
+        self.resolved.clear();
+    }
+}
