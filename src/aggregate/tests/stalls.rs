@@ -1,9 +1,9 @@
 //! The cause of a stall, and hangs.
 
 use super::{assert_near, functions};
-use crate::aggregate::{Event, Hang};
+use crate::aggregate::Event;
 use crate::model::SECOND;
-use crate::model::incident::{Cause, RECENT_STALLS, Stall};
+use crate::model::incident::{Block, Cause, RECENT_STALLS, Stall};
 use crate::model::series::{GcKind, Phase};
 use crate::probe::fake::{EPOCH_MS, FakeLoop, PHASES_ONLY, ms};
 
@@ -26,7 +26,7 @@ fn assert_explained(stall: &Stall, cause: Option<Cause>, innermost: Option<&str>
     assert_eq!((stall.cause, stall.stack.as_ref().map(|stack| functions(stack.frames())[0])), (cause, innermost));
 }
 
-fn hangs(fake: &mut FakeLoop) -> Vec<Hang> {
+fn hangs(fake: &mut FakeLoop) -> Vec<Block> {
     let hang = |event| if let Event::Hang(hang) = event { Some(hang) } else { None };
     fake.events().into_iter().filter_map(hang).collect()
 }

@@ -60,9 +60,9 @@ fn lines_from_before_routes_make_them_null_with_no_word_of_detail() {
     });
     let (alone, mixed) = (read(&old), read(login_line(0) + &old));
     assert_eq!([&figures(&alone)["routes"], &figures(&mixed)["routes"]], [&Value::Null; 2]);
-    assert_eq!(notes(&alone), [""; 0]);
-    assert!(notes(&mixed).iter().any(|note| note.contains("without routes")));
-    assert!(notes(&mixed).iter().all(|note| !note.contains("detail")));
+    assert_eq!(notes(&alone.merge, &alone.skipped), [""; 0]);
+    assert!(notes(&mixed.merge, &mixed.skipped).iter().any(|note| note.contains("without routes")));
+    assert!(notes(&mixed.merge, &mixed.skipped).iter().all(|note| !note.contains("detail")));
 }
 
 #[test]
