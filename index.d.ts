@@ -11,6 +11,15 @@ export function reader(): { metrics(): Metrics }
 export function measure<T>(work: () => T | Promise<T>): Promise<{ result: T, metrics: Metrics }>
 
 /**
+ * Where the loop's time went, by stack: since monitoring began, or in at least the last `windowMs` (1 s to 15 min).
+ * Another thread builds it. Where `hotspots` is `null`, the buffer has no bytes and a warning says why.
+ */
+export function profile(options?: { windowMs?: number, format?: ProfileFormat }): Promise<Buffer>
+
+/** `'pprof'`, the default, is gzipped, and labels its samples with `phase`, `route` and a stall's `cause`. */
+export type ProfileFormat = 'pprof' | 'cpuprofile' | 'folded'
+
+/**
  * Starts a stopped monitor, or reconfigures a running one. Options left out keep their value, and data is kept.
  * @throws {TypeError | RangeError} For an unknown or invalid option, which it names. Nothing is changed then.
  */

@@ -2,6 +2,7 @@
 
 const { parseArgs } = require('node:util')
 const { parseDuration } = require('./duration')
+const { profileTarget } = require('./profile')
 const { parseTime } = require('./time')
 
 /**
@@ -9,7 +10,8 @@ const { parseTime } = require('./time')
  * @typedef {{ metric: string, value: number }} Limit
  * @typedef {{ warmupMs?: number, limits: Limit[] }} Criteria without `warmupMs`, the end of warm-up is found
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
- * @typedef {{ name: 'report', paths: string[], bounds: import('./time').Bounds } & Formats} Report
+ * @typedef {{ bounds: import('./time').Bounds, profile?: import('./profile').ProfileTarget }} ReportSettings
+ * @typedef {{ name: 'report', paths: string[] } & ReportSettings & Formats} Report
  * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
  * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
  * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
@@ -23,7 +25,7 @@ const DEFAULT_READY_TIMEOUT = '60s'
 const HELP = `Usage:
   loopscope run [--record PATH] -- COMMAND...
       Watch a Node program with no change to its code, and report on stderr when it ends.
-  loopscope report PATH... [--since TIME] [--until TIME] [--json] [--html FILE]
+  loopscope report PATH... [--since TIME] [--until TIME] [--json] [--html FILE] [--profile FILE]
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
   loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
@@ -40,6 +42,7 @@ Options:
   --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50
   --json                 Print JSON instead of text
   --html FILE            Also write a page with charts, which works offline
+  --profile FILE         Also write the stacks, by FILE's ending: .pb.gz (pprof), .cpuprofile or .folded
   -h, --help             Print this
   -v, --version          Print the version
 
@@ -132,9 +135,11 @@ function parseBounds (values) {
 
 /** @type {(args: string[]) => Report} */
 function parseReport (args) {
-  const { values, positionals } = parse(args, { ...FORMATS, since: TEXT, until: TEXT })
+  const { values, positionals } = parse(args, { ...FORMATS, since: TEXT, until: TEXT, profile: TEXT })
   if (positionals.length === 0) throw new UsageError('report needs the path of a recording, or of a directory of them')
-  return { name: 'report', json: values.json, html: values.html, paths: positionals, bounds: parseBounds(values) }
+  const profile = values.profile === undefined ? undefined : profileTarget(values.profile)
+  if (profile === null) throw new UsageError(`--profile needs a file that ends in .pb.gz, .cpuprofile or .folded; got ${values.profile}`)
+  return { name: 'report', json: values.json, html: values.html, paths: positionals, bounds: parseBounds(values), profile }
 }
 
 /**

@@ -7,10 +7,11 @@ const { isRecording } = require('./recordings')
 /**
  * Goes by content, since in `--html recordings/*` the file at risk is not among the inputs.
  * @param {string} file
+ * @param {'html' | 'profile'} [flag]
  */
-function refuseRecording (file) {
+function refuseRecording (file, flag = 'html') {
   if (fs.statSync(file, { throwIfNoEntry: false })?.isFile() && isRecording(file)) {
-    throw new Error(`--html would overwrite ${file}, which looks like a recording; give the page another name`)
+    throw new Error(`--${flag} would overwrite ${file}, which looks like a recording; give the ${flag === 'html' ? 'page' : flag} another name`)
   }
 }
 

@@ -21,6 +21,22 @@ function readReport (paths, bounds = {}) {
 }
 
 /**
+ * @param {string[]} paths
+ * @param {import('./time').Bounds} bounds
+ * @param {import('../../index').ProfileFormat} format
+ * @returns {{ merged: import('../native/analysis').Report, profile?: Buffer }}
+ */
+function readProfiledReport (paths, bounds, format) {
+  let profile
+  const merged = withProgress((onProgress) => {
+    const read = loadBinding().profiledReport(paths, onProgress, JSON.stringify(bounds), format)
+    profile = read.profile
+    return read.report
+  })
+  return { merged, profile }
+}
+
+/**
  * @param {string[]} before
  * @param {string[]} after
  * @param {Partial<import('./arguments').Criteria>} [_criteria]
@@ -44,4 +60,4 @@ function isRecording (file) {
   }
 }
 
-module.exports = { readReport, readComparison, isRecording }
+module.exports = { readReport, readProfiledReport, readComparison, isRecording }

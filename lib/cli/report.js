@@ -3,10 +3,13 @@
 const { ExplainedError } = require('./errors')
 const { refuseRecording, writePage } = require('./html')
 const { print, printJson, say } = require('./output')
-const { readReport } = require('./recordings')
+const { writeProfile } = require('./profile')
+const { readProfiledReport, readReport } = require('./recordings')
 const { MERGED_PHASES, reportText } = require('../report/text/report')
 const { instant } = require('../wording/format')
 const { rangeText } = require('../wording/range')
+
+const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux x64, and a release after the first"
 
 /** @type {(report: import('../native/analysis').Report) => import('../../index').Metrics} */
 function toMetrics ({ features, figures }) {
@@ -24,10 +27,12 @@ function refuseEmptyRange ({ range, intervals }) {
 }
 
 /** @param {import('./arguments').Report} command */
-async function report ({ paths, bounds, json, html }) {
+async function report ({ paths, bounds, json, html, profile: target }) {
   if (html) refuseRecording(html)
-  const merged = readReport(paths, bounds)
+  if (target) refuseRecording(target.file, 'profile')
+  const { merged, profile } = target ? readProfiledReport(paths, bounds, target.format) : { merged: readReport(paths, bounds) }
   refuseEmptyRange(merged)
+  if (target && !profile) throw new Error(NO_PROFILE)
   if (json) {
     const { hangs, alerts } = merged
     await printJson({ ...toMetrics(merged), ...hangs.length > 0 && { hangs }, ...alerts.length > 0 && { alerts } })
@@ -36,6 +41,7 @@ async function report ({ paths, bounds, json, html }) {
     await print(reportText(merged))
   }
   if (html) await say(writePage(html, (pages) => pages.reportPage(merged)))
+  if (target && profile) await say(writeProfile(target.file, profile))
   return 0
 }
 

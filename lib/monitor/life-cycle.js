@@ -16,6 +16,7 @@ const { createListeners } = require('./listeners')
 const { createLog } = require('../logging/log')
 const { applyOptions, initialConfig } = require('../config/options')
 const { watchParking } = require('./parking')
+const { createProfiles } = require('./profiles')
 const { nativeSettings } = require('../native/settings')
 const { createTracker } = require('../routes/tracker')
 const { inStartup } = require('./startup')
@@ -234,6 +235,11 @@ function createMonitor () {
       const checked = options === undefined ? {} : fields(options, 'options', { windowMs }, '')
       return withStatus(() => figures.read(checked.windowMs))
     },
+
+    profile: createProfiles(native, figures, () => {
+      updateStatus()
+      return status.reason
+    }),
 
     reader () {
       const read = figures.follow()

@@ -1,6 +1,6 @@
 // The binary's functions (src/api). Strings that carry data are JSON.
 
-import type { Alert, Metrics, Stall } from '../../index'
+import type { Alert, Metrics, ProfileFormat, Stall } from '../../index'
 
 export interface Features {
   sixPhases: boolean
@@ -33,6 +33,7 @@ export type Notice =
   | { type: 'warning', message: string }
 
 export type Cursor = { readonly opaque: unique symbol }
+export type Building = { readonly opaque: unique symbol }
 
 export interface Native {
   /** Once per thread. `onNotices` is called from the loop when `takeNotices` has something. */
@@ -77,9 +78,14 @@ export interface Native {
   busyForMs(): number | null
   stall(id: number): string
   stack(id: number): string
+  /** Starts a thread; `null` without the sampler. */
+  beginProfile(format: ProfileFormat, windowMs?: number): Building | null
+  /** `null` until it is built. */
+  takeProfile(building: Building): Buffer | null
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */
   report(paths: string[], onProgress: (share: number) => void, bounds?: string): string
+  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat): { report: string, profile?: Buffer }
   compare(before: string[], after: string[], onProgress: (share: number) => void): string
   /** From `[metric, windowMs][]` to `(number | null)[]`. */
   baselineValues(paths: string[], queries: string): string

@@ -4,6 +4,7 @@ mod cpu_readings;
 pub mod histograms;
 pub mod history;
 mod loop_state;
+pub mod profile_history;
 mod stall_requests;
 mod stalls;
 pub mod thread_pool;
@@ -166,6 +167,7 @@ impl Aggregator {
         // A parked worker may be so for good.
         let has_stopped = self.seen.iteration_start == 0;
         self.profiler.charge_routes(now, has_stopped);
+        self.profiler.add_to_profile(settled);
         self.events.extend(self.profiler.requests.take_questions().into_iter().map(Event::Question));
         let ready =
             self.stall_requests.complete(&mut self.draft, |token| self.profiler.route_of(token), now, has_stopped);
@@ -300,6 +302,7 @@ impl Aggregator {
         counters.stalled += stall.end - stall.start;
         if let Some(cause) = explained.cause {
             counters.stalls_by_cause[cause as usize] += 1;
+            self.profiler.labeller.note_stall(stall.start, stall.end, cause);
         }
         let recent = Arc::make_mut(&mut self.draft.recent_stalls);
         if recent.len() == RECENT_STALLS {

@@ -1,5 +1,6 @@
 mod blame;
 mod figures;
+mod labels;
 mod routes;
 mod sampling;
 mod spans;

@@ -7,6 +7,7 @@
 mod control;
 mod figures;
 mod pools;
+mod profiles;
 mod recordings;
 mod requests;
 

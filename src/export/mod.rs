@@ -2,6 +2,7 @@
 
 mod exemplar;
 pub mod pool;
+pub mod profile;
 mod routes;
 
 use std::collections::BTreeMap;

@@ -59,6 +59,7 @@ pub struct AddressSample {
     pub code_events: u64,
     pub in_task: bool,
     pub in_gc: bool,
+    pub phase: Option<super::series::Phase>,
     /// Inside a drain, the number of microtasks that had finished.
     pub microtask: Option<u64>,
     pub request: super::routes::RequestToken,

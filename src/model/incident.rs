@@ -28,6 +28,10 @@ pub enum Cause {
 impl Cause {
     pub const ALL: [Self; 7] =
         [Self::Callback, Self::Microtasks, Self::NextTick, Self::Gc, Self::Backlog, Self::Suspended, Self::Starved];
+
+    pub fn name(self) -> &'static str {
+        ["callback", "microtasks", "nextTick", "gc", "backlog", "suspended", "starved"][self as usize]
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

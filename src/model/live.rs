@@ -115,6 +115,11 @@ impl Live {
         Phase::ALL.get(usize::from(self.phase.load(Ordering::Acquire))).copied()
     }
 
+    /// Without the six phases, `check` also holds the time of others.
+    pub fn known_phase(&self) -> Option<Phase> {
+        self.phase().filter(|&phase| phase == Phase::Poll || self.features().six_phases)
+    }
+
     pub fn set_phase(&self, phase: Option<Phase>) {
         self.phase.store(phase.map_or(u8::MAX, |phase| phase as u8), Ordering::Release);
     }

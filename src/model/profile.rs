@@ -6,7 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::hotspots::HotspotTotal;
-use super::stack::{FunctionId, Site, Stack, hotspot_at};
+use super::series::Series;
+use super::snapshot::Span;
+use super::stack::{Frame, FunctionId, Site, Stack, hotspot_at};
 
 /// What a sample takes up beside its frames, counted in frames.
 const SAMPLE_OVERHEAD: usize = 8;
@@ -14,6 +16,11 @@ const SAMPLE_OVERHEAD: usize = 8;
 /// What tells samples of one stack apart, by name.
 pub type Labels = BTreeMap<Arc<str>, Arc<str>>;
 pub const ROUTE_LABEL: &str = "route";
+pub const PHASE_LABEL: &str = "phase";
+/// That of the stall that the sample was in, if it was in one.
+pub const CAUSE_LABEL: &str = "cause";
+/// As V8's own profiles have it.
+pub const GARBAGE_COLLECTOR: &str = "(garbage collector)";
 
 #[derive(Clone, Debug, Default)]
 pub struct ProfileSample {
@@ -25,6 +32,13 @@ pub struct ProfileSample {
     pub time: u64,
 }
 
+/// The samples between two instants, in epoch milliseconds.
+pub struct TimedProfile {
+    pub samples: Vec<ProfileSample>,
+    pub from: f64,
+    pub to: f64,
+}
+
 /// How much of a stack is left when there is no room for all of it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fold {
@@ -34,6 +48,13 @@ pub enum Fold {
 }
 
 impl ProfileSample {
+    /// No function is charged for collections, but a flame graph without them would hide their weight.
+    pub fn of_collections(span: Span) -> Option<Self> {
+        let time = Series::GC.into_iter().map(|series| span.total(series)).fold(0, u64::saturating_add);
+        let site = || Site::of_frame(Frame { function: GARBAGE_COLLECTOR.into(), ..Frame::default() });
+        (time > 0).then(|| Self { sites: vec![site()], time, ..Self::default() })
+    }
+
     pub fn hotspot(&self) -> Option<FunctionId> {
         self.sites.get(hotspot_at(&self.sites)).map(|site| site.key())
     }
@@ -54,7 +75,7 @@ impl ProfileSample {
         self.is_folded && self.sites.len() == 1
     }
 
-    fn key(&self) -> u64 {
+    pub fn key(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.labels, self.is_folded).hash(&mut hasher);
         if self.is_bare_hotspot() {
@@ -68,7 +89,12 @@ impl ProfileSample {
     }
 
     fn size(&self) -> usize {
-        self.sites.len() + self.labels.len() + SAMPLE_OVERHEAD
+        Self::size_of(&self.sites, &self.labels)
+    }
+
+    /// Counted in frames.
+    pub fn size_of(sites: &[Arc<Site>], labels: &Labels) -> usize {
+        sites.len() + labels.len() + SAMPLE_OVERHEAD
     }
 }
 
@@ -99,6 +125,10 @@ impl<const MOST_FRAMES: usize> Profile<MOST_FRAMES> {
 
     pub fn samples(&self) -> impl Iterator<Item = &ProfileSample> {
         self.samples.values()
+    }
+
+    pub fn into_samples(self) -> impl Iterator<Item = ProfileSample> {
+        self.samples.into_values()
     }
 
     /// Each hotspot's total and the sample that shows it best, heaviest first.

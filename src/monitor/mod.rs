@@ -6,6 +6,7 @@ mod mapping;
 pub mod notices;
 mod output_file;
 mod panics;
+mod profiles;
 mod recording_writer;
 mod schedule;
 pub mod settings;
@@ -23,6 +24,7 @@ use napi::bindgen_prelude::Function;
 
 use crate::aggregate::Aggregator;
 use crate::aggregate::history::History;
+use crate::export::profile::Format;
 use crate::host::Attachment;
 use crate::model::MILLISECOND;
 use crate::model::live::{Live, SamplerFault};
@@ -30,6 +32,7 @@ use crate::model::series::Features;
 use crate::probe::outbox::{self, Outbox};
 use hang_line::HangOutput;
 use notices::{Notice, NoticeSender};
+use profiles::ProfileRequest;
 use recording_writer::RecordingWriter;
 use settings::Settings;
 use side_thread::SideThread;
@@ -190,6 +193,13 @@ impl Monitor {
             std::thread::yield_now();
         }
         self.side.history.load_full()
+    }
+
+    /// `None` without the sampler.
+    pub fn build_profile(&self, window: Option<u64>, format: Format) -> Option<std::io::Result<JoinHandle<Vec<u8>>>> {
+        let (newest, map_sources) = (Arc::clone(&self.history().newest), self.side.settings.load().map_sources);
+        let request = newest.features.sampler.then_some(ProfileRequest { newest, window, format, map_sources })?;
+        Some(Arc::clone(&self.side.profiles).build(request))
     }
 
     /// Where the side thread publishes, for readers on other threads.

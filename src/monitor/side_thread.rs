@@ -10,11 +10,13 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use super::hang_line::{self, HangOutput};
 use super::mapping::Mapping;
 use super::notices::{Notice, NoticeSender};
+use super::profiles::Profiles;
 use super::recording_writer::{LineFacts, RecordingWriter};
 use super::schedule::Schedule;
 use super::settings::Settings;
 use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
+use crate::aggregate::profile_history::Addition;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
 use crate::alerts::episodes::Episodes;
@@ -74,6 +76,7 @@ pub struct SideThread {
     /// Set from the start of monitoring until its last interval is handed to the writer.
     pub has_unrecorded: AtomicBool,
     pub history: Arc<ArcSwap<History>>,
+    pub profiles: Arc<Profiles>,
     pub notices: NoticeSender,
     pub remote: Arc<Remote>,
     pub stopping: Arc<AtomicBool>,
@@ -105,6 +108,7 @@ impl SideThread {
             settings: ArcSwap::new(settings),
             recorder: ArcSwapOption::empty(),
             history: Arc::default(),
+            profiles: Profiles::new(),
             notices,
             remote,
             stopping: Arc::default(),
@@ -158,6 +162,7 @@ impl SideThread {
             self.publish(state);
         }
         self.dispatch(state, &settings);
+        self.profiles.catch_up();
         self.evaluate_alerts(state, &settings);
         self.record(state, record_is_due.then_some(Line::Interval));
         if log_is_due {
@@ -235,7 +240,12 @@ impl SideThread {
     }
 
     fn publish(&self, state: &mut State) {
+        let older = Arc::clone(&state.aggregator.history().newest);
         state.aggregator.publish(&self.remote.thread());
+        let profile = state.aggregator.profiler.take_unpublished();
+        if let Some(addition) = Addition::of(state.aggregator.history().newest.since(&older), profile) {
+            self.profiles.add(addition);
+        }
         state.published_at = self.remote.now();
         self.history.store(Arc::new(state.aggregator.history().clone()));
     }

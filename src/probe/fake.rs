@@ -250,6 +250,7 @@ impl FakeLoop {
             let in_task = self.probe.live().task_since.get() != 0;
             self.clock.1.running.replace(AddressSample {
                 in_task,
+                phase: self.probe.live().known_phase(),
                 request: self.request,
                 in_gc: self.in_gc,
                 is_native: !in_task && !self.in_gc,

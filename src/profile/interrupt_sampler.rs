@@ -93,6 +93,7 @@ impl InterruptSampler {
     pub fn receive(&mut self, capture: &Capture, samples: &mut Samples, stall_threshold: u64) {
         self.spent += (capture.cost + INTERRUPT_COST) as i64;
         let mut sample = Sample {
+            phase: None,
             at: capture.requested_at,
             weight: capture.delay + interval_at(capture.requested_at.saturating_sub(self.task_since)),
             late: capture.delay >= LATE,

@@ -6,6 +6,7 @@ mod blocker_table;
 mod code_map;
 mod hotspot_table;
 mod interrupt_sampler;
+mod labels;
 mod requests;
 mod route_table;
 mod samples;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::{Live, SamplerFault};
 use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
-use crate::model::profile::{Profile, ProfileSample, ROUTE_LABEL};
+use crate::model::profile::Profile;
 use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
@@ -29,6 +30,7 @@ use blame::Findings;
 use blocker_table::BlockerTable;
 use hotspot_table::HotspotTable;
 use interrupt_sampler::InterruptSampler;
+use labels::{Labeller, TimedSample};
 use requests::{Owed, Requests};
 use route_table::RouteTable;
 use samples::{Sample, Samples};
@@ -80,7 +82,10 @@ pub struct Profiler {
     samples: Samples,
     blockers: BlockerTable,
     hotspots: HotspotTable,
+    pub labeller: Labeller,
+    /// The same samples twice: for the next line of a recording, and for the next snapshot.
     profile: Profile,
+    unpublished: Profile,
     pub requests: Requests,
     pub routes: RouteTable,
     /// Samples of short tasks, which share the time of all such tasks.
@@ -263,7 +268,8 @@ impl Profiler {
             return;
         }
         self.hotspots.charge(&sample.sites, time, now);
-        self.requests.charge(sample.request, Owed::Sample { sites: sample.sites.clone(), time }, now);
+        let timed = TimedSample { at: sample.at, phase: sample.phase, sites: sample.sites.clone(), time };
+        self.requests.charge(sample.request, Owed::Sample(timed), now);
     }
 
     pub fn finish_request(&mut self, request: &FinishedRequest) {
@@ -281,16 +287,28 @@ impl Profiler {
             let name = self.routes.name(route).cloned();
             match owed {
                 Owed::Blocker { operation, time } => self.blockers.credit_route(operation, name.as_ref(), time),
-                Owed::Sample { sites, time } => {
-                    self.routes.charge(route, time);
-                    self.hotspots.credit_route(&sites, name.as_ref(), time);
-                    if !sites.is_empty() {
-                        let labels = name.map(|name| (ROUTE_LABEL.into(), name)).into_iter().collect();
-                        self.profile.add(ProfileSample { sites, labels, is_folded: false, time });
+                Owed::Sample(sample) => {
+                    self.routes.charge(route, sample.time);
+                    self.hotspots.credit_route(&sample.sites, name.as_ref(), sample.time);
+                    if !sample.sites.is_empty() {
+                        self.labeller.add(sample, name);
                     }
                 }
             }
         }
+    }
+
+    /// Every stall that began before `settled` has been told to the labeller.
+    pub fn add_to_profile(&mut self, settled: u64) {
+        for sample in self.labeller.take_labelled(settled) {
+            self.unpublished.add(sample.clone());
+            self.profile.add(sample);
+        }
+    }
+
+    /// As [`Self::take_profile`], for a second taker.
+    pub fn take_unpublished(&mut self) -> Profile {
+        std::mem::take(&mut self.unpublished)
     }
 
     /// Every stack that was charged since this was last asked.

@@ -4,8 +4,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use super::labels::TimedSample;
 use crate::model::routes::RequestToken;
-use crate::model::stack::{FunctionId, Site};
+use crate::model::stack::FunctionId;
 use crate::model::{MILLISECOND, SECOND};
 
 /// Samples come up to an iteration after their request's end, and work may go on after a response.
@@ -20,7 +21,7 @@ const MOST_WANTED: usize = 16;
 
 /// What is to be charged once the route is known.
 pub enum Owed {
-    Sample { sites: Vec<Arc<Site>>, time: u64 },
+    Sample(TimedSample),
     Blocker { operation: FunctionId, time: u64 },
 }
 

@@ -14,6 +14,7 @@ pub struct Sample {
     /// An interrupt that had to wait for a native call to return.
     pub late: bool,
     pub in_drain: bool,
+    pub phase: Option<crate::model::series::Phase>,
     /// Taken in a collection, or between two frames: it says nothing, and its stretch is shared out.
     pub is_blank: bool,
     /// Taken outside every task.

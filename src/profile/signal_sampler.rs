@@ -122,6 +122,7 @@ impl SignalSampler {
         let mut sample = Sample {
             at: raw.at,
             weight: self.weight,
+            phase: raw.phase,
             request: raw.request,
             in_drain: raw.microtask.is_some(),
             job: raw.microtask,

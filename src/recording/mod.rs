@@ -12,7 +12,7 @@ pub mod range;
 pub mod read;
 pub mod report;
 pub mod routes;
-mod shorten;
+pub mod shorten;
 pub mod slices;
 mod thread_pool;
 mod unknown;

@@ -226,6 +226,7 @@ impl SampledThread {
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
             sample.code_events = self.code_events_sent.load(Ordering::Acquire);
             sample.in_task = self.live.task_since.get() != 0;
+            sample.phase = self.live.known_phase();
             sample.in_gc = *vm_state == VmState::GC;
             sample.is_native = !sample.in_task && !sample.in_gc;
             // V8's state can be another in the middle of a collection, so its callbacks are relied on too.
