@@ -12,11 +12,12 @@ const { parseTime } = require('./time')
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
  * @typedef {{ bounds: import('./time').Bounds, profile?: import('./profile').ProfileTarget }} ReportSettings
  * @typedef {{ name: 'report', paths: string[] } & ReportSettings & Formats} Report
+ * @typedef {{ name: 'top', paths: string[], once?: boolean }} Top
  * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
  * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
  * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
  * @typedef {{ name: 'ab' } & Scripts & AbSettings & Criteria & Formats} Ab
- * @typedef {Run | Report | Compare | Ab | { name: 'help' } | { name: 'version' }} Command
+ * @typedef {Run | Report | Top | Compare | Ab | { name: 'help' } | { name: 'version' }} Command
  */
 
 const DEFAULT_BUDGET = '10m'
@@ -27,6 +28,8 @@ const HELP = `Usage:
       Watch a Node program with no change to its code, and report on stderr when it ends.
   loopscope report PATH... [--since TIME] [--until TIME] [--json] [--html FILE] [--profile FILE]
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
+  loopscope top PATH... [--once]
+      Follow live recordings: each thread, then routes, hotspots and stalls. q quits; --once prints one screen.
   loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
   loopscope ab --before COMMAND --after COMMAND --load COMMAND [--ready URL] [--budget DURATION] [options of compare]
@@ -142,6 +145,13 @@ function parseReport (args) {
   return { name: 'report', json: values.json, html: values.html, paths: positionals, bounds: parseBounds(values), profile }
 }
 
+/** @type {(args: string[]) => Top} */
+function parseTop (args) {
+  const { values, positionals } = parse(args, { once: { type: 'boolean' } })
+  if (positionals.length === 0) throw new UsageError('top needs the path of a recording, or of a directory of them')
+  return { name: 'top', ...values, paths: positionals }
+}
+
 /**
  * A path belongs to the nearest --before or --after on its left, so that a shell glob can follow either.
  * @type {(args: string[]) => Compare}
@@ -216,9 +226,10 @@ function parseCommand (args) {
   if (name === '--version' || name === '-v') return { name: 'version' }
   if (name === 'run') return parseRun(rest)
   if (name === 'report') return parseReport(rest)
+  if (name === 'top') return parseTop(rest)
   if (name === 'compare') return parseCompare(rest)
   if (name === 'ab') return parseAb(rest)
-  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report, compare or ab`)
+  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report, top, compare or ab`)
 }
 
 module.exports = { HELP, UsageError, parseCommand }

@@ -8,6 +8,7 @@ const { ExplainedError } = require('./errors')
 const { print, say } = require('./output')
 const { report } = require('./report')
 const { run } = require('./run')
+const { top } = require('./top')
 
 const FAILED = 2
 
@@ -18,6 +19,7 @@ async function execute (command) {
   switch (command.name) {
     case 'run': return run(command)
     case 'report': return report(command)
+    case 'top': return top(command)
     case 'compare': return compare(command)
     case 'ab': return ab(command)
     case 'help': return print(HELP).then(() => 0)

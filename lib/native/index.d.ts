@@ -33,6 +33,7 @@ export type Notice =
   | { type: 'warning', message: string }
 
 export type Cursor = { readonly opaque: unique symbol }
+export type Follower = { readonly opaque: unique symbol }
 export type Building = { readonly opaque: unique symbol }
 
 export interface Native {
@@ -87,6 +88,9 @@ export interface Native {
   report(paths: string[], onProgress: (share: number) => void, bounds?: string): string
   profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat): { report: string, profile?: Buffer }
   compare(before: string[], after: string[], onProgress: (share: number) => void): string
+  follow(paths: string[]): Follower
+  /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */
+  pollFollower(follower: Follower, now: number): string
   /** From `[metric, windowMs][]` to `(number | null)[]`. */
   baselineValues(paths: string[], queries: string): string
 }

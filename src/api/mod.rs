@@ -10,6 +10,7 @@ mod pools;
 mod profiles;
 mod recordings;
 mod requests;
+mod top;
 
 use std::cell::RefCell;
 

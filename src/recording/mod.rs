@@ -1,6 +1,7 @@
 //! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
 
 pub mod alerts;
+pub mod follow;
 pub mod format;
 pub mod hangs;
 mod hdr;
@@ -10,6 +11,7 @@ pub mod paths;
 mod profile;
 pub mod range;
 pub mod read;
+pub mod recent;
 pub mod report;
 pub mod routes;
 pub mod shorten;

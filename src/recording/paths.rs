@@ -67,6 +67,10 @@ impl Recordings {
         Ok(Self { listed, unlisted, copies: HashMap::new() })
     }
 
+    pub fn into_files(self) -> impl Iterator<Item = PathBuf> {
+        self.listed.into_iter().flat_map(|(_, files)| files)
+    }
+
     /// Without this, a pipe is empty the second time.
     pub fn rereadable(mut self) -> Result<Self, String> {
         use std::os::unix::fs::FileTypeExt;

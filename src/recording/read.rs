@@ -186,7 +186,7 @@ impl<S: Sink> Reader<S> {
         Ok(self.records - records_before)
     }
 
-    fn merge_record(&mut self, text: &[u8]) -> Option<Outcome> {
+    pub(super) fn merge_record(&mut self, text: &[u8]) -> Option<Outcome> {
         let record = parse_start::<Record>(text).filter(|record| record.format == FORMAT && record.version == VERSION);
         record.map(|record| self.merge.add(&record))
     }

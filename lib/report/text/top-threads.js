@@ -1,0 +1,94 @@
+'use strict'
+
+// The first table of `top`: a row for each thread.
+
+const { counted, duration, number, percent } = require('../../wording/format')
+const { keyFrames, libraryOf, place } = require('../../wording/frames')
+const { elided, table } = require('./layout')
+
+/** @typedef {import('../../native/top').ThreadRow} ThreadRow */
+
+const HEADER = ['pid', 'thread', 'script', 'lag p99', 'lag max', 'busy', 'pool p99', 'req/s']
+const SCRIPT_COLUMNS = 14
+/** The worst first. */
+const STATES = ['blocked', 'silent', 'running', 'ended']
+/** Starvation is mentioned from this share of busy time, if it is also this share of all time. */
+const STARVED = { ofBusy: 0.25, ofElapsed: 0.02 }
+
+/**
+ * With only the names of its package and file, since a line has no room for paths.
+ * @param {import('../../../index').Frame} frame
+ */
+function shortFrame (frame) {
+  const { function: name, file, line } = frame
+  const parts = [libraryOf(frame), place(file.slice(file.lastIndexOf('/') + 1).replace(/^node:/, ''), line)]
+  return `${name} (${parts.filter(Boolean).join(' ')})`
+}
+
+/**
+ * No function is charged for starved time, so nothing else on the screen would explain the lag.
+ * @param {ThreadRow['figures']} figures
+ */
+function starvedText (figures) {
+  if (!figures?.starvedMs || figures.starvedMs < figures.elapsedMs * STARVED.ofElapsed) return []
+  const share = Math.min(figures.starvedMs / (figures.elapsedMs * figures.utilization), 1)
+  return share < STARVED.ofBusy ? [] : [`no CPU for ${percent(share)} of busy time: check its limit and neighbours`]
+}
+
+/** @param {NonNullable<ThreadRow['block']>} block */
+const blockText = ({ isHang, blockedMs }) => `${isHang ? 'HUNG' : 'BLOCKED'} for at least ${duration(blockedMs)}`
+
+/** @type {(thread: ThreadRow, now: number) => string} */
+function stateText ({ state, seenAt, block }, now) {
+  const ago = duration(Math.max(Math.round((now - seenAt) / 1000), 1) * 1000)
+  if (state === 'ended') return `ended ${ago} ago`
+  if (state === 'silent') return `SILENT for ${ago}: killed or frozen?`
+  return block ? blockText(block) : 'starting: its loop has not run yet'
+}
+
+/** @param {ThreadRow} thread */
+function details ({ state, block, firing, figures }) {
+  const { lead } = keyFrames(block?.stack ?? null)
+  const where = [...block && state === 'silent' ? [`last seen ${blockText(block)}`] : [], ...lead ? [`in ${shortFrame(lead)}`] : []]
+  const alerts = firing.filter(() => state === 'running' || state === 'blocked').map(({ name, metric, limit, route }) => {
+    return `ALERT ${name}: ${metric}${route ? ` of ${route}` : ''} went over ${number(limit)}`
+  })
+  return [...where.length > 0 ? [where.join(' ')] : [], ...alerts, ...starvedText(figures)]
+}
+
+/** @param {ThreadRow} thread */
+function cells ({ pid, threadId, script, figures }) {
+  const names = [String(pid), threadId ? String(threadId) : 'main', elided(script ?? '-', SCRIPT_COLUMNS)]
+  if (!figures) return names
+  const { lagP99Ms, lagMaxMs, utilization, poolWaitP99Ms, requests, elapsedMs } = figures
+  const pool = poolWaitP99Ms === null ? '-' : duration(poolWaitP99Ms)
+  return [...names, duration(lagP99Ms), duration(lagMaxMs), percent(utilization), pool, number(requests * 1000 / elapsedMs)]
+}
+
+/** @type {(a: ThreadRow, b: ThreadRow) => number} */
+const byTrouble = (a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || b.firing.length - a.firing.length
+
+/**
+ * Those in trouble come first, and the rest keep their places. Where not all fit, those with the most lag stay.
+ * @param {ThreadRow[]} threads
+ * @param {number} now
+ * @param {number} most
+ */
+function threadsText (threads, now, most) {
+  const worst = [...threads].sort((a, b) => byTrouble(a, b) || (b.figures?.lagP99Ms ?? 0) - (a.figures?.lagP99Ms ?? 0))
+  const listed = worst.slice(0, most).sort((a, b) => byTrouble(a, b) || a.pid - b.pid || a.threadId - b.threadId)
+  const rows = [HEADER, ...listed.map(cells)]
+  const [header, ...lines] = table(rows, [1, 2])
+  const namesWidth = table(rows.map((row, at) => [...row.slice(0, 3), at === 0 ? '|' : '']), [1, 2])[0].length - 1
+  const margin = ' '.repeat(header.indexOf('thread'))
+  return [
+    header,
+    ...listed.flatMap((thread, at) => [
+      thread.figures ? lines[at] : lines[at].padEnd(namesWidth) + stateText(thread, now),
+      ...details(thread).map((text) => margin + text),
+    ]),
+    ...threads.length > listed.length ? [`${margin}and ${counted(threads.length - listed.length, 'more thread')}`] : [],
+  ]
+}
+
+module.exports = { STATES, shortFrame, threadsText }

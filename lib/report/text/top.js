@@ -1,0 +1,99 @@
+'use strict'
+
+// One screen of `top`.
+
+const { duration, instant, percent } = require('../../wording/format')
+const { keyFrames } = require('../../wording/frames')
+const { ROUTE_COLUMNS, notableRoutes, routeRows } = require('../../wording/routes')
+const { busyShare } = require('../../wording/shares')
+const { elided, sections, table } = require('./layout')
+const { STATES, shortFrame, threadsText } = require('./top-threads')
+
+/** @typedef {import('../../native/top').View} View */
+
+const LONGEST_LIST = 8
+/** Lists are this short before any thread is left out. */
+const SHORT_LIST = 2
+const NOTHING = [
+  'Nothing has been recorded there lately.',
+  'A process shows once it has written its first line, after 10 s by default.',
+  '`loopscope report` reads older recordings.',
+]
+
+/**
+ * A table whose one column of names takes what the figures leave.
+ * @param {string[][]} rows
+ * @param {number[]} textColumns the last of these has the names
+ * @param {number} columns
+ * @param {(string | null)[]} [routes] one for each row after the header, added to its name where there is room
+ */
+function fitted (rows, textColumns, columns, routes = []) {
+  const names = textColumns.at(-1)
+  const others = rows[0].map((_, at) => at === names ? 0 : Math.max(...rows.map((row) => row[at].length)) + 2)
+  const room = Math.max(columns - others.reduce((sum, width) => sum + width), 10)
+  /** @type {(name: string, route?: string | null) => string} */
+  const named = (name, route) => elided(route && `${name} on ${route}`.length <= room ? `${name} on ${route}` : name, room)
+  return table(rows.map((row, index) => row.map((cell, at) => at === names ? named(cell, routes[index - 1]) : cell)), textColumns)
+}
+
+/** @type {(view: View, now: number) => string} */
+function heading ({ threads }, now) {
+  const count = (/** @type {string} */ state) => threads.filter((thread) => thread.state === state).length
+  const states = STATES.filter(count).map((state) => `${count(state)} ${state}`)
+  const spanMs = Math.max(0, ...threads.map(({ figures }) => figures?.elapsedMs ?? 0))
+  const span = spanMs > 0 ? `; figures of ${duration(Math.ceil(spanMs / 1000 - 0.5) * 1000 || spanMs)}` : ''
+  return `${instant(now)} UTC  ${states.join(', ')}${span}`.trimEnd()
+}
+
+/** @typedef {(view: View, most: number, columns: number) => string[]} List */
+
+/** @type {List} */
+function routesText ({ figures }, most, columns) {
+  if (!figures?.routes?.length) return []
+  const rows = [['Routes', ...ROUTE_COLUMNS], ...routeRows(figures, notableRoutes(figures.routes, most))]
+  const narrow = rows.map(([name, requests, errors, , p99, , share], at) => {
+    return at === 0 ? [name, requests, errors, p99, 'loop share'] : [`  ${name}`, requests, errors, p99, share]
+  })
+  return fitted(narrow, [0], columns)
+}
+
+/** @type {List} */
+function hotspotsText ({ figures }, most, columns) {
+  if (!figures?.hotspots?.length) return []
+  const rows = figures.hotspots.slice(0, most).map((hotspot) => {
+    return [`  ${shortFrame(hotspot)}`, percent(busyShare(figures, hotspot.totalMs))]
+  })
+  return fitted([['Hotspots', 'of busy time'], ...rows], [0], columns, figures.hotspots.map(({ route }) => route))
+}
+
+/** @type {List} */
+function stallsText ({ stalls }, most, columns) {
+  if (stalls.length === 0) return []
+  const rows = stalls.slice(0, most).map(({ startedAt, pid, threadId, durationMs, cause, stack }) => {
+    const { lead } = keyFrames(stack)
+    const where = lead ? shortFrame(lead) : '-'
+    return [`  ${instant(startedAt).slice(-8)}`, threadId ? `${pid}/${threadId}` : String(pid), duration(durationMs), cause ?? '-', where]
+  })
+  return fitted([['Stalls', 'pid', 'length', 'cause', 'function'], ...rows], [0, 3, 4], columns, stalls.map(({ route }) => route))
+}
+
+/**
+ * @param {View} view
+ * @param {number} now
+ * @param {{ columns: number, rows: number }} size
+ */
+function topText (view, now, { columns, rows }) {
+  /** @type {(mostThreads: number, mostInList: number) => string[]} */
+  const screen = (mostThreads, mostInList) => sections(
+    [heading(view, now), ...view.threads.length > 0 ? threadsText(view.threads, now, mostThreads) : NOTHING],
+    ...[routesText, hotspotsText, stallsText].map((list) => list(view, mostInList, columns)),
+    view.notes,
+  )
+  let [mostThreads, mostInList] = [Math.min(view.threads.length, rows), LONGEST_LIST]
+  while (mostInList > SHORT_LIST && screen(mostThreads, mostInList).length > rows) mostInList--
+  // Threads keep at least a third of the screen.
+  while (mostThreads > rows / 3 && screen(mostThreads, mostInList).length > rows) mostThreads--
+  return screen(mostThreads, mostInList).slice(0, rows).map((line) => elided(line, columns))
+}
+
+module.exports = { topText }
