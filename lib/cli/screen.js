@@ -29,7 +29,7 @@ async function showUntilQuit (render, everyMs) {
   let ending
   let wake = () => {}
   const redraw = () => wake()
-  /** @param {NonNullable<typeof ending>} how */
+  /** @param {NodeJS.Signals | 'quit'} how */
   function end (how) {
     ending = how
     wake()
@@ -39,7 +39,7 @@ async function showUntilQuit (render, everyMs) {
 
   for (const signal of SIGNALS) process.on(signal, end)
   stdout.on('resize', redraw)
-  // A terminal that has gone away cannot be set back either.
+  // A terminal can go away without sending its signal.
   if (stdin.isTTY) stdin.on('error', () => end('SIGHUP')).setRawMode(true).on('data', onKeys)
   const timer = setInterval(redraw, everyMs)
   write(stdout, ENTER)
@@ -48,6 +48,7 @@ async function showUntilQuit (render, everyMs) {
       // A pseudo-terminal may have no size.
       const lines = render({ columns: stdout.columns || 80, rows: stdout.rows || 24 })
       write(stdout, HOME + lines.map((line) => ERASE_LINE + printable(line)).join('\r\n') + ERASE_BELOW)
+        .then((error) => error && end('SIGHUP'))
       await new Promise((resolve) => { wake = () => resolve(null) })
     }
   } finally {

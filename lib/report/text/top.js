@@ -14,6 +14,7 @@ const { STATES, shortFrame, threadsText } = require('./top-threads')
 const LONGEST_LIST = 8
 /** Lists are this short before any thread is left out. */
 const SHORT_LIST = 2
+const FEWEST_THREADS = 3
 const NOTHING = [
   'Nothing has been recorded there lately.',
   'A process shows once it has written its first line, after 10 s by default.',
@@ -91,8 +92,7 @@ function topText (view, now, { columns, rows }) {
   )
   let [mostThreads, mostInList] = [Math.min(view.threads.length, rows), LONGEST_LIST]
   while (mostInList > SHORT_LIST && screen(mostThreads, mostInList).length > rows) mostInList--
-  // Threads keep at least a third of the screen.
-  while (mostThreads > rows / 3 && screen(mostThreads, mostInList).length > rows) mostThreads--
+  while (mostThreads > FEWEST_THREADS && screen(mostThreads, mostInList).length > rows) mostThreads--
   return screen(mostThreads, mostInList).slice(0, rows).map((line) => elided(line, columns))
 }
 
