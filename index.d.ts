@@ -1,3 +1,5 @@
+/// <reference types="node" />
+
 // Durations are milliseconds and their names end in `Ms`; instants are epoch milliseconds. Results
 // are plain JSON data. An empty distribution is all zeros; what cannot be measured is `null`.
 

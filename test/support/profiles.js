@@ -15,7 +15,8 @@ const HOSTILE = 'a;b\n\u001b[2J<img src=x>'
 async function profiledApp() {
   const app = launch(async ({ loopscope, inPhase, spin }, { FILES, HOSTILE }) => {
     const signToken = () => spin(300)
-    const named = { [HOSTILE]: () => spin(100) }
+    // V8's code events have the name only if it is spelled out.
+    const named = { 'a;b\n\u001b[2J<img src=x>': () => spin(100) }
     await inPhase('timers', () => loopscope.withRoute('job sign', signToken))
     await inPhase('check', () => {})
     await inPhase('poll', named[HOSTILE])
