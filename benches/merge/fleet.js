@@ -2,6 +2,7 @@
 
 // The recordings of a fleet, made from the intervals of one real process.
 
+const { randomInt } = require('node:crypto')
 const fs = require('node:fs')
 const path = require('node:path')
 const { pipeline } = require('node:stream/promises')
@@ -16,11 +17,12 @@ const LOAD_SECONDS = 30
 
 /**
  * The await style has stalls and blockers, which make for the longest lines.
+ * @param {import('loopscope').Options} [options]
  * @returns {Promise<Interval[]>}
  */
-async function recordExample() {
+async function recordExample(options) {
   const record = path.join(temporaryDirectory(), 'example.ndjson')
-  const service = await startService({ style: 'await', loopscope: { record, recordIntervalMs: INTERVAL_MS } })
+  const service = await startService({ style: 'await', loopscope: { record, recordIntervalMs: INTERVAL_MS, ...options } })
   await runLoad({ port: service.port, seconds: LOAD_SECONDS }).finally(service.stop)
   // The last interval was cut short by the exit.
   return fs.readFileSync(record, 'utf8').trimEnd().split('\n').slice(0, -1).map((line) => JSON.parse(line))
@@ -34,7 +36,8 @@ async function recordExample() {
 function* linesOfProcess(samples, pid, count) {
   const run = pid.toString(16).padStart(16, '0')
   for (let seq = 0; seq < count; seq++) {
-    const sample = samples[(pid + seq) % samples.length]
+    // In no order, since a cycle would compress as no real recording does.
+    const sample = samples[randomInt(samples.length)]
     const from = samples[0].from + (seq + pid / PROCESSES) * INTERVAL_MS
     const recent = sample.stalls.recent.map((stall) => ({ ...stall, startedAt: stall.startedAt - sample.from + from }))
     const own = { run, seq, from, to: from + INTERVAL_MS, origin: { ...sample.origin, pid } }

@@ -15,9 +15,9 @@ function withProgress (read) {
   }
 }
 
-/** @type {(paths: string[], bounds?: import('./time').Bounds) => import('../native/analysis').Report} */
-function readReport (paths, bounds = {}) {
-  return withProgress((onProgress) => loadBinding().report(paths, onProgress, JSON.stringify(bounds)))
+/** @type {(paths: string[], bounds?: import('./time').Bounds, options?: { withDetail?: boolean }) => import('../native/analysis').Report} */
+function readReport (paths, bounds = {}, { withDetail = false } = {}) {
+  return withProgress((onProgress) => loadBinding().report(paths, onProgress, JSON.stringify(bounds), withDetail))
 }
 
 /**
@@ -26,10 +26,10 @@ function readReport (paths, bounds = {}) {
  * @param {import('../../index').ProfileFormat} format
  * @returns {{ merged: import('../native/analysis').Report, profile?: Buffer }}
  */
-function readProfiledReport (paths, bounds, format) {
+function readProfiledReport (paths, bounds, format, { withDetail = false } = {}) {
   let profile
   const merged = withProgress((onProgress) => {
-    const read = loadBinding().profiledReport(paths, onProgress, JSON.stringify(bounds), format)
+    const read = loadBinding().profiledReport(paths, onProgress, JSON.stringify(bounds), format, withDetail)
     profile = read.profile
     return read.report
   })

@@ -30,7 +30,8 @@ function refuseEmptyRange ({ range, intervals }) {
 async function report ({ paths, bounds, json, html, profile: target }) {
   if (html) refuseRecording(html)
   if (target) refuseRecording(target.file, 'profile')
-  const { merged, profile } = target ? readProfiledReport(paths, bounds, target.format) : { merged: readReport(paths, bounds) }
+  const options = { withDetail: Boolean(html) }
+  const { merged, profile } = target ? readProfiledReport(paths, bounds, target.format, options) : { merged: readReport(paths, bounds, options) }
   refuseEmptyRange(merged)
   if (target && !profile) throw new Error(NO_PROFILE)
   if (json) {

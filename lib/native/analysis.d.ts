@@ -1,12 +1,16 @@
 // What the binary makes of recordings (src/recording/report.rs and src/compare).
 
 import type { Blocker, Frame, Phase, Stall } from '../../index'
+import type { Detail, SampledTime } from './detail'
 import type { Features, Figures } from './index'
 
 /** A stretch of wall-clock time, over all threads that were recorded in it. Rates are for one thread. */
 export interface Point {
   /** Its middle. Points are in order, at most 480, and not evenly spaced. */
   at: number
+  /** What its intervals cover. With several threads, neighbours overlap. */
+  from: number
+  to: number
   elapsedMs: number
   lagP50Ms: number
   lagP99Ms: number
@@ -89,6 +93,11 @@ export interface Report {
   timeline: Point[]
   /** Values at quantiles from 0 to 0.9999, evenly spaced in nines. */
   curves: { quantiles: number[], lagMs: number[], tasksMs: number[] | null, drainsMs: number[] | null }
+  /** The least and the greatest. Null if no line says. */
+  stallThresholdsMs: [number, number] | null
+  profile: SampledTime | null
+  /** Only if it was asked for: what a page needs to narrow the report to a range or a thread. */
+  detail: Detail | null
 }
 
 export type Verdict = 'regressed' | 'improved' | 'unchanged' | 'inconclusive'

@@ -85,8 +85,8 @@ export interface Native {
   takeProfile(building: Building): Buffer | null
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */
-  report(paths: string[], onProgress: (share: number) => void, bounds?: string): string
-  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat): { report: string, profile?: Buffer }
+  report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
+  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
   compare(before: string[], after: string[], onProgress: (share: number) => void): string
   follow(paths: string[]): Follower
   /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */

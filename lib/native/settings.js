@@ -34,7 +34,10 @@ function nativeSettings (config, listeners, rules) {
     ownDirectory: `${dirname(dirname(__dirname))}/`,
     record: config.record,
     recordIntervalMs: config.recordIntervalMs,
-    origin: { pid: process.pid, threadId, node: process.versions.node, script: script(), labels: config.labels },
+    origin: {
+      pid: process.pid, threadId, node: process.versions.node, script: script(), labels: config.labels,
+      stallThresholdMs: config.stallThresholdMs,
+    },
   })
 }
 

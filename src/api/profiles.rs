@@ -11,6 +11,7 @@ use super::{failed, from_json, to_json, with_monitor};
 use crate::export::profile::{Format, encode};
 use crate::model::from_ms;
 use crate::model::profile::{ProfileSample, TimedProfile};
+use crate::recording::merge::Merge;
 use crate::recording::range::read_range;
 use crate::recording::report::Report;
 
@@ -48,15 +49,17 @@ pub fn profiled_report(
     progress: Function<f64, ()>,
     bounds: String,
     format: String,
+    with_detail: bool,
 ) -> Result<ProfiledReport> {
     let (paths, format): (Vec<_>, _) = (paths.into_iter().map(PathBuf::from).collect(), format_named(format)?);
-    let (reader, range) =
-        read_range(&paths, from_json(&bounds)?, &mut |share| _ = progress.call(share)).map_err(failed)?;
-    let snapshot = reader.merge.snapshot();
+    let (mut reader, range) =
+        read_range(&paths, from_json(&bounds)?, Merge::new(with_detail), &mut |share| _ = progress.call(share))
+            .map_err(failed)?;
+    let (snapshot, detail) = (reader.merge.snapshot(), reader.merge.detail.take());
     let samples = reader.merge.profile.samples().cloned().chain(ProfileSample::of_collections(snapshot.whole()));
     let profile = TimedProfile { samples: samples.collect(), from: snapshot.began_at, to: snapshot.at };
     Ok(ProfiledReport {
-        report: to_json(&Report::of(&reader).within(range))?,
+        report: to_json(&Report::of(&reader).within(range).with_detail(detail))?,
         profile: snapshot.features.sampler.then(|| encode(&profile, format).into()),
     })
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{failed, from_json, to_json};
 use crate::alerts::route_figures::typical_route_figure;
 use crate::model::metrics::Figures;
+use crate::recording::merge::Merge;
 use crate::recording::paths::read_paths;
 use crate::recording::range::read_range;
 use crate::recording::read::Reader;
@@ -20,11 +21,19 @@ fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
 }
 
 #[napi(catch_unwind)]
-pub fn report(paths: Vec<String>, progress: Function<f64, ()>, bounds: Option<String>) -> Result<String> {
+pub fn report(
+    paths: Vec<String>,
+    progress: Function<f64, ()>,
+    bounds: Option<String>,
+    with_detail: Option<bool>,
+) -> Result<String> {
     let bounds = bounds.as_deref().map(from_json).transpose()?.unwrap_or_default();
     let paths: Vec<_> = paths.into_iter().map(PathBuf::from).collect();
-    let (reader, range) = read_range(&paths, bounds, &mut |share| _ = progress.call(share)).map_err(failed)?;
-    to_json(&Report::of(&reader).within(range))
+    let merge = Merge::new(with_detail == Some(true));
+    let (mut reader, range) =
+        read_range(&paths, bounds, merge, &mut |share| _ = progress.call(share)).map_err(failed)?;
+    let detail = reader.merge.detail.take();
+    to_json(&Report::of(&reader).within(range).with_detail(detail))
 }
 
 #[napi(catch_unwind)]

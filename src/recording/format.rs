@@ -44,6 +44,8 @@ pub struct Origin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub script: Option<String>,
     pub labels: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall_threshold_ms: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::alerts::MergedAlerts;
+use super::detail::{Decoded, Detail};
 use super::format::Record;
 use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
@@ -57,6 +58,8 @@ impl Run {
 pub struct Merge {
     pub intervals: u64,
     pub node_versions: BTreeSet<String>,
+    /// The least and the greatest that lines gave.
+    pub stall_thresholds_ms: Option<[f64; 2]>,
     pub labels: BTreeMap<String, BTreeSet<String>>,
     /// Only what all intervals measured is reported.
     pub mixed_detail: bool,
@@ -67,6 +70,8 @@ pub struct Merge {
     /// Covers every interval only if `features().sampler`.
     pub profile: Profile<MOST_PROFILE_FRAMES>,
     pub timeline: Timeline,
+    /// Only for a page, since it takes time and memory.
+    pub detail: Option<Box<Detail>>,
     pub run_slices: Vec<Slice>,
     runs: HashMap<String, Run>,
     totals: Snapshot,
@@ -131,6 +136,10 @@ fn join_startless<'a>(charges: impl Iterator<Item = &'a Charge>) -> Vec<Charge> 
 }
 
 impl Merge {
+    pub fn new(with_detail: bool) -> Self {
+        Self { detail: with_detail.then(Box::default), ..Self::default() }
+    }
+
     pub fn runs(&self) -> usize {
         self.runs.len()
     }
@@ -157,6 +166,10 @@ impl Merge {
         self.add_totals(record);
         self.routes.add(&record.routes);
         self.add_incidents(record, &profile);
+        if let Some(detail) = &mut self.detail {
+            let (busy, pool_waits) = (&self.decoded[Series::Busy as usize], &self.thread_pool.decoded);
+            detail.add(record, &Decoded { busy, pool_waits, routes: &self.routes.decoded, profile: &profile });
+        }
         profile.samples.into_iter().for_each(|sample| self.profile.add(sample));
         Outcome::Merged
     }
@@ -196,6 +209,10 @@ impl Merge {
             self.decoded[series as usize].iter().for_each(|&(index, count)| counts.record(middle_of(index), count));
         }
         record.thread_pool.iter().for_each(|pool| self.thread_pool.add(pool, record.origin.thread_id));
+        if let Some(ms) = record.origin.stall_threshold_ms {
+            let [least, most] = self.stall_thresholds_ms.unwrap_or([ms; 2]);
+            self.stall_thresholds_ms = Some([least.min(ms), most.max(ms)]);
+        }
         note_distinct(&mut self.node_versions, &record.origin.node);
         for (name, value) in &record.origin.labels {
             if self.labels.len() < MOST_DISTINCT || self.labels.contains_key(name) {

@@ -1,6 +1,7 @@
 //! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
 
 pub mod alerts;
+pub mod detail;
 pub mod follow;
 pub mod format;
 pub mod hangs;
@@ -16,6 +17,7 @@ pub mod report;
 pub mod routes;
 pub mod shorten;
 pub mod slices;
+mod stack_table;
 mod thread_pool;
 mod unknown;
 

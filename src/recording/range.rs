@@ -82,7 +82,12 @@ impl Sink for Within {
 }
 
 /// The merge has no intervals if the range has none.
-pub fn read_range(paths: &[PathBuf], bounds: Bounds, progress: &mut dyn FnMut(f64)) -> Result<(Reader, Range), String> {
+pub fn read_range(
+    paths: &[PathBuf],
+    bounds: Bounds,
+    merge: Merge,
+    progress: &mut dyn FnMut(f64),
+) -> Result<(Reader, Range), String> {
     let mut recordings = Recordings::list(paths)?;
     let (mut recorded, mut done) = ((0.0, 0.0), 0.0);
     if [bounds.since, bounds.until].iter().any(|bound| matches!(bound, Some(Bound::TimeOfDay(_)))) {
@@ -91,7 +96,7 @@ pub fn read_range(paths: &[PathBuf], bounds: Bounds, progress: &mut dyn FnMut(f6
         let range = recordings.read(nothing, &mut |share| progress(share / 2.0))?.merge.range;
         (recorded, done) = ((range.recorded_from, range.recorded_to), 0.5);
     }
-    let within = Within::new(bounds.resolve(recorded.0, recorded.1));
+    let within = Within { merge, ..Within::new(bounds.resolve(recorded.0, recorded.1)) };
     let Reader { merge: Within { range, mut merge }, skipped, records } =
         recordings.read(within, &mut |share| progress(done + share * (1.0 - done)))?;
     // The line that ends such a block was left out, so it would pass for one that never ended.

@@ -8,11 +8,13 @@ use crate::model::incident::Cause;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::recording::alerts::{MOST_ALERTS, MergedAlert};
+use crate::recording::detail::Detail;
 use crate::recording::hangs::Hang;
 use crate::recording::merge::Merge;
 use crate::recording::range::Range;
 use crate::recording::read::{Reader, Skipped};
-use crate::recording::slices::Slice;
+use crate::recording::slices::{Extent, Slice};
+use crate::recording::stack_table::SampledTime;
 
 const CURVE_POINTS: usize = 41;
 
@@ -20,6 +22,8 @@ const CURVE_POINTS: usize = 41;
 #[serde(rename_all = "camelCase")]
 struct Point {
     at: f64,
+    from: f64,
+    to: f64,
     elapsed_ms: f64,
     lag_p50_ms: f64,
     lag_p99_ms: f64,
@@ -31,11 +35,13 @@ struct Point {
 }
 
 impl Point {
-    fn new(at: f64, slice: &Slice, features: Features) -> Self {
+    fn new(at: f64, Extent { from, to }: Extent, slice: &Slice, features: Features) -> Self {
         let (lag, ms, seconds) = (slice.lag(), MILLISECOND as f64, slice.elapsed() / SECOND as f64);
         let longest = slice.max(Series::Busy);
         Self {
             at,
+            from,
+            to,
             elapsed_ms: slice.elapsed() / ms,
             lag_p50_ms: lag.quantile(0.5).min(longest) / ms,
             lag_p99_ms: lag.quantile(0.99).min(longest) / ms,
@@ -74,6 +80,9 @@ pub struct Report<'a> {
     notes: Vec<String>,
     timeline: Vec<Point>,
     curves: Curves,
+    profile: Option<SampledTime>,
+    stall_thresholds_ms: Option<[f64; 2]>,
+    detail: Option<serde_json::Value>,
 }
 
 pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<String> {
@@ -94,6 +103,10 @@ impl<'a> Report<'a> {
 
     pub fn within(self, range: Range) -> Self {
         Self { range: range.since.or(range.until).map(|_| range), ..self }
+    }
+
+    pub fn with_detail(self, detail: Option<Box<Detail>>) -> Self {
+        Self { detail: detail.map(|detail| detail.into_json(&self.hangs, &self.alerts)), ..self }
     }
 
     pub fn new(merge: &'a Merge, skipped: &'a Skipped) -> Self {
@@ -121,7 +134,12 @@ impl<'a> Report<'a> {
             labels: &merge.labels,
             skipped,
             notes: notes(merge, skipped),
-            timeline: timeline.slices().map(|(at, slice)| Point::new(at, slice, features)).collect(),
+            timeline: (timeline.slices().zip(timeline.extents()))
+                .map(|((at, slice), extent)| Point::new(at, extent, slice, features))
+                .collect(),
+            profile: features.sampler.then(|| SampledTime::of(merge.profile.samples())),
+            stall_thresholds_ms: merge.stall_thresholds_ms,
+            detail: None,
             curves: Curves {
                 quantiles: quantiles.to_vec(),
                 lag_ms: curve(Series::Busy, quantiles.map(|quantile| lag.quantile(quantile) as u64)),

@@ -9,9 +9,9 @@ use crate::model::lag::Lag;
 use crate::model::series::Series;
 
 /// Eight of the histogram's buckets make one here, which keeps lag within 3%.
-const BUCKETS_PER_CELL: usize = 8;
+pub(super) const BUCKETS_PER_CELL: usize = 8;
 const MOST_POINTS: usize = 480;
-const FINEST_STEP_MS: f64 = 31.25;
+pub(super) const FINEST_STEP_MS: f64 = 31.25;
 
 #[derive(Clone, Debug, Default)]
 pub struct Slice {
@@ -86,11 +86,33 @@ impl Slice {
     }
 }
 
+/// The wall-clock time from the start of the first of some intervals to the end of the last.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub from: f64,
+    pub to: f64,
+}
+
+impl Extent {
+    /// The clock can be set back during an interval.
+    pub fn of(from: f64, to: f64) -> Self {
+        Self { from: from.min(to), to: to.max(from) }
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self { from: self.from.min(other.from), to: self.to.max(other.to) }
+    }
+
+    pub fn middle(self) -> f64 {
+        (self.from + self.to) / 2.0
+    }
+}
+
 /// Slices over wall-clock time, in steps that double whenever there would be too many.
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     doublings: i32,
-    slices: BTreeMap<u64, Slice>,
+    slices: BTreeMap<u64, (Extent, Slice)>,
 }
 
 impl Timeline {
@@ -99,16 +121,23 @@ impl Timeline {
     }
 
     pub fn add(&mut self, from: f64, to: f64, slice: &Slice) {
-        self.slices.entry(((from + to) / 2.0 / self.step_ms()) as u64).or_default().absorb(slice);
+        let extent = Extent::of(from, to);
+        self.absorb((extent.middle() / self.step_ms()) as u64, extent, slice);
         while self.slices.len() > MOST_POINTS {
             self.double_step();
         }
     }
 
+    fn absorb(&mut self, step: u64, extent: Extent, slice: &Slice) {
+        let known = self.slices.entry(step).or_insert((extent, Slice::default()));
+        known.0 = known.0.with(extent);
+        known.1.absorb(slice);
+    }
+
     /// In steps shorter than an interval, processes that ran side by side would take turns to fill them.
     pub fn widen_to_whole_intervals(&mut self) {
-        let elapsed_ms = self.slices.values().map(Slice::elapsed).sum::<f64>() / MILLISECOND as f64;
-        let intervals: u64 = self.slices.values().map(|slice| slice.intervals).sum();
+        let elapsed_ms = self.slices().map(|(_, slice)| slice.elapsed()).sum::<f64>() / MILLISECOND as f64;
+        let intervals: u64 = self.slices().map(|(_, slice)| slice.intervals).sum();
         while self.step_ms() < elapsed_ms / intervals.max(1) as f64 {
             self.double_step();
         }
@@ -116,13 +145,18 @@ impl Timeline {
 
     fn double_step(&mut self) {
         self.doublings += 1;
-        for (step, slice) in std::mem::take(&mut self.slices) {
-            self.slices.entry(step / 2).or_default().absorb(&slice);
+        for (step, (extent, slice)) in std::mem::take(&mut self.slices) {
+            self.absorb(step / 2, extent, &slice);
         }
     }
 
     /// In order, each with the epoch milliseconds of its middle.
     pub fn slices(&self) -> impl Iterator<Item = (f64, &Slice)> {
-        self.slices.iter().map(|(&step, slice)| ((step as f64 + 0.5) * self.step_ms(), slice))
+        self.slices.iter().map(|(&step, (_, slice))| ((step as f64 + 0.5) * self.step_ms(), slice))
+    }
+
+    /// Of the same slices.
+    pub fn extents(&self) -> impl Iterator<Item = Extent> {
+        self.slices.values().map(|&(extent, _)| extent)
     }
 }

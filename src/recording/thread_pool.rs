@@ -13,9 +13,9 @@ use crate::model::thread_pool::PoolTotals;
 #[serde(rename_all = "camelCase")]
 pub struct RecordedPool<'a> {
     size: u32,
-    busy_us: u64,
-    capacity_us: u64,
-    max_wait_ns: u64,
+    pub(super) busy_us: u64,
+    pub(super) capacity_us: u64,
+    pub(super) max_wait_ns: u64,
     #[serde(borrow)]
     wait_hdr: Cow<'a, str>,
 }
@@ -38,7 +38,7 @@ impl RecordedPool<'_> {
 pub struct PoolMerge {
     of_main_threads: Option<(PoolTotals, Recorder)>,
     of_workers: Option<(PoolTotals, Recorder)>,
-    decoded: Vec<(usize, u64)>,
+    pub(super) decoded: Vec<(usize, u64)>,
 }
 
 impl PoolMerge {

@@ -1,6 +1,6 @@
 'use strict'
 
-// A headless Chromium and real input for it, for the page's tests and for scripts/picture.js.
+// Headless browsers and real input for them, for the page's tests and for scripts/picture.js.
 
 const fs = require('node:fs')
 const path = require('node:path')
@@ -16,17 +16,26 @@ const FLAGS = [
   '--disable-component-update',
   '--disable-sync',
 ]
+const NO_FIREFOX = 'firefox-esr is missing: run .ci/install'
 const NO_CHROMIUM = 'chromium is missing: run .ci/install'
 
 const directories = (process.env.PATH ?? '').split(path.delimiter)
-const executablePath = directories.map((directory) => path.join(directory, 'chromium')).find(fs.existsSync)
+const onPath = (/** @type {string} */ name) => directories.map((directory) => path.join(directory, name)).find(fs.existsSync)
+const [executablePath, firefoxPath] = ['chromium', 'firefox-esr'].map(onPath)
 
 /** Test options that skip without Chromium, except in CI, where the test then fails. */
 const needsChromium = { skip: !executablePath && process.env.CI !== 'true' && NO_CHROMIUM }
+const needsFirefox = { skip: !firefoxPath && process.env.CI !== 'true' && NO_FIREFOX }
 
 function launchChromium () {
   if (!executablePath) throw new Error(NO_CHROMIUM)
   return chromium.launch({ executablePath, args: FLAGS })
+}
+
+/** With Puppeteer, since Playwright cannot drive Debian's Firefox. */
+function launchFirefox () {
+  if (!firefoxPath) throw new Error(NO_FIREFOX)
+  return require('puppeteer-core').launch({ browser: 'firefox', executablePath: firefoxPath })
 }
 
 /**
@@ -46,4 +55,4 @@ async function compareExample (directory, seconds) {
   return JSON.parse(loadBinding().compare(recordings[0], recordings[1], () => {}))
 }
 
-module.exports = { needsChromium, launchChromium, compareExample }
+module.exports = { needsChromium, needsFirefox, launchChromium, launchFirefox, compareExample }

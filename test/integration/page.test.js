@@ -6,14 +6,11 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
-const { pathToFileURL } = require('node:url')
 const { loadBinding } = require('../../lib/native/binding')
 const { comparisonPage, reportPage } = require('../../lib/report/page')
 const { ROOT, run, tempDir } = require('../support/child')
+const { HOSTILE, HOSTILE_SHOWN, assertAccessible, assertDrawn, assertShows, chart, checkPage, heights, shareDrawn, tile } = require('./page-checks')
 const { compareExample, launchChromium, needsChromium } = require('./page-support')
-
-const HOSTILE = '</script><!--<img src=x onerror=alert(1)>"\'$&$`&lt;\u202egnp.js'
-const HOSTILE_SHOWN = HOSTILE.replace('\u202e', '\\u202e')
 
 let browser
 
@@ -38,62 +35,7 @@ async function record({ blocks = 0, restMs = 0, name = 'culprit', env, ...option
   return file
 }
 
-/** Opens the page from a file, and holds every page to the same standard before the test's own `check`. */
-async function inBrowser(html, check, contextOptions) {
-  const file = path.join(tempDir(), 'report.html')
-  fs.writeFileSync(file, html)
-  const page = await browser.newPage(contextOptions)
-  const [complaints, requests] = [[], []]
-  page.on('console', (message) => complaints.push(message.text()))
-  page.on('pageerror', (error) => complaints.push(error.stack))
-  page.on('dialog', (dialog) => complaints.push(dialog.message()) && dialog.dismiss())
-  page.on('request', (request) => requests.push(request.url()))
-  try {
-    await page.goto(pathToFileURL(file).href)
-    assert.equal(await page.locator('canvas').count(), await page.locator('figure').count())
-    assert.doesNotMatch(await page.locator('main').textContent(), /NaN|undefined|Infinity|null|false|\[object/)
-    await check(page, complaints)
-    assert.deepEqual(complaints, [])
-    assert.deepEqual(requests, [pathToFileURL(file).href])
-  } finally {
-    await page.close()
-  }
-}
-
-const chart = (page, title) => page.locator('figure').filter({ has: page.getByText(title, { exact: true }) })
-const tile = (page, name) => page.locator('.tiles > div', { hasText: name }).first().locator('.figure')
-
-/** For each column of a chart's plotting area that has the colour, how high it reaches, from 0 to 1; else null. */
-function heights(figure, color) {
-  return figure.evaluate((element, color) => {
-    const canvas = element.querySelector('canvas')
-    const { offsetLeft, offsetTop, offsetWidth: width, offsetHeight: height } = element.querySelector('.u-over')
-    // Chromium warns in the console when a canvas is read twice, so this reads a copy.
-    const copy = new globalThis.OffscreenCanvas(canvas.width, canvas.height).getContext('2d')
-    copy.drawImage(canvas, 0, 0)
-    const { data } = copy.getImageData(offsetLeft, offsetTop, width, height + 1)
-    const hex = globalThis.getComputedStyle(element).getPropertyValue(`--${color}`)
-    const wanted = hex.match(/\w\w/g).map((pair) => parseInt(pair, 16))
-    const matches = (at) => data[at + 3] > 64 && wanted.every((value, index) => Math.abs(data[at + index] - value) < 8)
-    return Array.from({ length: width }, (_, x) => {
-      for (let y = 0; y <= height; y++) if (matches(4 * (y * width + x))) return 1 - y / height
-      return null
-    })
-  }, color)
-}
-
-const shareDrawn = (columns) => columns.filter((height) => height !== null).length / columns.length
-
-async function assertDrawn(figure, color, least = 0.8) {
-  const share = shareDrawn(await heights(figure, color))
-  assert.ok(share > least, `${color} covers ${share} of the width of ${await figure.innerText()}`)
-}
-
-/** Whether a figure on the page is `value`, to the three digits that are shown. */
-function assertShows(text, value) {
-  const shown = Number(text.replaceAll(',', '').match(/[\d.]+/)[0])
-  assert.ok(Math.abs(shown - value) <= value * 0.006 + 1e-6, `${text} for ${value}`)
-}
+const inBrowser = (...args) => checkPage(browser, ...args)
 
 describe('the HTML page', needsChromium, () => {
   let example, blocking
@@ -114,7 +56,7 @@ describe('the HTML page', needsChromium, () => {
     for (const title of titles) await assertDrawn(chart(page, title), 'first', 0.6)
     await assertDrawn(chart(page, 'By percentile'), 'first', 0.4)
     await assertDrawn(chart(page, 'Busy time by phase'), 'poll', 0.5)
-    assert.equal(await page.locator('#blockers details').count(), figures.blockers.length)
+    assert.equal(await page.locator('#blockers .entry').count(), figures.blockers.length)
     assert.match(await page.locator('#blockers').textContent(), /expandGroups \S*styles\/await\.js:\d+:\d+/)
     assert.ok(!(await page.locator('#blockers').textContent()).includes(ROOT), 'paths are shortened')
   }))
@@ -139,6 +81,24 @@ describe('the HTML page', needsChromium, () => {
     })
   })
 
+  test('a comparison has a flame graph per request, and passes axe-core', () => {
+    const { figures, profile } = example.after
+    return inBrowser(comparisonPage(example), async (page) => {
+      const readout = page.locator('.frame-readout')
+      const [, shown, unit] = /^all: ([\d.,]+) (\S+) per request/.exec(await readout.innerText())
+      assertShows(shown, profile.timesMs.reduce((a, b) => a + b) / figures.requests * (unit === 'µs' ? 1000 : 1))
+      const added = page.locator('.frames g[name=expandGroups]')
+      assert.ok(await added.count() > 0)
+      await added.first().dispatchEvent('mouseover')
+      assert.match(await readout.innerText(), /^expandGroups \S*await\.js.* From all callers: 0 ms before/)
+      const [red, , blue] = (await added.first().locator('rect').getAttribute('fill')).match(/\d+/g).map(Number)
+      assert.ok(red > blue)
+      await page.getByLabel('Widths').selectOption('Before')
+      assert.match(await readout.innerText(), /^all: (\S+ \S+) per request.* \1 before/)
+      await assertAccessible(page)
+    })
+  })
+
   test('phases are stacked on each other', () => {
     const report = reportOf(blocking)
     for (const point of report.timeline) {
@@ -156,13 +116,14 @@ describe('the HTML page', needsChromium, () => {
     const report = reportOf(blocking)
     return inBrowser(reportPage(report), async (page) => {
       const lag = chart(page, 'Lag over time')
-      for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key)
+      await lag.getByRole('button').first().focus()
+      for (const key of ['Tab', 'Enter']) await page.keyboard.press(key)
       assert.equal(await lag.getByRole('button', { pressed: false }).innerText(), 'p99')
       assert.equal(shareDrawn(await heights(lag, 'first')), 0)
-      for (const key of ['Space', 'Tab', 'Tab', 'Home', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key)
+      for (const key of ['Space', 'Tab', 'Tab', 'Home', 'ArrowRight']) await page.keyboard.press(key)
       assertShows(await lag.locator('.row', { hasText: 'p99' }).locator('b').innerText(), report.timeline[1].lagP99Ms)
       await page.keyboard.press('End')
-      assertShows(await lag.locator('.row b').first().innerText(), report.timeline.at(-1).lagMaxMs)
+      assertShows(await lag.locator('.row', { hasText: 'p99' }).locator('b').innerText(), report.timeline.at(-1).lagP99Ms)
 
       assert.equal(await page.locator('#stalls details').count(), report.figures.stalls.count)
       const stall = page.locator('#stalls details', { hasText: 'culprit' }).first()
@@ -189,7 +150,7 @@ describe('the HTML page', needsChromium, () => {
         }
         assert.ok((await page.locator('.place').allTextContents()).join().includes(HOSTILE_SHOWN.replaceAll('/', '')))
         assert.equal(await page.locator('img').count(), 0)
-        assert.equal(await page.locator('script').count(), 2)
+        assert.equal(await page.locator('script').count(), 3)
         assert.ok(!html.includes('\u202e'))
       })
     }
@@ -213,8 +174,11 @@ describe('the HTML page', needsChromium, () => {
     })
   })
 
-  test("it carries uPlot's licence", () => {
-    assert.ok(reportPage(example.before).includes(fs.readFileSync(require.resolve('uplot/LICENSE'), 'utf8')))
+  test("it carries its libraries' licences", () => {
+    const page = reportPage(example.before)
+    for (const name of ['uplot', 'd3-flame-graph', 'd3-selection', 'd3-color']) {
+      assert.ok(page.includes(fs.readFileSync(path.join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8')), name)
+    }
   })
 
   test("what detail 'phases' leaves out is not measured, and is not drawn as zero", async () => {
@@ -252,15 +216,22 @@ describe('the HTML page', needsChromium, () => {
     })
   })
 
-  test('a day between two runs is a narrow break in the line', () => {
+  test('a day between two runs is a visible break in the line, with clock times on both sides', () => {
     const report = reportOf(blocking)
-    const at = (index) => report.figures.from + index * 200 + (index < 5 ? 0 : 86_400_000)
+    const at = (index) => Date.UTC(2026, 0, 1, 9, 30) + index * 200 + (index < 5 ? 0 : 86_400_000)
     const point = { ...report.timeline[0], elapsedMs: 200 }
-    report.timeline = Array.from({ length: 10 }, (_, index) => ({ ...point, at: at(index) }))
+    report.timeline = Array.from({ length: 10 }, (_, index) => ({ ...point, at: at(index) + 100, from: at(index), to: at(index) + 200 }))
     return inBrowser(reportPage(report), async (page) => {
       const columns = await heights(chart(page, 'Lag over time'), 'second')
       assert.equal(columns[Math.round(columns.length / 2)], null)
-      assert.ok(shareDrawn(columns) > 0.95)
+      assert.ok(shareDrawn(columns) > 0.9 && shareDrawn(columns) < 0.96)
+      const written = await page.evaluate(() => new Promise((resolve) => {
+        const texts = []
+        globalThis.CanvasRenderingContext2D.prototype.fillText = (text) => texts.push(text)
+        globalThis.document.querySelector('.legend button').click()
+        setTimeout(() => resolve(texts.join(' ')))
+      }))
+      assert.match(written, /09:30:00\.0 2026-01-01 .* 09:30:01\.\d 2026-01-02 .* 24 h not recorded/)
     })
   })
 
@@ -293,6 +264,12 @@ describe('the HTML page', needsChromium, () => {
         assert.notEqual(await background(), light)
         await assertDrawn(chart(page, 'Longest drain over time'), 'first', 0.2)
         assert.equal(await page.locator('html').evaluate((root) => root.scrollWidth), 340)
+        const boxes = (selector) => page.locator(selector).evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON()))
+        for (const { right } of await boxes('#changes td, #recordings td')) assert.ok(right <= 340)
+        for (const { height } of await boxes('.position')) assert.ok(height < 24, 'a line number is on one line')
+        await page.locator('.plot').first().press('End')
+        const [[plot], [readout]] = [await boxes('.plot'), await boxes('.readout')]
+        assert.ok(readout.height > 0 && readout.top >= plot.bottom)
       })
     }
   })

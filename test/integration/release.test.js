@@ -46,7 +46,8 @@ function bareNpm(cwd, ...args) {
 function install(...names) {
   const dir = tempDir()
   fs.writeFileSync(path.join(dir, 'package.json'), '{ "private": true }')
-  const dependencies = Object.keys(manifestIn(ROOT).dependencies).map((name) => path.join(ROOT, 'node_modules', name))
+  const locked = Object.entries(require('../../package-lock.json').packages)
+  const dependencies = locked.filter(([at, { dev, peer }]) => at && !dev && !peer).map(([at]) => path.join(ROOT, at))
   const tarballs = bareNpm(dir, 'pack', ...names.map((name) => path.join(dist, name)), ...dependencies)
   bareNpm(dir, 'install', ...tarballs.trim().split('\n'))
   return path.join(dir, 'node_modules', 'loopscope')

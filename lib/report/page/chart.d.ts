@@ -1,8 +1,10 @@
 // What the page hands to the browser's script for each chart.
 
 export interface Chart {
-  /** `clock` is epoch seconds, `recorded` is seconds with the pauses cut out, and `nines` is 2 at p99. */
+  /** `clock` and `recorded` are seconds with long pauses cut short, and `nines` is 2 at p99. */
   x: 'clock' | 'recorded' | 'nines'
+  /** For `clock`: the parts of the axis between pauses. */
+  stretches?: Stretch[]
   yLabel: string
   /** Follows each value in the read-out. */
   unit: string
@@ -10,12 +12,22 @@ export interface Chart {
   yReaches: number
   stacked?: boolean
   tracks: Track[]
+  marks?: Mark[]
+}
+
+/** The epoch milliseconds `from` lie at `x`. */
+export interface Stretch {
+  x: number
+  from: number
+  to: number
 }
 
 /** Lines that have their points at the same places. */
 export interface Track {
   /** Ascending. */
   x: number[]
+  /** Over time, each value holds from its `x` until this. */
+  until?: number[]
   /** What the read-out calls each place. */
   places: string[]
   lines: Line[]
@@ -31,4 +43,13 @@ export interface Look {
   /** The name of a custom property in page.css. */
   color: string
   dashed?: boolean
+}
+
+export interface Mark {
+  kind: 'stall' | 'hang' | 'alert'
+  x: number
+  until: number
+  /** A stall is as high as it was long. */
+  height?: number
+  text: string
 }

@@ -2,11 +2,12 @@
 
 // The kinds of chart, for one report or for two overlaid.
 
+const { marksOf } = require('./marks')
 const { figure } = require('./parts')
-const { bestAxis, trackOverTime } = require('./timeline')
+const { stretchesOf, trackOverTime } = require('./timeline')
 
 /**
- * @typedef {import('../../native/analysis').Report} Report
+ * @typedef {import('./view').View} Report
  * @typedef {import('./chart').Look} Look
  * @typedef {Look & { report: Report }} Side
  * @typedef {Omit<import('./chart').Chart, 'x' | 'tracks'>} Scale
@@ -22,10 +23,12 @@ const PER_SECOND = { yLabel: 'Per second and thread', unit: '/s', yReaches: 1 }
  * @param {Scale} scale
  * @param {Report} report
  * @param {import('./timeline').Reading[]} readings
- * @param {'clock' | 'recorded'} [x]
+ * @param {{ x?: 'clock' | 'recorded', marked?: boolean }} [options]
  */
-function overTime (title, scale, report, readings, x = bestAxis(report)) {
-  return figure(title, { ...scale, x, tracks: [trackOverTime(report, x, readings)] })
+function overTime (title, scale, report, readings, { x = 'clock', marked = false } = {}) {
+  const stretches = stretchesOf(report)
+  const tracks = [trackOverTime(report, stretches, readings)]
+  return figure(title, { ...scale, x, tracks, ...x === 'clock' && { stretches }, ...marked && { marks: marksOf(report, stretches) } })
 }
 
 /**
@@ -36,7 +39,7 @@ function overTime (title, scale, report, readings, x = bestAxis(report)) {
  * @param {import('./timeline').Reading['value']} value
  */
 function overlaid (title, scale, sides, value) {
-  const tracks = sides.map(({ report, ...look }) => trackOverTime(report, 'recorded', [{ ...look, value }]))
+  const tracks = sides.map(({ report, ...look }) => trackOverTime(report, stretchesOf(report), [{ ...look, value }]))
   return figure(title, { ...scale, x: 'recorded', tracks })
 }
 

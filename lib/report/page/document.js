@@ -1,18 +1,12 @@
 'use strict'
 
-// Wraps a page's content with its styles and scripts, under a policy that lets nothing else load or run.
+// Wraps a page's content with its styles, scripts and data, under a policy that lets nothing else load or run.
 
 const { createHash } = require('node:crypto')
-const fs = require('node:fs')
+const { gzipSync } = require('node:zlib')
+const { bundle, read } = require('./bundle')
 const { Markup, html } = require('./html')
-
-/**
- * A browser hashes inline text after turning its line ends into LF.
- * @param {string} file
- */
-function read (file) {
-  return fs.readFileSync(require.resolve(file), 'utf8').replaceAll('\r\n', '\n')
-}
+const { libraries } = require('./libraries')
 
 /** @param {string} source */
 function hash (source) {
@@ -22,13 +16,14 @@ function hash (source) {
 /**
  * @param {string} title
  * @param {import('./html').Content} content
+ * @param {import('./browser/main').PageData} data
  */
-function wholePage (title, content) {
-  const styles = read('uplot/dist/uPlot.min.css') + read('./browser/page.css')
-  const library = `/*! uPlot\n${read('uplot/LICENSE')}*/\n${read('uplot/dist/uPlot.iife.min.js')}`
-  const script = read('./browser/charts.mjs')
-  const policy = `default-src 'none'; script-src ${hash(library)} ${hash(script)}; style-src ${hash(styles)}; ` +
-    "base-uri 'none'; form-action 'none'"
+function wholePage (title, content, data) {
+  const library = libraries()
+  const styles = library.styles + read(require.resolve('./browser/page.css'))
+  const script = bundle(require.resolve('./browser/main'))
+  const policy = `default-src 'none'; script-src ${hash(library.script)} ${hash(script)}; ` +
+    `style-src ${hash(styles)} ${hash(library.addedStyles)}; base-uri 'none'; form-action 'none'`
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -40,8 +35,9 @@ function wholePage (title, content) {
 </head>
 <body>
 <main>${content}</main>
-<footer>Made by loopscope. Times are UTC. Charts are drawn with uPlot (MIT licence).</footer>
-<script>${new Markup(library)}</script>
+<footer>Made by loopscope. Times are UTC. Drawn with uPlot, d3 and d3-flame-graph, whose licences are in this file.</footer>
+<script type="text/plain" id="data">${new Markup(gzipSync(JSON.stringify(data)).toString('base64'))}</script>
+<script>${new Markup(library.script)}</script>
 <script type="module">${new Markup(script)}</script>
 </body>
 </html>

@@ -1,16 +1,21 @@
 'use strict'
 
-// The HTML report: one file that needs no network. Text and tables are made here; the browser only draws charts.
+// The HTML report: one file that needs no network. Its text and tables are readable without its script.
 
-const { wholePage } = require('./document')
 const { capitalized } = require('../../wording/format')
+const { reportContent } = require('./content')
+const { wholePage } = require('./document')
+const { html } = require('./html')
 const { folded, notice, section } = require('./parts')
-const { comparedDrains, drains } = require('./sections/drains')
-const { blockers, hotspots, newBlockers, stalls } = require('./sections/incidents')
-const { comparedLag, comparedTraffic, lag } = require('./sections/lag')
-const { comparedMasthead, durations, headline, masthead, recordings, shortcomings } = require('./sections/overview')
-const { comparedPhases, phases } = require('./sections/phases')
+const { commonDirectory } = require('./paths')
+const { comparedDrains } = require('./sections/drains')
+const { comparedFlame, flameUnits } = require('./sections/flame')
+const { blockers, hotspots, newBlockers } = require('./sections/functions')
+const { comparedLag, comparedTraffic } = require('./sections/lag')
+const { comparedMasthead, durations, masthead, recordings, shortcomings } = require('./sections/overview')
+const { comparedPhases } = require('./sections/phases')
 const { routes, threadPool } = require('./sections/requests')
+const { hangs, stalls } = require('./sections/stalls')
 const { changes, verdict } = require('./sections/verdict')
 
 /**
@@ -18,28 +23,24 @@ const { changes, verdict } = require('./sections/verdict')
  * @returns {string}
  */
 function reportPage (report) {
-  return wholePage('Event loop report', [
-    masthead(report),
-    headline(report),
-    notice('Notes', [...report.notes, ...shortcomings(report)]),
-    lag(report),
-    phases(report),
-    routes(report),
-    threadPool(report),
-    blockers(report),
-    stalls(report),
-    hotspots(report),
-    drains(report),
-    durations(report),
-    recordings([{ label: 'Value', report }]),
-  ])
+  const content = html`<div id="content">${reportContent(report)}</div>`
+  return wholePage('Event loop report', [masthead(report), content, recordings([{ label: 'Value', report }])], { report })
+}
+
+/** @param {import('../../native/analysis').Report[]} reports */
+function flameData (reports) {
+  const { unit, counts } = flameUnits(reports.map(({ figures }) => figures))
+  const sides = reports.flatMap((report, side) => {
+    return report.profile ? [{ profile: report.profile, divisor: counts[side], directory: commonDirectory(report) }] : []
+  })
+  return { sides, unit }
 }
 
 /** @param {import('./charts').Side} side */
 function inDetail ({ label, report }) {
-  const parts = { routes, 'thread pool': threadPool, blockers, stalls, hotspots, durations }
+  const parts = { routes, 'thread pool': threadPool, hangs, stalls, blockers, hotspots, durations }
   const content = Object.entries(parts).map(([name, part]) => part(report, `${label}: ${name}`))
-  return folded(`${label}: routes, thread pool, blockers, stalls, hotspots and durations`, content)
+  return folded(`${label}: routes, thread pool, stalls, blockers, hotspots and durations`, content)
 }
 
 /**
@@ -60,12 +61,13 @@ function comparisonPage (compared) {
     comparedLag(sides),
     newBlockers(compared),
     changes(comparison),
+    comparedFlame(compared),
     comparedPhases(sides),
     comparedDrains(sides),
     comparedTraffic(sides),
     section('In detail', 'Each side by itself.', sides.map(inDetail)),
     recordings(sides),
-  ])
+  ], { flame: flameData([before, after]) })
 }
 
 module.exports = { reportPage, comparisonPage }

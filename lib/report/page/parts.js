@@ -3,10 +3,13 @@
 // The pieces that sections are built from.
 
 const { html } = require('./html')
+const { period } = require('./words')
 
 /** @typedef {import('./html').Content} Content */
 
 const NOT_MEASURED = 'not measured'
+/** A zoom to an incident shows at least this much on each side of it. */
+const CONTEXT_MS = 2000
 const notMeasured = html`<span class="muted">${NOT_MEASURED}</span>`
 
 /**
@@ -58,12 +61,35 @@ function unmeasured (what) {
 }
 
 /**
+ * Says so where a page has something only in coarser steps than the selection, or not at all.
+ * @param {import('./view').View} view
+ * @param {'work' | 'profile' | 'threads'} layer
+ * @param {Content} content
+ */
+function coverage ({ selected }, layer, content) {
+  const covered = selected?.covers[layer]
+  if (covered === null) return nothing('The page has no room for this by time or process. Make a report of a shorter range, or of fewer processes.')
+  return [covered ? html`<p class="coverage">Kept in coarser steps than the selection: this covers ${period(covered)}.
+For finer ones, give <code>loopscope report</code> a <code>--since</code> and an <code>--until</code>.</p>` : null, content]
+}
+
+/**
+ * @param {import('./view').View} view
+ * @param {number} startedAt
+ * @param {number} ms
+ */
+function zoomButton ({ selected }, startedAt, ms) {
+  const context = Math.max(ms, CONTEXT_MS)
+  return selected ? html`<button class="link" data-from="${startedAt - context}" data-to="${startedAt + ms + context}">Zoom to it</button>` : null
+}
+
+/**
  * @param {string} title
  * @param {string[]} sentences
  */
 function notice (title, sentences) {
   const items = sentences.map((sentence) => html`<li>${sentence}</li>`)
-  return items.length > 0 && html`<aside class="notice"><h2>${title}</h2><ul>${items}</ul></aside>`
+  return items.length > 0 && html`<div class="notice" role="note"><h2>${title}</h2><ul>${items}</ul></div>`
 }
 
 /**
@@ -96,9 +122,12 @@ function tiles (figures) {
  * @param {import('./chart').Chart} chart
  */
 function figure (title, chart) {
+  if (chart.tracks.every(({ x }) => x.length === 0)) return nothing(`${title}: no turn of the loop was recorded.`)
   const json = JSON.stringify(chart, (_, value) => typeof value === 'number' ? Number(value.toFixed(6)) : value)
   return html`<figure class="card" data-chart="${json}"><figcaption>${title}</figcaption>
 <noscript>Charts need JavaScript.</noscript></figure>`
 }
 
-module.exports = { NOT_MEASURED, notMeasured, measured, section, columns, folded, nothing, unmeasured, notice, table, tiles, figure }
+module.exports = {
+  NOT_MEASURED, notMeasured, measured, section, columns, folded, nothing, unmeasured, coverage, zoomButton, notice, table, tiles, figure,
+}

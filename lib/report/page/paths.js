@@ -20,10 +20,11 @@ function sharedBy (frames) {
 
 /**
  * With its final slash; empty if only the root is shared. Dependencies that are linked from elsewhere do not count.
- * @param {import('../../native/analysis').Report} report
+ * @param {import('./view').View} view
  */
-function commonDirectory ({ figures }) {
-  const frames = [...figures.blockers, ...figures.stalls.longest, ...figures.hotspots ?? []].flatMap(({ stack }) => stack ?? [])
+function commonDirectory ({ figures, hangs, selected }) {
+  if (selected) return selected.directory
+  const frames = [...figures.blockers, ...figures.stalls.longest, ...figures.hotspots ?? [], ...hangs].flatMap(({ stack }) => stack ?? [])
   return sharedBy(frames) || sharedBy(frames.filter(isOwn))
 }
 

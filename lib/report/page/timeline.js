@@ -1,80 +1,99 @@
 'use strict'
 
-// Lays a report's points out along a time axis. Pauses between runs are cut to a narrow break:
+// Lays a report's points out along a time axis. Long pauses are cut to a narrow break:
 // at their true length, a night would squeeze two one-minute runs into a pixel each.
 
-const { instant } = require('../../wording/format')
+const { period } = require('./words')
 
 /**
  * @typedef {import('../../native/analysis').Point} Point
- * @typedef {import('../../native/analysis').Report} Report
+ * @typedef {import('./view').View} View
+ * @typedef {import('./view').Range} Range
+ * @typedef {import('./chart').Stretch} Stretch
  * @typedef {import('./chart').Look & { value: (point: Point) => number | null }} Reading
- * @typedef {{ points: Point[], from: number, to: number }} Stretch
  */
 
-/** The width of all breaks together, as a share of the recorded time. */
-const BREAKS_SHARE = 0.02
+/** The width of one break, and of all together, as shares of the recorded time. */
+const BREAK_SHARE = 0.06
+const ALL_BREAKS_SHARE = 0.2
+/** Instants are rounded. */
+const LEAST_PAUSE_MS = 2
 
 /**
- * Parts of the timeline with no pause in them.
- * @param {Report} report
+ * The steps of threads that ran side by side overlap, so neighbours are parted between their middles.
+ * @param {(Range & { at: number })[]} points
+ * @returns {Range[]}
  */
-function stretches ({ timeline, figures, intervals, runs }) {
-  const step = Math.min(...timeline.slice(1).map((point, index) => point.at - timeline[index].at))
-  const usual = Math.max(step, figures.elapsedMs / intervals)
-  // A point's elapsed time is a sum over threads, so it can be far more than the wall-clock time it covers.
-  const covers = (/** @type {Point} */ { elapsedMs }) => Math.max(elapsedMs / runs, Math.min(elapsedMs, usual), 1)
+function spansOf (points) {
+  let [reached, edge] = [-Infinity, -Infinity]
+  return points.map((point, index) => {
+    const from = point.from > reached + LEAST_PAUSE_MS ? point.from : edge
+    const next = points[index + 1]
+    reached = Math.max(reached, point.to)
+    edge = Math.max(from, next ? Math.min(reached, Math.max(next.from, (point.at + next.at) / 2)) : reached)
+    return { from, to: edge }
+  })
+}
 
+/**
+ * A hang that never ended is in no point, and must be on the axis all the same.
+ * @param {View} view
+ * @returns {Stretch[]}
+ */
+function stretchesOf ({ timeline, hangs }) {
+  const open = hangs.filter(({ ended }) => !ended).map(({ startedAt, blockedMs }) => ({ from: startedAt, to: startedAt + blockedMs }))
   /** @type {Stretch[]} */
   const found = []
-  timeline.forEach((point, index) => {
-    const previous = timeline[index - 1]
-    const [from, to] = [point.at - covers(point) / 2, point.at + covers(point) / 2]
-    if (!previous || point.at - previous.at > covers(previous) + covers(point)) found.push({ points: [], from, to })
-    const stretch = found[found.length - 1]
-    stretch.points.push(point)
-    stretch.to = to
+  for (const { from, to } of [...spansOf(timeline), ...open].sort((a, b) => a.from - b.from)) {
+    const last = found.at(-1)
+    if (last && from <= last.to + LEAST_PAUSE_MS) last.to = Math.max(last.to, to)
+    else found.push({ x: 0, from, to: Math.max(to, from + 1) })
+  }
+  const recordedMs = found.reduce((sum, { from, to }) => sum + to - from, 0)
+  const breakMs = recordedMs * Math.min(BREAK_SHARE, ALL_BREAKS_SHARE / (found.length - 1))
+  found.slice(1).forEach((stretch, index) => {
+    const last = found[index]
+    stretch.x = last.x + (last.to - last.from + Math.min(stretch.from - last.to, breakMs)) / 1000
   })
   return found
 }
 
+/** @type {(stretch: Stretch) => number} */
+const endOf = ({ x, from, to }) => x + (to - from) / 1000
+
 /**
- * The clock is the better axis, but has no meaning across a break.
- * @param {Report} report
- * @returns {'clock' | 'recorded'}
+ * An instant that was not recorded goes to the edge of a stretch.
+ * @param {Stretch[]} stretches
+ * @param {number} epochMs
  */
-function bestAxis (report) {
-  return stretches(report).length === 1 ? 'clock' : 'recorded'
+function placeOf (stretches, epochMs) {
+  const { x, from, to } = stretches.filter((stretch) => stretch.from <= epochMs).at(-1) ?? stretches[0]
+  return x + (Math.min(Math.max(epochMs, from), to) - from) / 1000
 }
 
 /**
- * @param {Report} report
- * @param {'clock' | 'recorded'} axis
+ * @param {Stretch[]} stretches
+ * @param {number} place
+ */
+function instantAt (stretches, place) {
+  const { x, from } = stretches.filter((stretch) => stretch.x <= place).at(-1) ?? stretches[0]
+  return from + (place - x) * 1000
+}
+
+/**
+ * @param {View} view
+ * @param {Stretch[]} stretches
  * @param {Reading[]} readings
  * @returns {import('./chart').Track}
  */
-function trackOverTime (report, axis, readings) {
-  const parts = stretches(report)
-  const recordedMs = parts.reduce((sum, { from, to }) => sum + to - from, 0)
-  const breakMs = recordedMs * BREAKS_SHARE / Math.max(1, parts.length - 1)
-
-  /** @type {[ms: number, point: Point | null][]} */
-  const placed = []
-  let start = axis === 'clock' ? parts[0].from : 0
-  for (const { points, from, to } of parts) {
-    if (placed.length > 0) placed.push([start - breakMs / 2, null])
-    // The first and last values are held out to the edges, which also gives a lone interval its width.
-    placed.push([start, points[0]])
-    for (const point of points) placed.push([start + point.at - from, point])
-    placed.push([start + to - from, points[points.length - 1]])
-    start += to - from + breakMs
-  }
-
+function trackOverTime ({ timeline }, stretches, readings) {
+  const spans = spansOf(timeline)
   return {
-    x: placed.map(([ms]) => ms / 1000),
-    places: placed.map(([, point]) => point ? instant(point.at) : ''),
-    lines: readings.map(({ value, ...look }) => ({ ...look, values: placed.map(([, at]) => at && value(at)) })),
+    x: spans.map(({ from }) => placeOf(stretches, from)),
+    until: spans.map(({ to }) => placeOf(stretches, to)),
+    places: spans.map(period),
+    lines: readings.map(({ value, ...look }) => ({ ...look, values: timeline.map(value) })),
   }
 }
 
-module.exports = { bestAxis, trackOverTime }
+module.exports = { spansOf, stretchesOf, endOf, placeOf, instantAt, trackOverTime }

@@ -23,7 +23,7 @@ fn report_within(lines: &[String], since: f64, until: f64) -> Value {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, lines.concat()).unwrap();
     let bounds = Bounds { since: Some(Bound::At(since)), until: Some(Bound::At(until)) };
-    let (reader, range) = read_range(&[file.path().into()], bounds, &mut |_| {}).unwrap();
+    let (reader, range) = read_range(&[file.path().into()], bounds, Default::default(), &mut |_| {}).unwrap();
     json(Report::of(&reader).within(range))
 }
 

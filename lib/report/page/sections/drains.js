@@ -5,6 +5,7 @@
 const { MILLISECONDS, PER_SECOND, byPercentile, overTime, overlaid, sampledCurves } = require('../charts')
 const { counted, duration, number } = require('../../../wording/format')
 const { NOT_MEASURED, columns, measured, nothing, section, tiles, unmeasured } = require('../parts')
+const { summed } = require('../words')
 
 /** @typedef {import('../../../native/analysis').Point} Point */
 
@@ -14,25 +15,26 @@ const NONE = 'No microtasks ran.'
 
 const longest = (/** @type {Point} */ point) => point.longestDrainMs
 
-/** @param {import('../../../native/analysis').Report} report */
+/** @param {import('../view').View} report */
 function drains (report) {
   const { microtasks } = report.figures
   if (!microtasks) return section(TITLE, MEANING, unmeasured('Drains'))
   if (microtasks.drains.count === 0) return section(TITLE, MEANING, nothing(NONE))
   const { drains, executed, perDrain, largeDrains } = microtasks
+  const isPart = report.selected?.isPart ?? false
   const look = { label: 'drains', color: 'first' }
   return section(
     TITLE,
     MEANING,
     tiles([
-      ['Drains', number(drains.count), `${duration(drains.totalMs)} in all`],
-      ['Longest drain', duration(drains.maxMs), `p99 ${duration(drains.p99Ms)}`],
-      ['Microtasks', measured(executed, number), perDrain && `${number(perDrain.p50)} in a typical drain`],
+      ['Drains', number(drains.count), `${duration(drains.totalMs)} in all${summed(report)}`],
+      ['Longest drain', duration(drains.maxMs), !isPart && `p99 ${duration(drains.p99Ms)}`],
+      ['Microtasks', measured(executed, number), !isPart && perDrain && `${number(perDrain.p50)} in a typical drain`],
       ['Most in one drain', measured(perDrain?.max, number), counted(largeDrains, 'large drain')],
     ]),
     columns(
       overTime('Longest drain over time', MILLISECONDS, report, [{ ...look, value: longest }]),
-      byPercentile('Drains by percentile', report.curves.quantiles, [{ ...look, values: report.curves.drainsMs }]),
+      !isPart && byPercentile('Drains by percentile', report.curves.quantiles, [{ ...look, values: report.curves.drainsMs }]),
     ),
     largeDrains > 0 &&
       overTime('Large drains', PER_SECOND, report, [{ ...look, value: (point) => point.largeDrainsPerSecond }]),

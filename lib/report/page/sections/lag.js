@@ -9,14 +9,17 @@ const { columns, section } = require('../parts')
 
 const MEANING = 'How long an event that arrives at a random instant waits for the loop.'
 
-/** @param {import('../../../native/analysis').Report} report */
+/** @param {import('../view').View} report */
 function lag (report) {
   const { quantiles, lagMs } = report.curves
+  // Among several threads, a long block is counted in one step, and goes on through its neighbours.
+  const underWay = (/** @type {number} */ at) => report.figures.stalls.longest
+    .find(({ startedAt, durationMs }) => startedAt <= at && at <= startedAt + durationMs)?.durationMs ?? 0
   const timeline = overTime('Lag over time', MILLISECONDS, report, [
-    { label: 'longest', color: 'faint-line', dashed: true, value: (point) => point.lagMaxMs },
+    { label: 'longest', color: 'faint-line', dashed: true, value: (point) => Math.max(point.lagMaxMs, underWay(point.at)) },
     { label: 'p99', color: 'first', value: (point) => point.lagP99Ms },
     { label: 'p50', color: 'second', value: (point) => point.lagP50Ms },
-  ])
+  ], { marked: true })
   const curves = byPercentile('By percentile', quantiles, [
     { label: 'lag', color: 'first', values: lagMs },
     { label: 'duration of a task', color: 'second', dashed: true, values: sampledCurves(report).tasksMs },

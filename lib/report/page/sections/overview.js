@@ -6,9 +6,10 @@ const { counted, duration, instant, number, percent } = require('../../../wordin
 const { html } = require('../html')
 const { measured, notMeasured, section, table, tiles } = require('../parts')
 const { commonDirectory } = require('../paths')
+const { durationIfKept, period, stallThreshold, summed } = require('../words')
 
 /**
- * @typedef {import('../../../native/analysis').Report} Report
+ * @typedef {import('../view').View} Report
  * @typedef {import('loopscope').Summary} Summary
  * @typedef {import('../html').Content} Content
  */
@@ -21,14 +22,17 @@ function labels (report) {
 }
 
 /** @param {Report} report */
-function extent ({ figures, runs }) {
-  return `${duration(figures.elapsedMs)} in ${counted(runs, 'run')}`
+function extent (report) {
+  return `${duration(report.figures.elapsedMs)} recorded${summed(report)}`
 }
+
+/** @type {(report: Report) => number} */
+const clockMs = ({ figures }) => figures.to - figures.from
 
 /** @param {Report} report */
 function masthead (report) {
   return html`<header class="masthead"><p class="brand">loopscope</p><h1>Event loop report</h1>
-<p>${labels(report)} ${extent(report)}, from ${instant(report.figures.from)} UTC</p></header>`
+<p>${labels(report)} ${period(report.figures)} UTC (${duration(clockMs(report))} on the clock); ${extent(report)}</p></header>`
 }
 
 /** @param {import('../charts').Side[]} sides */
@@ -41,15 +45,15 @@ function comparedMasthead (sides) {
 }
 
 /** @param {Report} report */
-function headline ({ figures }) {
-  const { lag, utilization, iterations, stalls, microtasks, requests, cpuMs, starvedMs } = figures
+function headline (report) {
+  const { lag, utilization, iterations, stalls, microtasks, requests, cpuMs, starvedMs } = report.figures
   const storms = microtasks?.storms ?? null
   return tiles([
     ['Lag p99', duration(lag.p99Ms), `p50 ${duration(lag.p50Ms)}`],
     ['Longest block', duration(lag.maxMs), `of ${counted(iterations, 'iteration')}`],
     ['Utilization', percent(utilization), counted(requests, 'request')],
-    ['CPU time', measured(cpuMs, duration), starvedMs !== null && `${duration(starvedMs)} starved`],
-    ['Stalls', number(stalls.count), `${duration(stalls.totalMs)} in all`],
+    ['CPU time', measured(cpuMs, duration), starvedMs !== null && `${duration(starvedMs)} starved${summed(report)}`],
+    ['Stalls', number(stalls.count), `${duration(stalls.totalMs)} in all${summed(report)}`],
     ['Large drains', measured(microtasks?.largeDrains, number), storms === null ? 'of microtasks' : counted(storms, 'storm')],
   ])
 }
@@ -77,27 +81,31 @@ function distributions ({ figures: { lag, busy, tasks, microtasks, nextTick, gc 
  * @param {string} [title]
  */
 function durations (report, title = 'Durations') {
-  const headings = ['What', 'Count', 'Total', 'Mean', 'p50', 'p90', 'p99', 'p99.9', 'Longest']
+  const headings = ['What', 'Count', `Total${summed(report)}`, 'Mean', 'p50', 'p90', 'p99', 'p99.9', 'Longest']
   const rows = distributions(report).map(([name, found]) => {
     const blanks = headings.slice(2).map(() => '')
     if (!found) return [name, notMeasured, ...blanks]
     if (found.count === 0) return [name, '0', ...blanks]
     const { count, totalMs, meanMs, p50Ms, p90Ms, p99Ms, p999Ms, maxMs } = found
     const sums = count === undefined || totalMs === undefined ? ['', ''] : [number(count), duration(totalMs)]
-    return [name, ...sums, ...[meanMs, p50Ms, p90Ms, p99Ms, p999Ms, maxMs].map(duration)]
+    return [name, ...sums, ...[meanMs, p50Ms, p90Ms, p99Ms, p999Ms, maxMs].map(durationIfKept)]
   })
-  return section(title, 'Over all that was recorded. Lag is weighted by time.', table(title, headings, rows))
+  const scope = report.selected?.isPart ? 'The page has most percentiles only for the whole recording.' : 'Over all that was recorded.'
+  return section(title, `${scope} Lag is weighted by time.`, table(title, headings, rows))
 }
 
 /** @type {[string, (report: Report) => Content][]} */
 const FACTS = [
   ['From', ({ figures }) => instant(figures.from)],
   ['To', ({ figures }) => instant(figures.to)],
-  ['Recorded, over all threads', extent],
+  ['Time on the clock', (report) => duration(clockMs(report))],
+  ['Time summed over threads', ({ figures }) => duration(figures.elapsedMs)],
+  ['Threads', ({ runs }) => number(runs)],
   ['Intervals', ({ intervals }) => number(intervals)],
   ['HTTP requests', ({ figures }) => number(figures.requests)],
   ['Utilization', ({ figures }) => percent(figures.utilization)],
-  ['Longest start-up', ({ figures }) => duration(figures.startupMs)],
+  ['Longest start-up, in no other figure', ({ figures }) => duration(figures.startupMs)],
+  ['Stalls count from', stallThreshold],
   ['Node', ({ nodeVersions }) => nodeVersions.join(', ')],
   ['Paths in stacks begin at', (report) => html`<code>${commonDirectory(report) || '/'}</code>`],
 ]

@@ -6,9 +6,10 @@ const { overTime } = require('../charts')
 const { duration, number, percent } = require('../../../wording/format')
 const { html } = require('../html')
 const { columns, measured, section, table } = require('../parts')
+const { durationIfKept, summed } = require('../words')
 
 /**
- * @typedef {import('../../../native/analysis').Report} Report
+ * @typedef {import('../view').View} Report
  * @typedef {import('loopscope').Phase} Phase
  */
 
@@ -45,7 +46,7 @@ function stackedPhases (title, report, busiest = 0, axis) {
     return { label: phaseName(report, phase), color: phase, value: (point) => point.phaseShares[phase] * 100 }
   })
   const scale = { yLabel: '% of time', unit: '%', yReaches: Math.max(10, busiest * 100), stacked: true }
-  return overTime(title, scale, report, readings, axis)
+  return overTime(title, scale, report, readings, { x: axis })
 }
 
 /** @param {Report} report */
@@ -55,9 +56,9 @@ function phases (report) {
     const { totalMs, p99Ms, maxMs, tasks } = figures.phases[phase]
     const name = html`<span class="swatch ${phase}"></span>${phaseName(report, phase)}`
     const share = percent(totalMs / Math.max(figures.elapsedMs, 1e-6))
-    return [name, share, duration(totalMs), duration(p99Ms), duration(maxMs), measured(tasks, number)]
+    return [name, share, duration(totalMs), durationIfKept(p99Ms), duration(maxMs), measured(tasks, number)]
   })
-  const headings = ['Phase', 'Share of time', 'Total', 'p99 of an iteration', 'Longest', 'Tasks']
+  const headings = ['Phase', 'Share of time', `Total${summed(report)}`, 'p99 of an iteration', 'Longest', 'Tasks']
   return section('Phases', MEANING, stackedPhases('Busy time by phase', report), table('Phases', headings, rows))
 }
 

@@ -6,23 +6,28 @@ const { capitalized, duration, number, percent } = require('../../../wording/for
 const { ROUTE_COLUMNS, routeRows } = require('../../../wording/routes')
 const { poolAdvice } = require('../../../wording/thread-pool')
 const { html } = require('../html')
-const { NOT_MEASURED, nothing, notice, section, table, tiles } = require('../parts')
+const { NOT_MEASURED, coverage, nothing, notice, section, table, tiles } = require('../parts')
+const { summed } = require('../words')
 
-/** @typedef {import('../../../native/analysis').Report} Report */
+/** @typedef {import('../view').View} Report */
 
 /**
  * @param {Report} report
  * @param {string} [title]
  */
-function routes ({ figures }, title = 'Routes') {
+function routes (report, title = 'Routes') {
+  const { figures } = report
   const list = figures.routes
-  const meaning = 'By their time on the loop, estimated from samples, without GC and starved time. p50 and p99 are of whole requests.'
-  if (!list?.length) return section(title, meaning, nothing(list ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`))
+  const meaning = `By their time on the loop, estimated from samples${summed(report)}, without GC and starved time. ` +
+    'p50 and p99 are of whole requests.'
+  if (!list?.length) {
+    return section(title, meaning, coverage(report, 'work', nothing(list ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`)))
+  }
   const rows = routeRows(figures, list).map(([name, ...cells], rank) => {
     return [rank < list.length ? html`<code class="route">${name}</code>` : html`<span class="muted">${capitalized(name)}</span>`, ...cells]
   })
   const headings = ['route', ...ROUTE_COLUMNS].map((name) => /^p\d/.test(name) ? name : capitalized(name))
-  return section(title, meaning, table(title, headings, rows))
+  return section(title, meaning, coverage(report, 'work', table(title, headings, rows)))
 }
 
 /**

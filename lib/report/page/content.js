@@ -1,0 +1,30 @@
+'use strict'
+
+// All of a report's page that follows the selection. It is made once for the file, and again in the browser.
+
+const { notice } = require('./parts')
+const { alerts } = require('./sections/alerts')
+const { drains } = require('./sections/drains')
+const { findings } = require('./sections/findings')
+const { flame } = require('./sections/flame')
+const { blockers, hotspots } = require('./sections/functions')
+const { lag } = require('./sections/lag')
+const { durations, headline, shortcomings } = require('./sections/overview')
+const { phases } = require('./sections/phases')
+const { processes } = require('./sections/processes')
+const { routes, threadPool } = require('./sections/requests')
+const { hangs, stalls } = require('./sections/stalls')
+
+/**
+ * @param {import('./view').View} view
+ * @returns {import('./html').Content}
+ */
+function reportContent (view) {
+  const notes = () => notice('Notes', [...view.notes, ...shortcomings(view)])
+  const sections = view.figures.elapsedMs === 0 || view.timeline.length === 0
+    ? [findings, notes, hangs, alerts]
+    : [findings, headline, notes, lag, processes, hangs, alerts, stalls, blockers, routes, flame, hotspots, threadPool, phases, drains, durations]
+  return sections.map((section) => section(view))
+}
+
+module.exports = { reportContent }

@@ -1,0 +1,129 @@
+'use strict'
+
+// The loop's figures for some cells, in the shape that the whole report has them. What it did not measure stays null.
+
+const { extentOf } = require('./grid')
+const { Tally, sumOf } = require('./tallies')
+
+/**
+ * @typedef {import('../../../native/analysis').Report} Report
+ * @typedef {import('./grid').Cell} Cell
+ * @typedef {(name: string) => Tally} Rows
+ */
+
+const NO_TALLY = new Tally()
+
+/**
+ * @param {string[]} names
+ * @param {Cell[]} cells
+ * @returns {Rows}
+ */
+function namedRows (names, cells) {
+  const sum = sumOf(cells)
+  return (name) => sum.get(names.indexOf(name)) ?? NO_TALLY
+}
+
+/**
+ * @template {string} K
+ * @template V
+ * @param {Record<K, unknown>} model
+ * @param {(key: K) => V} value
+ */
+function sameKeys (model, value) {
+  return /** @type {Record<K, V>} */ (Object.fromEntries(Object.keys(model).map((key) => [key, value(/** @type {K} */ (key))])))
+}
+
+/** @type {(meanMs: number, percentiles: number[], maxMs: number) => import('loopscope').Summary} */
+const summary = (meanMs, [p50Ms, p90Ms, p99Ms, p999Ms], maxMs) => ({ meanMs, p50Ms, p90Ms, p99Ms, p999Ms, maxMs })
+
+/**
+ * @param {Tally} tally
+ * @returns {import('loopscope').Distribution}
+ */
+function distribution ({ count, totalMs, maxMs }, percentiles = [NaN, NaN, NaN, NaN]) {
+  return { count, totalMs, ...summary(totalMs / Math.max(count, 1), percentiles, maxMs) }
+}
+
+/** @param {Rows} row */
+function threadPool (row) {
+  const pool = row('pool').count > 0 ? row('pool') : row('poolOfWorkers')
+  return pool.count > 0 ? { utilization: pool.sizes.total / pool.count, wait: summary(NaN, pool.quantiles(), pool.maxMs) } : null
+}
+
+/** @type {(row: Rows) => number} */
+const elapsedOf = (row) => row('wait').totalMs + row('busy').totalMs
+
+/**
+ * Its lists are empty: they come from other layers.
+ * @param {Report['figures']} whole
+ * @param {Rows} row
+ * @param {Cell[]} cells
+ * @returns {Report['figures']}
+ */
+function figuresOf (whole, row, cells) {
+  const [busy, elapsedMs, pool, { microtasks }] = [row('busy'), elapsedOf(row), threadPool(row), whole]
+  const lagIntegral = busy.buckets().reduce((sum, [ms, count]) => sum + count * ms * ms / 2, 0)
+  const share = (/** @type {number} */ part) => elapsedMs > 0 ? part / elapsedMs : 0
+  /** @type {(measured: unknown, value: number) => number | null} */
+  const like = (measured, value) => measured === null ? null : value
+  return {
+    ...extentOf(cells),
+    elapsedMs,
+    startupMs: whole.startupMs,
+    iterations: busy.count,
+    requests: row('requests').count,
+    waitMs: row('wait').totalMs,
+    utilization: share(busy.totalMs),
+    cpuMs: like(whole.cpuMs, row('cpu').totalMs),
+    starvedMs: like(whole.starvedMs, row('starved').totalMs),
+    lag: summary(share(lagIntegral), busy.lag(elapsedMs), busy.maxMs),
+    busy: distribution(busy, busy.quantiles()),
+    phases: sameKeys(whole.phases, (phase) => {
+      return { ...distribution(row(phase)), tasks: like(whole.phases[phase].tasks, row(`${phase}Tasks`).count) }
+    }),
+    tasks: whole.tasks && distribution(row('tasks')),
+    microtasks: microtasks && {
+      drains: distribution(row('drains')),
+      executed: like(microtasks.executed, row('perDrain').sizes.total),
+      perDrain: microtasks.perDrain && { p50: NaN, p99: NaN, max: row('perDrain').sizes.max },
+      largeDrains: row('largeDrains').count,
+      storms: like(microtasks.storms, row('storms').count),
+    },
+    nextTick: whole.nextTick && distribution(row('nextTick')),
+    gc: whole.gc && sameKeys(whole.gc, (kind) => distribution(row(`gc${kind[0].toUpperCase()}${kind.slice(1)}`))),
+    stalls: { count: row('stalls').count, totalMs: row('stalls').totalMs, recent: [], longest: [] },
+    blockers: [],
+    hotspots: null,
+    routes: null,
+    unroutedMs: null,
+    threadPool: whole.threadPool && pool && { size: whole.threadPool.size, ...pool },
+    dropped: row('dropped').count,
+  }
+}
+
+/**
+ * @param {Report} report
+ * @param {Rows} row of that cell
+ * @param {Cell} cell
+ * @returns {import('../../../native/analysis').Point}
+ */
+function pointOf ({ figures, features }, row, { at, from, to }) {
+  const elapsedMs = Math.max(elapsedOf(row), 1e-3)
+  const [lagP50Ms, lagP99Ms] = row('busy').lag(elapsedMs, [0.5, 0.99])
+  const perSecond = (/** @type {string} */ name) => row(name).count * 1000 / elapsedMs
+  return {
+    at,
+    from,
+    to,
+    elapsedMs,
+    lagP50Ms,
+    lagP99Ms,
+    lagMaxMs: row('busy').maxMs,
+    phaseShares: sameKeys(figures.phases, (phase) => row(phase).totalMs / elapsedMs),
+    requestsPerSecond: perSecond('requests'),
+    largeDrainsPerSecond: features.tasks ? perSecond('largeDrains') : null,
+    longestDrainMs: features.tasks ? row('drains').maxMs : null,
+  }
+}
+
+module.exports = { namedRows, sameKeys, distribution, figuresOf, pointOf }

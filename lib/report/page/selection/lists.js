@@ -1,0 +1,90 @@
+'use strict'
+
+// The routes, blockers and hotspots of some cells.
+
+const { isOutsideNode, isOwn, keyFrames } = require('../../../wording/frames')
+const { framesOf, numberedFrames } = require('../stacks')
+const { distribution } = require('./figures')
+
+/**
+ * @typedef {import('../../../native/detail').Detail} Detail
+ * @typedef {Map<number, import('./tallies').Tally>} Sum
+ */
+
+/** As many as a report has. */
+const MOST_FUNCTIONS = 20
+
+/**
+ * @template {{ totalMs: number }} T
+ * @param {T[]} items
+ * @param {(item: T) => unknown} keyOf
+ * @returns {{ items: T[], totalMs: number }[]} the heaviest first, and likewise within each
+ */
+function grouped (items, keyOf) {
+  const groups = new Map()
+  for (const item of [...items].sort((a, b) => b.totalMs - a.totalMs)) {
+    const group = groups.get(keyOf(item)) ?? { items: [], totalMs: 0 }
+    group.items.push(item)
+    group.totalMs += item.totalMs
+    groups.set(keyOf(item), group)
+  }
+  return [...groups.values()].sort((a, b) => b.totalMs - a.totalMs)
+}
+
+/** @type {(items: { totalMs: number, route: string | null }[]) => string | null} */
+const mainRoute = (items) => grouped(items, ({ route }) => route)[0].items[0].route
+
+/**
+ * @param {Detail} detail
+ * @param {Sum} work
+ * @param {boolean} hasLoopTime
+ * @returns {import('loopscope').Route[]}
+ */
+function routesOf ({ routes }, work, hasLoopTime) {
+  const list = routes.flatMap((route, row) => {
+    const tally = work.get(row)
+    if (!tally) return []
+    const duration = distribution(tally, tally.quantiles())
+    return [{ route, requests: tally.count, errors: tally.errors, duration, loopMs: hasLoopTime ? tally.loopMs : null }]
+  })
+  return list.sort((a, b) => (b.loopMs ?? 0) - (a.loopMs ?? 0) || b.requests - a.requests)
+}
+
+/**
+ * @param {Detail} detail
+ * @param {Sum} work
+ * @returns {import('loopscope').Blocker[]}
+ */
+function blockersOf ({ blockers, firstBlockerRow, stacks }, work) {
+  const charges = blockers.flatMap((blocker, index) => {
+    const tally = work.get(firstBlockerRow + index)
+    return tally ? [{ ...blocker, count: tally.count, totalMs: tally.totalMs, maxMs: tally.maxMs }] : []
+  })
+  return grouped(charges, ({ operation }) => operation).slice(0, MOST_FUNCTIONS).map(({ items, totalMs }) => {
+    const { maxMs, phase, stack: id } = items.reduce((worst, item) => item.maxMs > worst.maxMs ? item : worst)
+    const stack = framesOf(stacks, id)
+    const count = items.reduce((sum, item) => sum + item.count, 0)
+    const culprit = stack.find(isOutsideNode) ?? stack[0]
+    return { ...culprit, count, totalMs, maxMs, phase, caller: stack.find(isOwn) ?? null, route: mainRoute(items), stack }
+  })
+}
+
+/**
+ * @param {import('../../../native/detail').SampledTime} profile
+ * @returns {import('loopscope').Hotspot[]}
+ */
+function hotspotsOf ({ stacks, samples, timesMs }) {
+  const named = samples.flatMap(([id, route], index) => {
+    if (id === null || !timesMs[index]) return []
+    const numbered = numberedFrames(stacks, id)
+    const frames = numbered.map(([frame]) => frame)
+    const at = frames.length - 1 - keyFrames(frames).callers.length
+    return [{ owner: numbered[at][1], frame: frames[at], stack: frames.slice(Math.max(at - 1, 0)), route, totalMs: timesMs[index] }]
+  })
+  return grouped(named, ({ owner }) => owner).slice(0, MOST_FUNCTIONS).map(({ items, totalMs }) => {
+    const [{ frame, stack }] = grouped(items, (item) => item.frame.line)[0].items
+    return { ...frame, totalMs, route: mainRoute(items), stack }
+  })
+}
+
+module.exports = { routesOf, blockersOf, hotspotsOf }

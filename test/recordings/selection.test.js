@@ -1,0 +1,148 @@
+'use strict'
+
+// What the page works out for a range and a process, against the report of just those lines.
+
+const assert = require('node:assert/strict')
+const { before, describe, test } = require('node:test')
+const { gunzipSync } = require('node:zlib')
+const { readReport } = require('../../lib/cli/recordings')
+const { reportContent } = require('../../lib/report/page/content')
+const { flameTree, functionKey, functionTotals, matchingShare } = require('../../lib/report/page/flame-tree')
+const { html } = require('../../lib/report/page/html')
+const { Selector } = require('../../lib/report/page/selection')
+const { SLOW, recordsOf, saved } = require('../fixtures/recording-v1')
+const { delay, recordJobs } = require('../support/incident')
+
+const fileOf = (records) => saved(records.map((record) => `${JSON.stringify(record)}\n`).join(''))
+const middleOf = ({ from, to }) => (from + to) / 2
+const wordsOf = (view) => html`${reportContent(view)}`.source.replace(/<[^>]*>/g, '').replace(/\s+/g, ' ')
+
+function selectorOf(records) {
+  const report = readReport([fileOf(records)], {}, { withDetail: true })
+  return Selector.open(report, report.detail, async (packed) => JSON.parse(gunzipSync(Buffer.from(packed, 'base64'))))
+}
+
+/** Percentiles and mean lag come from coarser histograms, and each interval's times are rounded to a microsecond. */
+function assertAgrees(actual, expected, path, longestMs) {
+  if (typeof expected === 'number' && typeof actual === 'number') {
+    // Lag is what is left of a block, so its error is a share of the block.
+    const scale = /lag\.p/.test(path) ? longestMs : expected
+    const margins = [[/lag\.meanMs$/, scale * 0.08], [/\.p\d+Ms$/, scale * 0.04 + 0.001], [/\.(from|to)$/, 1], [/Ms$/, 0.05], [/utilization$/, 1e-4]]
+    const [, margin] = margins.find(([pattern]) => pattern.test(path)) ?? [null, 0]
+    const isLeftOut = Number.isNaN(actual) && /(phases|tasks|nextTick|gc)\..*p\d+(Ms)?$|wait\.meanMs$/.test(path)
+    assert.ok(isLeftOut || Math.abs(actual - expected) <= margin, `${path}: ${actual}, not ${expected}`)
+  } else if (expected && actual && typeof expected === 'object') {
+    for (const key of Object.keys(expected)) assertAgrees(actual[key], expected[key], `${path}.${key}`, longestMs)
+  } else {
+    assert.equal(actual, expected, path)
+  }
+}
+
+function assertSameFigures(view, records) {
+  const comparable = ({ figures: { blockers, hotspots, routes, stalls, ...figures }, stallsByCause }) => ({
+    ...figures,
+    startupMs: 0,
+    stallsByCause,
+    stalls: { ...stalls, recent: null, longest: stalls.longest.map(({ durationMs, route, stack }) => ({ durationMs, route, stack })) },
+    routes: routes && Object.fromEntries(routes.map((route) => [route.route, route])),
+    blockedMs: blockers.reduce((sum, { totalMs }) => sum + totalMs, 0),
+    hotspot: hotspots && { name: hotspots[0].function, totalMs: hotspots[0].totalMs, route: hotspots[0].route },
+  })
+  const expected = comparable(readReport([fileOf(records)]))
+  assertAgrees(comparable(view), expected, 'figures', expected.lag.maxMs)
+  assert.doesNotMatch(wordsOf(view), /NaN|undefined|Infinity|null|false/)
+}
+
+describe('a selection', () => {
+  let calm, troubled, both
+
+  before(async () => {
+    const files = await Promise.all([recordJobs({ name: 'steady', restJobs: 60 }), recordJobs({ blocksMs: [80, 400] })])
+    ;[calm, troubled] = files.map(recordsOf)
+    both = await selectorOf([...calm, ...troubled])
+  })
+
+  test('of a process has the figures of its recording', () => {
+    assertSameFigures(both.select({ range: null, thread: 0 }), calm)
+    assertSameFigures(both.select({ range: null, thread: 1 }), troubled)
+    const rows = both.select({ range: null, thread: null }).selected.threads
+    assert.deepEqual(rows.map(({ name }) => name), [calm, troubled].map(([{ origin }]) => `pid ${origin.pid}`))
+  })
+
+  test('of a range has the figures of the intervals in its steps', () => {
+    const range = { from: middleOf(troubled[1]), to: middleOf(troubled.at(-3)) }
+    assertSameFigures(both.select({ range, thread: 1 }), troubled.slice(1, -2))
+
+    const view = both.select({ range, thread: null })
+    const reach = both.layers.loop.all.stepMs / 2
+    const isInside = (record) => middleOf(record) >= view.timeline[0].at - reach && middleOf(record) < view.timeline.at(-1).at + reach
+    assertSameFigures(view, [...calm, ...troubled].filter(isInside))
+  })
+
+  test('of any instant of a block has that block', () => {
+    const [{ startedAt, durationMs }] = both.report.figures.stalls.longest
+    for (const from of [startedAt + 1, startedAt + durationMs - 2]) {
+      assert.equal(both.select({ range: { from, to: from + 1 }, thread: null }).figures.stalls.longest[0].durationMs, durationMs)
+    }
+  })
+
+  test('of a time when nothing ran says so, and shows no zeros', () => {
+    assert.equal(wordsOf(both.select({ range: { from: 0, to: 1000 }, thread: null })).trim(), 'No turn of the loop was recorded in this selection.')
+  })
+
+  test('leaves unmeasured what an old recording lacks, and tells processes of one pid apart', async () => {
+    const old = recordsOf(SLOW)
+    const selector = await selectorOf([...old, ...old.map((record) => ({ ...record, run: 'another' }))])
+    const view = selector.select({ range: null, thread: 0 })
+    assertSameFigures(view, old)
+    assert.match(wordsOf(view), /threshold \(not in this recording/)
+    assert.match(selector.names[1], /^pid \d+, run another$/)
+  })
+
+  test('of a long recording keeps the maxima, and lists only stalls that are surely the longest', async () => {
+    const model = recordsOf(SLOW).find(({ stalls }) => stalls.count > 0)
+    const long = Array.from({ length: 3200 }, (_, seq) => {
+      const record = structuredClone({ ...model, seq, blockers: [], series: { busy: model.series.busy } })
+      const recent = Array.from({ length: 4 }, (_, at) => ({ ...record.stalls.recent[0], stack: null, durationMs: 50 + seq / 100 + at / 1000 }))
+      Object.assign(record.stalls, { count: 4, recent })
+      if (seq === 1234) record.series.busy.max = 9e9
+      delay(record, seq * (model.to - model.from))
+      return record
+    })
+    const selector = await selectorOf(long)
+    const { timeline } = selector.select({ range: null, thread: null })
+    assert.ok(timeline.length < long.length / 2)
+    assert.equal(timeline.filter(({ lagMaxMs }) => lagMaxMs === 9000).length, 1)
+
+    assert.ok(selector.detail.stallsPerStep < 10)
+    const { figures } = selector.select({ range: { from: long[100].from, to: long[200].to }, thread: null })
+    const inside = long.filter((record) => middleOf(record) > figures.from && middleOf(record) < figures.to)
+    const longestFirst = inside.flatMap(({ stalls }) => stalls.recent.map(({ durationMs }) => durationMs)).reverse()
+    const listed = figures.stalls.longest.map(({ durationMs }) => durationMs)
+    assert.deepEqual(listed, longestFirst.slice(0, Math.max(1, listed.length)))
+  })
+
+  test('marks the stalls of start-up, and names the worst one after it', async () => {
+    const [first, ...rest] = recordsOf(SLOW).map((record) => structuredClone(record))
+    first.stalls = { count: 1, totalNs: 7e8, byCause: {}, recent: [{ ...rest.flatMap(({ stalls }) => stalls.recent)[0], startedAt: first.from, durationMs: 700 }] }
+    rest.forEach((record) => delay(record, 5000))
+    const view = (await selectorOf([first, ...rest])).select({ range: null, thread: null })
+    assert.match(wordsOf(view), /The worst was at start-up, and lasted 700 ms .* The worst after start-up lasted 126 ms/)
+    assert.deepEqual(view.figures.stalls.longest.filter(({ atStartUp }) => atStartUp).map(({ durationMs }) => durationMs), [700])
+  })
+})
+
+test('a flame graph folds dependencies and recursion, and loses no time', () => {
+  const frame = (name, file) => [{ function: name, file, line: 1, column: 0 }, 0]
+  const library = (name) => `/app/node_modules/${name}/index.js`
+  const frames = [frame('emit', 'node:events'), frame('next', library('express')), frame('walk', '/app/a.js'), frame('clone', library('lodash')), frame('base', library('lodash'))]
+  const nodes = [[null, 0], [0, 1], [1, 2], [2, 2], [3, 3], [4, 4], [null, 2]]
+  const profile = { stacks: { frames, nodes }, samples: [[5, null, false], [2, null, false], [6, null, true], [null, null, true]], timesMs: [8, 4, 2, 2] }
+  const outline = ({ name, value, children }) => `${name} ${value}${children.length > 0 ? ` [${children.map(outline).join(', ')}]` : ''}`
+  const lost = '(callers not kept) 1 [walk 1], (stack not kept) 1'
+  const folded = flameTree(profile, { fold: true, divisor: 2 })
+  assert.equal(outline(folded), `all 8 [express 6 [walk 6 [clone (lodash) 4]], ${lost}]`)
+  assert.equal(outline(flameTree(profile, { fold: false, divisor: 2 })), `all 8 [emit 6 [next 6 [walk 6 [clone 4 [base 4]]]], ${lost}]`)
+  assert.equal(functionTotals(folded).get(functionKey({ name: 'walk', file: '/other/version/a.js' })), 7)
+  assert.equal(matchingShare(profile, (each) => each.function === 'base'), 0.5)
+})
