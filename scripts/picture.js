@@ -19,6 +19,7 @@ async function photograph (html) {
   try {
     const page = await browser.newPage({ viewport: { width: WIDTH, height: 800 } })
     await page.setContent(html)
+    await page.waitForSelector('main[aria-busy=false]')
     const lastShown = page.locator('#changes .card').first()
     const height = MARGIN + await lastShown.evaluate((card) => card.getBoundingClientRect().bottom)
     await page.screenshot({ path: PICTURE, fullPage: true, clip: { x: 0, y: 0, width: WIDTH, height } })

@@ -265,7 +265,7 @@ describe('the HTML page', needsChromium, () => {
         await assertDrawn(chart(page, 'Longest drain over time'), 'first', 0.2)
         assert.equal(await page.locator('html').evaluate((root) => root.scrollWidth), 340)
         const boxes = (selector) => page.locator(selector).evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON()))
-        for (const { right } of await boxes('#changes td, #recordings td')) assert.ok(right <= 340)
+        for (const { right } of await boxes('td')) assert.ok(right <= 340)
         for (const { height } of await boxes('.position')) assert.ok(height < 24, 'a line number is on one line')
         await page.locator('.plot').first().press('End')
         const [[plot], [readout]] = [await boxes('.plot'), await boxes('.readout')]

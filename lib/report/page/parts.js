@@ -93,14 +93,15 @@ function notice (title, sentences) {
 }
 
 /**
- * The first cell of each row is its heading. On a narrow screen it scrolls, so it can take the focus.
+ * The first cell of each row is its heading. It may scroll, so it can take the focus. On a phone each cell is labelled.
  * @param {string} label
  * @param {Content[]} headings
  * @param {Content[][]} rows
  */
 function table (label, headings, rows) {
+  const labels = headings.map((heading) => typeof heading === 'string' ? heading : '')
   const row = (/** @type {Content[]} */ [name, ...cells]) => {
-    return html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>\n`
+    return html`<tr><th scope="row">${name}</th>${cells.map((cell, at) => html`<td data-label="${labels[at + 1]}">${cell}</td>`)}</tr>\n`
   }
   return html`<div class="card scrolls" role="region" aria-label="${label}" tabindex="0"><table>
 <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>

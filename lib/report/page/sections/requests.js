@@ -39,7 +39,7 @@ function threadPool ({ figures: { threadPool: pool } }, title = 'Thread pool') {
   if (!pool) return section(title, meaning, nothing(`The thread pool was not used, or ${NOT_MEASURED}.`))
   const advice = poolAdvice(pool)
   return section(title, meaning, tiles([
-    ['Threads', number(pool.size), 'UV_THREADPOOL_SIZE'],
+    ['Threads', number(pool.size), html`UV_THREADPOOL_<wbr>SIZE`],
     ['Busy', percent(pool.utilization), "of the threads' time"],
     ['Wait p99', duration(pool.wait.p99Ms), `p50 ${duration(pool.wait.p50Ms)}`],
     ['Longest wait', duration(pool.wait.maxMs), 'for a thread'],
