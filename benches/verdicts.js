@@ -1,112 +1,107 @@
 'use strict'
 
-// node benches/verdicts.js [--comparisons 20] [--seconds 5] [--keep DIR]
+// node benches/verdicts.js [--noisy] [--service example|fastify] [--runs 6] [--seconds 5] [--keep DIR]
 //
-// Records the example under load in fresh processes, and counts the verdicts of `compare`.
+// Records two services in several variants, and counts how often `compare` is right about each against the old code.
 // Recordings that are already in DIR are used again.
 
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
-const { runLoad, startService } = require('../examples/sso/harness')
 const { loadBinding } = require('../lib/native/binding')
-const { readMachineTime } = require('./support/proc')
 const { printMachine, printTable, progress } = require('./support/report')
 const { positiveInteger, runScript } = require('./support/script')
+const { SERVICES, record } = require('./verdicts/record')
 
-/** @typedef {import('../lib/native/analysis').Comparison} Comparison */
+/**
+ * @typedef {import('../lib/native/analysis').Comparison} Comparison
+ * @typedef {keyof SERVICES} Service
+ * @typedef {(variant: string, run: number) => string} FileOf
+ */
 
 const VERDICTS = ['regressed', 'inconclusive', 'unchanged', 'improved']
+const COMPARISONS = 20
 const RUNS_A_SIDE = 3
-const ALLOWED_MISSES = 0.05
-
-/** @type {(comparison: Comparison) => boolean} */
-const unchanged = ({ verdict }) => verdict === 'unchanged'
-
-/** @type {(comparison: Comparison) => boolean} */
-const noWorse = ({ verdict }) => verdict === 'unchanged' || verdict === 'improved'
-
-/** @type {(comparison: Comparison) => boolean} */
-const caughtAndNamed = ({ verdict, newBlockers }) => {
-  return verdict === 'regressed' && newBlockers.some(({ stack }) => stack.some((frame) => frame.function === 'expandGroups'))
+const LEAST_RIGHT = { quiet: 19, noisy: 16 }
+const BASELINE = 'baseline'
+const CASES = {
+  callbacks: { name: 'Identical code', right: ['unchanged'] },
+  faithful: { name: 'A faithful port', right: ['unchanged', 'improved'] },
+  'lost-yield': { name: 'A lost yield', right: ['regressed'] },
+  serialised: { name: 'Serialised calls', right: ['regressed'] },
+  block: { name: 'A synchronous block', right: ['regressed'] },
+  errors: { name: 'New errors', right: ['regressed'] },
 }
 
-const CASES = /** @type {const} */ ([
-  { name: 'Identical code', style: 'callbacks', wanted: 'unchanged', isRight: unchanged },
-  { name: 'The refactor', style: 'await', wanted: 'regressed, naming expandGroups', isRight: caughtAndNamed },
-  { name: 'Yield restored', style: 'await-yield', wanted: 'unchanged or improved', isRight: noWorse },
-])
-
-/**
- * @param {string} file
- * @param {import('../examples/sso/styles').Style} style
- * @param {number} seconds
- */
-async function record(file, style, seconds) {
-  if (fs.existsSync(file)) return file
-  const service = await startService({ style, loopscope: { record: file, recordIntervalMs: 500 } })
-  await runLoad({ port: service.port, seconds }).finally(service.stop)
-  return file
+/** @type {(rounds: number[], size: number) => number[][]} */
+function choices (rounds, size) {
+  return size === 0 ? [[]] : rounds.flatMap((first, at) => choices(rounds.slice(at + 1), size - 1).map((rest) => [first, ...rest]))
 }
 
 /**
- * @param {{ before: string, after: string[] }[]} rounds `after` has a recording for each case
- * @param {number} runs for each side of one comparison; no run takes part in two comparisons of a case
+ * The rounds that each comparison takes. From 60 rounds on, no two comparisons share one.
+ * @param {number} runs
  */
-function tally(rounds, runs) {
-  const binding = loadBinding()
-  const groups = Array.from({ length: Math.floor(rounds.length / runs) }, (_, at) => rounds.slice(at * runs, (at + 1) * runs))
-  return CASES.map(({ name, wanted, isRight }, index) => {
+function draws (runs) {
+  const rounds = Array.from({ length: runs }, (_, at) => at)
+  const apart = runs >= COMPARISONS * RUNS_A_SIDE
+  const all = apart ? rounds.slice(0, COMPARISONS).map((at) => rounds.slice(at * RUNS_A_SIDE, (at + 1) * RUNS_A_SIDE)) : choices(rounds, RUNS_A_SIDE)
+  if (all.length < COMPARISONS) throw new RangeError(`--runs must be 6 or more, for ${COMPARISONS} different comparisons`)
+  return Array.from({ length: COMPARISONS }, (_, at) => all[Math.floor(at * all.length / COMPARISONS)])
+}
+
+/** @type {(service: Service, fileOf: FileOf, drawn: number[][], leastRight: number) => string[][]} */
+function tally (service, fileOf, drawn, leastRight) {
+  return Object.entries(CASES).map(([variant, { name, right }]) => {
+    const names = /** @type {Record<string, RegExp>} */ (SERVICES[service].names)[variant]
     /** @type {Comparison[]} */
-    const comparisons = groups.map((group) => {
-      const [before, after] = [group.map((round) => round.before), group.map((round) => round.after[index])]
-      return JSON.parse(binding.compare(before, after, () => {})).comparison
+    const comparisons = drawn.map((rounds) => {
+      const [before, after] = [BASELINE, variant].map((side) => rounds.map((round) => fileOf(side, round)))
+      return JSON.parse(loadBinding().compare(before, after, '{}', () => {})).comparison
     })
-    const missed = comparisons.filter((comparison) => !isRight(comparison))
-    for (const { verdict, summary } of missed) progress(`${name}: ${verdict}. ${summary.join(' ')}`)
-    const wrong = missed.filter(({ verdict }) => verdict !== 'inconclusive')
-    return [
-      name,
-      String(runs),
-      ...VERDICTS.map((verdict) => String(comparisons.filter((comparison) => comparison.verdict === verdict).length)),
-      `${wanted}: ${comparisons.length - missed.length}/${comparisons.length}`,
-      String(wrong.length),
-      missed.length <= ALLOWED_MISSES * comparisons.length ? 'met' : 'missed',
-    ]
+    const missed = comparisons.filter(({ verdict, summary }) => !right.includes(verdict) || names?.test(summary.join(' ')) === false)
+    for (const { verdict, summary } of missed) progress(`${service}, ${name}: ${verdict}. ${summary.join(' ')}`)
+    const count = (/** @type {string} */ wanted) => comparisons.filter(({ verdict }) => verdict === wanted).length
+    const isSafe = names ? count('unchanged') + count('improved') === 0 : count('regressed') <= 1
+    const rightCount = comparisons.length - missed.length
+    return [service, name, ...[...VERDICTS.map(count), rightCount].map(String), rightCount >= leastRight && isSafe ? 'met' : 'missed']
   })
 }
 
 runScript(async () => {
   const { values } = parseArgs({
     options: {
-      comparisons: { type: 'string', default: '20' },
+      noisy: { type: 'boolean', default: false },
+      service: { type: 'string', multiple: true, default: Object.keys(SERVICES) },
+      runs: { type: 'string', default: '6' },
       seconds: { type: 'string', default: '5' },
       keep: { type: 'string' },
     },
   })
-  const [count, seconds] = [positiveInteger('comparisons', values.comparisons), positiveInteger('seconds', values.seconds)]
+  const [runs, seconds] = [positiveInteger('runs', values.runs), positiveInteger('seconds', values.seconds)]
+  const [drawn, machine] = [draws(runs), values.noisy ? /** @type {const} */ ('noisy') : 'quiet']
+  const unknown = values.service.find((name) => !Object.hasOwn(SERVICES, name))
+  if (unknown) throw new RangeError(`--service must be ${Object.keys(SERVICES).join(' or ')}; got ${unknown}`)
   const directory = values.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-verdicts-'))
-  fs.mkdirSync(directory, { recursive: true })
   printMachine()
-  const began = readMachineTime()
   try {
-    /** @type {Parameters<typeof tally>[0]} */
-    const rounds = []
-    for (let round = 1; round <= count; round++) {
-      progress(`Recording round ${round} of ${count}`)
-      const file = (/** @type {string} */ name) => path.resolve(directory, `${name}-${round}.ndjson`)
-      const before = await record(file('baseline'), 'callbacks', seconds)
-      const after = []
-      for (const { style } of CASES) after.push(await record(file(style), style, seconds))
-      rounds.push({ before, after })
+    const rows = []
+    for (const service of /** @type {Service[]} */ (values.service)) {
+      /** @type {FileOf} */
+      const fileOf = (side, round) => path.resolve(directory, `${machine}-${service}-${side}-${round}.ndjson`)
+      for (let round = 0; round < runs; round++) {
+        progress(`Recording ${service}, round ${round + 1} of ${runs}`)
+        for (const side of [BASELINE, ...Object.keys(CASES)]) {
+          const variant = side === BASELINE ? 'callbacks' : side
+          await record({ file: fileOf(side, round), service, variant, seconds, isNoisy: values.noisy })
+        }
+      }
+      rows.push(...tally(service, fileOf, drawn, LEAST_RIGHT[machine]))
     }
-    const rows = [1, RUNS_A_SIDE].filter((runs) => runs <= count).flatMap((runs) => tally(rounds, runs))
-    printTable(['After', 'Runs a side', ...VERDICTS, 'Right', 'Wrong', 'Result'], rows)
-    console.log(`\nBefore is always the callback style. Each run is a fresh process under ${seconds} s of the mixed load.`)
-    const ended = readMachineTime()
-    const [used, stolen] = [ended.used - began.used, ended.stolen - began.stolen]
-    console.log(`The hypervisor withheld ${(100 * stolen / (used + stolen)).toFixed(0)}% of the CPU time that was wanted.`)
+    printTable(['Service', 'After', ...VERDICTS, `Right of ${COMPARISONS}`, 'Result'], rows)
+    console.log(`\nEach comparison takes ${RUNS_A_SIDE} of the ${runs} rounds, of ${seconds} s of load on a ${machine} machine.`)
+    console.log('A regression is right only if the summary names its route or function.')
   } finally {
     if (!values.keep) fs.rmSync(directory, { recursive: true })
   }

@@ -39,11 +39,11 @@ function readProfiledReport (paths, bounds, format, { withDetail = false } = {})
 /**
  * @param {string[]} before
  * @param {string[]} after
- * @param {Partial<import('./arguments').Criteria>} [_criteria]
+ * @param {Partial<import('./arguments').Criteria>} [criteria]
  * @returns {import('../native/analysis').Compared}
  */
-function readComparison (before, after, _criteria = {}) {
-  return withProgress((onProgress) => loadBinding().compare(before, after, onProgress))
+function readComparison (before, after, criteria = {}) {
+  return withProgress((onProgress) => loadBinding().compare(before, after, JSON.stringify(criteria), onProgress))
 }
 
 /**

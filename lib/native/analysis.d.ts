@@ -106,7 +106,10 @@ export interface Change {
   metric: string
   label: string
   unit: 'ms' | ''
-  /** The value in a typical run or interval. */
+  /** Null for the leading role. */
+  role: string | null
+  route: string | null
+  /** Over all of a side's steady intervals. */
   before: number
   after: number
   /** `after / before`, or null from zero. */
@@ -114,9 +117,25 @@ export interface Change {
   /** The 95% confidence interval of `after - before`. */
   low: number
   high: number
+  /** An unchanged figure has `high` below this. */
+  margin: number
   verdict: Verdict
-  /** False for figures that only explain the verdict. */
+  /** False for figures that only explain the verdict, or were set aside. */
   decides: boolean
+  setAside: 'noise' | 'traffic' | 'mix' | 'attribution' | 'fewRequests' | null
+}
+
+/** What a typical thread of the leading role did before its steady part. */
+export interface Startup {
+  startupMs: number
+  leftOutMs: number
+  ownMs: number
+  longestBlockMs: number
+}
+
+export interface Blocking {
+  meanMs: number
+  perSecond: number
 }
 
 export interface Comparison {
@@ -128,9 +147,16 @@ export interface Comparison {
   evidence: { unit: 'run' | 'interval', before: number, after: number }
   /** Empty when there is too little data. */
   changes: Change[]
+  warmup: { given: boolean, before: Startup, after: Startup }
+  /** Maxima, which decide nothing. */
+  peaks: Pick<Change, 'metric' | 'label' | 'unit' | 'before' | 'after'>[]
+  limits: { metric: string, limit: number, value: number | null, route: string | null, exceeded: boolean }[]
+  newHangs: Hang[]
   newBlockers: Blocker[]
+  grownBlockers: (Blocker & { before: Blocking, after: Blocking })[]
 }
 
+/** The reports are of what the comparison's figures are of: the steady part of the leading role. */
 export interface Compared {
   comparison: Comparison
   before: Report

@@ -9,11 +9,12 @@ use serde_json::json;
 
 use super::{failed, from_json, to_json};
 use crate::alerts::route_figures::typical_route_figure;
+use crate::compare::{Compared, Sides};
 use crate::model::metrics::Figures;
 use crate::recording::merge::Merge;
-use crate::recording::paths::read_paths;
+use crate::recording::paths::{Recordings, read_paths};
 use crate::recording::range::read_range;
-use crate::recording::read::Reader;
+use crate::recording::read::{Reader, Sink};
 use crate::recording::report::Report;
 
 fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
@@ -36,12 +37,34 @@ pub fn report(
     to_json(&Report::of(&reader).within(range).with_detail(detail))
 }
 
+struct Readings<'a> {
+    sides: [Recordings; 2],
+    done: f64,
+    progress: Function<'a, f64, ()>,
+}
+
+impl Sides for Readings<'_> {
+    fn read<S: Sink>(&mut self, side: usize, sink: S) -> std::result::Result<Reader<S>, String> {
+        let reader = self.sides[side].read(sink, &mut |share| _ = self.progress.call((self.done + share) / 4.0));
+        self.done += 1.0;
+        reader
+    }
+}
+
 #[napi(catch_unwind)]
-pub fn compare(before: Vec<String>, after: Vec<String>, progress: Function<f64, ()>) -> Result<String> {
-    let before = read(before, |share| _ = progress.call(share / 2.0))?;
-    let after = read(after, |share| _ = progress.call(0.5 + share / 2.0))?;
-    let comparison = crate::compare::compare([&before, &after]);
-    to_json(&json!({ "comparison": comparison, "before": Report::of(&before), "after": Report::of(&after) }))
+pub fn compare(
+    before: Vec<String>,
+    after: Vec<String>,
+    criteria: String,
+    progress: Function<f64, ()>,
+) -> Result<String> {
+    let list =
+        |paths: Vec<String>| Recordings::list(&Vec::from_iter(paths.into_iter().map(PathBuf::from)))?.rereadable();
+    let sides = [list(before).map_err(failed)?, list(after).map_err(failed)?];
+    let compared = crate::compare::compare(&mut Readings { sides, done: 0.0, progress }, &from_json(&criteria)?);
+    let Compared { comparison, sides } = compared.map_err(failed)?;
+    let [before, after] = sides.each_ref().map(|(merge, skipped)| Report::new(merge, skipped));
+    to_json(&json!({ "comparison": comparison, "before": before, "after": after }))
 }
 
 #[napi(catch_unwind)]

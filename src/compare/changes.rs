@@ -1,31 +1,27 @@
-//! The figures that are compared, and when a change in one counts.
+//! When a figure has regressed, when it is shown not to have, and when it cannot be held against the code.
 
 use serde::Serialize;
 
 use super::Verdict;
-use super::statistics::estimate;
-use super::units::Unit;
-use crate::model::series::{Features, Phase, Series};
-use crate::model::{MILLISECOND, SECOND};
-use crate::recording::slices::Slice;
+use super::conditions::Conditions;
+use super::figures::{Kind, Matters, Measured};
+use super::statistics::Estimate;
 
-/// A change matters when it reaches both.
-#[derive(Clone, Copy)]
-struct Matters {
-    ratio: f64,
-    difference: f64,
-}
+/// Of lying beyond one end of a 95% interval.
+const CHANCE: f64 = 0.025;
+/// Of any false `regressed` among all the deciding figures.
+const CHANCE_OVERALL: f64 = 0.05;
+/// An unchanged figure rose by less than matters, and is shown to have risen by less than this many times that.
+const MARGIN: f64 = 2.0;
 
-struct Measure {
-    metric: String,
-    label: String,
-    unit: &'static str,
-    value: Box<dyn Fn(&Slice) -> f64>,
-    matters: Matters,
-    /// How far one run of the same code lies from the next, as a logarithm.
-    drift: f64,
-    /// The others only explain.
-    decides: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SetAside {
+    Noise,
+    Traffic,
+    Mix,
+    Attribution,
+    FewRequests,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,134 +30,149 @@ pub struct Change {
     pub metric: String,
     pub label: String,
     pub unit: &'static str,
+    /// `None` for the leading role.
+    pub role: Option<String>,
+    pub route: Option<String>,
     pub before: f64,
     pub after: f64,
     pub ratio: Option<f64>,
     pub low: f64,
     pub high: f64,
+    pub margin: f64,
     pub verdict: Verdict,
     pub decides: bool,
+    pub set_aside: Option<SetAside>,
     #[serde(skip)]
-    pub units_needed: Option<f64>,
+    pub kind: Kind,
+    /// How many times as many runs would settle it; `None` if the sides' unequal starvation is what stands in the way.
+    #[serde(skip)]
+    pub runs_needed: Option<f64>,
 }
 
 impl Change {
-    pub fn is_rise_in_large_drains(&self) -> bool {
-        self.metric == LARGE_DRAINS && self.verdict == Verdict::Regressed
+    /// The rise, in margins.
+    pub fn severity(&self) -> f64 {
+        (self.after - self.before) / self.margin
     }
 }
 
-const LARGE_DRAINS: &str = "microtasks.largeDrainsPerSecond";
-const TAIL_DRIFT: f64 = 0.25;
-const COST_DRIFT: f64 = 0.15;
-/// Several runs show most of their drift themselves. This is what stays common to one side's runs.
-const DRIFT_LEFT_IN_RUNS: f64 = 0.4;
-
-/// Costs are per request where both sides served requests throughout, and otherwise per second.
-fn measures(features: Features, per_request: bool) -> Vec<Measure> {
-    let ms = MILLISECOND as f64;
-    let seconds = |slice: &Slice| slice.elapsed() / SECOND as f64;
-    let load = move |slice: &Slice| if per_request { slice.requests } else { seconds(slice) };
-    let (suffix, per) = if per_request { ("PerRequest", "per request") } else { ("PerSecond", "per second") };
-    let tail = |metric: &str, label: &str, unit, difference, value: Box<dyn Fn(&Slice) -> f64>| Measure {
-        metric: metric.into(),
-        label: label.into(),
-        unit,
-        value,
-        matters: Matters { ratio: 1.5, difference },
-        drift: TAIL_DRIFT,
-        decides: true,
-    };
-    let cost = |metric: &str, label: &str, series: Vec<Series>| Measure {
-        metric: format!("{metric}.ms{suffix}"),
-        label: format!("{label} {per}"),
-        unit: "ms",
-        value: Box::new(move |slice| series.iter().map(|&series| slice.total(series)).sum::<f64>() / ms / load(slice)),
-        matters: Matters { ratio: 1.2, difference: if per_request { 0.01 } else { 10.0 } },
-        drift: COST_DRIFT,
-        decides: false,
-    };
-    let explains = |measure| Measure { decides: false, ..measure };
-
-    let mut measures = vec![
-        tail("lag.p99Ms", "lag p99", "ms", 3.0, Box::new(move |slice| slice.lag().quantile(0.99) / ms)),
-        tail("lag.meanMs", "mean lag", "ms", 0.5, Box::new(move |slice| slice.lag().mean() / ms)),
-        tail(
-            "stalls.msPerSecond",
-            "stalled time per second",
-            "ms",
-            2.0,
-            Box::new(move |slice| slice.stalled / ms / seconds(slice)),
-        ),
-        Measure { decides: per_request, ..cost("busy", "busy time", vec![Series::Busy]) },
-        Measure {
-            drift: COST_DRIFT,
-            ..explains(tail("utilization", "utilization", "", 0.05, Box::new(Slice::utilization)))
-        },
-    ];
-    for phase in Phase::ALL.into_iter().filter(|&phase| features.separates(phase)) {
-        measures.push(cost(
-            &format!("phases.{}", phase.name()),
-            &format!("{} phase", phase.name()),
-            vec![phase.series()],
-        ));
-    }
-    if features.tasks {
-        measures.push(cost("microtasks", "microtask time", vec![Series::Drains]));
-        let large = Box::new(move |slice: &Slice| slice.large_drains / seconds(slice));
-        measures.push(explains(tail(LARGE_DRAINS, "large drains per second", "", 0.1, large)));
-    }
-    if features.microtask_count {
-        let executed = Box::new(move |slice: &Slice| slice.total(Series::PerDrain) / load(slice));
-        measures.push(explains(tail(
-            &format!("microtasks.executed{suffix}"),
-            &format!("microtasks {per}"),
-            "",
-            1.0,
-            executed,
-        )));
-    }
-    if features.gc {
-        measures.push(cost("gc", "GC time", Series::GC.to_vec()));
-    }
-    measures
+struct Judgement {
+    verdict: Verdict,
+    low: f64,
+    high: f64,
+    margin: f64,
+    rise_matters: bool,
+    runs_needed: f64,
 }
 
-impl Measure {
-    fn compare(self, unit: Unit, [before, after]: &[Vec<Slice>; 2]) -> Change {
-        let values = |slices: &[Slice]| slices.iter().map(&self.value).collect::<Vec<_>>();
-        let drift = self.drift * if unit == Unit::Run { DRIFT_LEFT_IN_RUNS } else { 1.0 };
-        let found = estimate(&values(before), &values(after), self.matters.difference / 4.0, drift);
-        let Matters { ratio, difference } = self.matters;
-        let exceeds = |larger: f64, smaller: f64, ratio| larger >= smaller * ratio && larger - smaller >= difference;
-        let verdict = if exceeds(found.after, found.before, ratio) {
-            if found.low > 0.0 { Verdict::Regressed } else { Verdict::Inconclusive }
-        } else if exceeds(found.before, found.after, ratio) && found.high < 0.0 {
-            Verdict::Improved
-        } else if exceeds(found.before + found.high, found.before + 2.0 * difference, ratio.powi(4)) {
-            // Nothing seems to have moved, but the units scatter so widely that a large rise could hide in them.
-            Verdict::Inconclusive
-        } else {
-            Verdict::Unchanged
+impl Judgement {
+    /// A difference that matters must also stand out among all the figures: its end nearer to zero takes `strict`.
+    fn of(found: &Estimate, matters: Matters, strict: f64) -> Self {
+        let rise_matters = found.after - found.before >= matters.rise_from(found.before);
+        let fall_matters = found.before - found.after >= matters.rise_from(found.after);
+        let low = found.low(if rise_matters { strict } else { CHANCE });
+        let is_better = fall_matters && found.high(strict) < 0.0;
+        let high = found.high(if is_better { strict } else { CHANCE });
+        let margin = MARGIN * matters.rise_from(found.before);
+        let verdict = match () {
+            () if rise_matters && low > 0.0 => Verdict::Regressed,
+            () if is_better => Verdict::Improved,
+            () if !rise_matters && high < margin => Verdict::Unchanged,
+            () => Verdict::Inconclusive,
         };
+        let runs_needed =
+            if rise_matters { found.runs_to_exclude(0.0, strict) } else { found.runs_to_exclude(margin, CHANCE) };
+        Self { verdict, low, high, margin, rise_matters, runs_needed }
+    }
+
+    fn is_clear(&self) -> bool {
+        self.verdict <= Verdict::Improved
+    }
+}
+
+pub fn decides(kind: Kind) -> bool {
+    !matches!(kind, Kind::Explains | Kind::Describes)
+}
+
+/// Judges the figures of one role.
+pub struct Judge<'a> {
+    pub conditions: &'a Conditions,
+    pub role: Option<&'a str>,
+    /// The deciding figures of all roles.
+    pub comparisons: usize,
+    /// A blocker is new, or its blocks are longer, which no change of traffic explains.
+    pub has_longer_blocks: bool,
+}
+
+impl Judge<'_> {
+    pub fn judge(&self, figure: Measured) -> Change {
+        let strict = (CHANCE_OVERALL / self.comparisons as f64).min(CHANCE);
+        let [recorded, levelled] =
+            [&figure.as_recorded, &figure.levelled].map(|found| Judgement::of(found, figure.matters, strict));
+        let agreed = match recorded.verdict == levelled.verdict {
+            true => recorded.verdict,
+            false if recorded.is_clear() && levelled.is_clear() => Verdict::Unchanged,
+            false => Verdict::Inconclusive,
+        };
+        let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost);
+        let is_mixed_up = is_of_loop && self.conditions.shifted_route().is_some();
+        let set_aside = match agreed {
+            _ if is_mixed_up && !self.has_longer_blocks => Some(SetAside::Mix),
+            Verdict::Unchanged => None,
+            _ => self.excuse(&figure, agreed, &recorded, &levelled),
+        };
+        // Lighter traffic could hide what the longer blocks do.
+        let is_open = set_aside.is_some() || (is_mixed_up && agreed != Verdict::Regressed);
+        let Measured { metric, label, unit, kind, route, as_recorded: Estimate { before, after, .. }, .. } = figure;
         Change {
-            metric: self.metric,
-            label: self.label,
-            unit: self.unit,
-            before: found.before,
-            after: found.after,
-            ratio: (found.before > 0.0).then(|| found.after / found.before),
-            low: found.low,
-            high: found.high,
-            verdict,
-            decides: self.decides,
-            units_needed: found.units_needed,
+            metric,
+            label: self.role.map_or(label.clone(), |role| format!("{label} in {role}")),
+            unit,
+            role: self.role.map(str::to_owned),
+            route,
+            before,
+            after,
+            ratio: (before > 0.0).then(|| after / before),
+            low: recorded.low,
+            high: recorded.high,
+            margin: recorded.margin,
+            verdict: if is_open { Verdict::Inconclusive } else { agreed },
+            decides: decides(kind) && set_aside.is_none(),
+            set_aside,
+            kind,
+            runs_needed: (recorded.verdict == Verdict::Inconclusive).then_some(recorded.runs_needed),
         }
     }
-}
 
-pub fn changes(unit: Unit, units: &[Vec<Slice>; 2], features: Features) -> Vec<Change> {
-    // A handful of health checks is not the load.
-    let per_request = units.iter().flatten().all(|slice| slice.requests >= (slice.elapsed() / SECOND as f64).max(1.0));
-    measures(features, per_request).into_iter().map(|measure| measure.compare(unit, units)).collect()
+    /// Why a figure that is not unchanged should not decide. Each excuse needs other figures that can stand in.
+    fn excuse(
+        &self,
+        figure: &Measured,
+        agreed: Verdict,
+        recorded: &Judgement,
+        levelled: &Judgement,
+    ) -> Option<SetAside> {
+        let conditions = self.conditions;
+        let (is_open, is_noisy) = (agreed == Verdict::Inconclusive, conditions.is_noisy());
+        let has_own_time = conditions.features.scheduling && conditions.features.tasks;
+        let is_busier = conditions.request_rates[1] > conditions.request_rates[0];
+        let route = figure.route.as_deref();
+        let is_suspect = recorded.rise_matters && figure.as_recorded.low(CHANCE) > 0.0;
+        match figure.kind {
+            Kind::Lag if !has_own_time => None,
+            Kind::Lag if is_open && (is_noisy || levelled.is_clear()) => Some(SetAside::Noise),
+            Kind::Lag if conditions.traffic_differs() && is_busier != (agreed == Verdict::Improved) => {
+                (!self.has_longer_blocks).then_some(SetAside::Traffic)
+            }
+            Kind::LoopTime if route.is_some_and(|route| conditions.is_reattributed(route)) => {
+                Some(SetAside::Attribution)
+            }
+            _ if !is_open => None,
+            Kind::Median | Kind::Mean if levelled.is_clear() => Some(SetAside::Noise),
+            Kind::Mean if is_noisy && !(recorded.rise_matters && levelled.rise_matters) => Some(SetAside::Noise),
+            Kind::Errors if recorded.rise_matters => None,
+            _ if route.is_some_and(|route| conditions.is_thin(route)) && !is_suspect => Some(SetAside::FewRequests),
+            _ => None,
+        }
+    }
 }

@@ -1,18 +1,42 @@
-//! Did a change make the loop worse? docs/refactoring.md explains the method.
+//! Did a change make the service worse? docs/refactoring.md explains the method.
 
+mod blockers;
 mod changes;
-mod new_blockers;
+mod conditions;
+mod figures;
+mod limits;
+mod pair;
+mod roles;
+mod same_code;
 mod statistics;
-mod units;
+mod steady;
+mod sums;
+mod survey;
+mod warmup;
 mod wording;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::incident::Blocker;
-use crate::recording::read::Reader;
+use crate::model::series::Series;
+use crate::model::to_ms;
+use crate::recording::hangs::Hang;
+use crate::recording::merge::Merge;
+use crate::recording::read::{Reader, Sink, Skipped};
 use crate::recording::report::notes;
-use changes::Change;
-use units::Unit;
+use blockers::GrownBlocker;
+use changes::{Change, Judge, decides};
+use figures::Kind;
+use limits::{CheckedLimit, Limit};
+use pair::{LEAST_RUNS, Pair, Peak};
+use steady::SteadyReading;
+use survey::Survey;
+use warmup::{Startup, Warmup};
+
+/// Each takes the memory of a report.
+const MOST_ROLES: usize = 8;
+/// A hang is the change's if it lasted this many times as long as any block before.
+const NEW_HANG: f64 = 2.0;
 
 /// In rising order of precedence: one regressed figure outweighs any number of improved ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,11 +48,34 @@ pub enum Verdict {
     Regressed,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Criteria {
+    /// Without it, the end of warm-up is found.
+    pub warmup_ms: Option<f64>,
+    pub limits: Vec<Limit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Unit {
+    Run,
+    Interval,
+}
+
 #[derive(Debug, Serialize)]
 pub struct SampleSizes {
     unit: Unit,
     before: usize,
     after: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LeftOut {
+    /// By `--warmup`.
+    given: bool,
+    before: Startup,
+    after: Startup,
 }
 
 #[derive(Debug, Serialize)]
@@ -38,43 +85,135 @@ pub struct Comparison {
     pub summary: Vec<String>,
     pub warnings: Vec<String>,
     pub evidence: SampleSizes,
+    pub warmup: LeftOut,
     pub changes: Vec<Change>,
+    pub peaks: Vec<Peak>,
+    pub limits: Vec<CheckedLimit>,
+    pub new_hangs: Vec<Hang>,
     pub new_blockers: Vec<Blocker>,
+    pub grown_blockers: Vec<GrownBlocker>,
 }
 
-fn overall(changes: &[Change]) -> Verdict {
-    let verdicts = changes.iter().filter(|change| change.decides).map(|change| change.verdict);
-    match verdicts.max() {
-        // A machine that was disturbed during the baseline can make a starving loop look better.
-        Some(Verdict::Improved) if changes.iter().any(Change::is_rise_in_large_drains) => Verdict::Inconclusive,
-        verdict => verdict.unwrap_or(Verdict::Inconclusive),
-    }
+/// The recordings of both sides, which are read twice.
+pub trait Sides {
+    /// Side 0 is before, and 1 after.
+    fn read<S: Sink>(&mut self, side: usize, sink: S) -> Result<Reader<S>, String>;
 }
 
-pub fn compare(readers: [&Reader; 2]) -> Comparison {
-    let merges = readers.map(|reader| &reader.merge);
-    let snapshots = merges.map(|merge| merge.snapshot());
-    let spans = snapshots.each_ref().map(|snapshot| snapshot.whole());
-    let (unit, units) = units::units(merges);
-    let new_blockers = new_blockers::new_blockers(spans[0], spans[1]);
+pub struct Compared {
+    pub comparison: Comparison,
+    /// What the leading role's figures are of: its steady part, or everything if it has none.
+    pub sides: [(Merge, Skipped); 2],
+}
 
-    let sides = wording::SIDES.into_iter().zip(&units).filter(|_| unit == Unit::Interval);
-    let shortfalls: Vec<String> = sides.filter_map(|(side, units)| wording::shortfall(side, units)).collect();
-    let (verdict, changes, summary) = if shortfalls.is_empty() {
-        let changes = changes::changes(unit, &units, merges[0].features().shared_with(merges[1].features()));
-        let verdict = overall(&changes);
-        let summary = wording::summary(verdict, unit, &changes, &new_blockers, spans);
-        (verdict, changes, summary)
-    } else {
-        (Verdict::Inconclusive, Vec::new(), shortfalls)
+fn judge(pairs: &[&Pair]) -> Vec<Change> {
+    let mut measured = Vec::from_iter(pairs.iter().map(|pair| pair.measure()));
+    measured.iter_mut().skip(1).for_each(|figures| figures.retain(|figure| decides(figure.kind)));
+    let comparisons = measured.iter().flatten().filter(|figure| decides(figure.kind)).count();
+    let of_role = |(pair, figures): (&&Pair, Vec<_>)| {
+        let has_longer_blocks = pair.blockers.has_longer_blocks();
+        let judge = Judge { conditions: &pair.conditions, role: pair.role(), comparisons, has_longer_blocks };
+        Vec::from_iter(figures.into_iter().map(|figure| judge.judge(figure)))
     };
+    pairs.iter().zip(measured).flat_map(of_role).collect()
+}
 
-    let mut warnings = wording::warnings(merges, spans, &units, verdict);
-    for (side, reader) in ["Before", "After"].into_iter().zip(readers) {
-        warnings.extend(notes(&reader.merge, &reader.skipped).into_iter().map(|note| format!("{side}: {note}")));
+/// The after side's hangs: those that the change brought, and those that the old code had its like of.
+fn hangs(surveys: [&Survey; 2], readings: &[SteadyReading; 2]) -> (Vec<Hang>, Vec<Hang>) {
+    let [before, after] = [0, 1].map(|side| {
+        let is_startup = |hang: &Hang| hang.ended && readings[side].is_in_warmup(&hang.run, hang.started_at);
+        Vec::from_iter(surveys[side].whole.hangs().into_iter().filter(|hang| !is_startup(hang)))
+    });
+    let blocks = readings[0].roles.iter().map(|role| to_ms(role.merge.snapshot().tally(Series::Busy).max));
+    let longest_before = blocks.chain(before.iter().map(|hang| hang.blocked_ms)).fold(0.0, f64::max);
+    // How long a main thread stays hung is up to whoever kills it.
+    let is_dead = |hang: &Hang| !hang.ended && hang.thread_id == 0;
+    let died_before = before.iter().any(is_dead);
+    after
+        .into_iter()
+        .partition(|hang| if is_dead(hang) { !died_before } else { hang.blocked_ms > NEW_HANG * longest_before })
+}
+
+fn overall(changes: &[Change], limits: &[CheckedLimit], new_hangs: &[Hang]) -> Verdict {
+    let of_figures = changes.iter().filter(|change| change.decides).map(|change| change.verdict).max();
+    if !new_hangs.is_empty() || limits.iter().any(|limit| limit.exceeded) {
+        Verdict::Regressed
+    } else if limits.iter().any(|limit| limit.value.is_none()) {
+        of_figures.max(Some(Verdict::Inconclusive)).unwrap_or(Verdict::Inconclusive)
+    } else {
+        of_figures.unwrap_or(Verdict::Inconclusive)
     }
-    let evidence = SampleSizes { unit, before: units[0].len(), after: units[1].len() };
-    Comparison { verdict, summary, warnings, evidence, changes, new_blockers }
+}
+
+fn evidence(leading: &Pair) -> SampleSizes {
+    let [before, after] = leading.sides;
+    match before.runs().min(after.runs()) >= LEAST_RUNS {
+        true => SampleSizes { unit: Unit::Run, before: before.runs(), after: after.runs() },
+        false => SampleSizes { unit: Unit::Interval, before: before.batches(), after: after.batches() },
+    }
+}
+
+fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), criteria: &Criteria) -> Comparison {
+    let leading = &pairs[0];
+    let compared = Vec::from_iter(pairs.iter().filter(|pair| leading.is_comparable() && pair.is_comparable()));
+    let mut changes = judge(&compared);
+    let after = Vec::from_iter(pairs.iter().map(|pair| pair.spans()[1]).filter(|span| span.elapsed() > 0));
+    let limits = Vec::from_iter(criteria.limits.iter().map(|limit| limit.check(&after, &changes)));
+    let verdict = overall(&changes, &limits, &new_hangs);
+    // A figure that only explains has nothing to be guilty of, unless something is.
+    for change in changes.iter_mut().filter(|change| !decides(change.kind) && change.verdict != Verdict::Unchanged) {
+        if change.kind == Kind::Describes || (change.verdict == Verdict::Regressed && verdict != Verdict::Regressed) {
+            change.verdict = Verdict::Inconclusive;
+        }
+    }
+    let [before, after] = leading.sides.map(|side| side.startup);
+    let mut comparison = Comparison {
+        verdict,
+        summary: Vec::new(),
+        warnings: Vec::new(),
+        evidence: evidence(leading),
+        warmup: LeftOut { given: criteria.warmup_ms.is_some(), before, after },
+        changes,
+        peaks: if compared.is_empty() { Vec::new() } else { leading.peaks() },
+        limits,
+        new_hangs,
+        new_blockers: compared.iter().flat_map(|pair| pair.blockers.new.clone()).collect(),
+        grown_blockers: compared.iter().flat_map(|pair| pair.blockers.grown.clone()).collect(),
+    };
+    comparison.summary = wording::summary(&comparison, pairs);
+    comparison.warnings = wording::warnings(&comparison, pairs, &old_hangs);
+    comparison
+}
+
+pub fn compare(sides: &mut impl Sides, criteria: &Criteria) -> Result<Compared, String> {
+    criteria.limits.iter().try_for_each(Limit::refuse_unknown)?;
+    let surveyed = [sides.read(0, Survey::default())?, sides.read(1, Survey::default())?];
+    let surveys = surveyed.each_ref().map(|reader| &reader.merge);
+    let mut roles = roles::roles(surveys);
+    let unread = roles.split_off(roles.len().min(MOST_ROLES));
+
+    let [mut before, mut after] = <[SteadyReading; 2]>::default();
+    for role in &roles {
+        let warmup = criteria.warmup_ms.map_or_else(|| Warmup::find(role), Warmup::Given);
+        before.plan(role, 0, &warmup);
+        after.plan(role, 1, &warmup);
+    }
+    let readings = [sides.read(0, before)?.merge, sides.read(1, after)?.merge];
+    let steady = |at: usize| readings.each_ref().map(|side| &side.roles[at]);
+    let pairs = Vec::from_iter(roles.iter().enumerate().map(|(at, role)| Pair::new(&role.name, at == 0, steady(at))));
+
+    let mut comparison = conclude(&pairs, hangs(surveys, &readings), criteria);
+    comparison.warnings.extend(unread.iter().map(|role| wording::unread(&role.name, MOST_ROLES)));
+    for (side, reader) in ["Before", "After"].into_iter().zip(&surveyed) {
+        let notes = notes(&reader.merge.whole, &reader.skipped);
+        comparison.warnings.extend(notes.into_iter().map(|note| format!("{side}: {note}")));
+    }
+    let [steady_before, steady_after] = readings.map(|mut reading| reading.roles.swap_remove(0).merge);
+    let shown = |steady: Merge, reader: Reader<Survey>| {
+        (if steady.intervals > 0 { steady } else { reader.merge.whole }, reader.skipped)
+    };
+    let [before, after] = surveyed;
+    Ok(Compared { comparison, sides: [shown(steady_before, before), shown(steady_after, after)] })
 }
 
 #[cfg(test)]

@@ -1,55 +1,152 @@
-//! Welch's interval for the difference of two sides, on a logarithmic scale so that one noisy unit cannot decide it.
+//! How far the difference of two sides can be trusted.
+//!
+//! A figure is worked out from all of a side's sums, as a report would show it. Its error comes from the
+//! jackknife: from how it moves when one batch, or one run, is left out.
 
-/// Student's t at 97.5%, by degrees of freedom from one.
-const T_FOR_95_PERCENT: [f64; 30] = [
-    12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131, 2.120,
-    2.110, 2.101, 2.093, 2.086, 2.080, 2.074, 2.069, 2.064, 2.060, 2.056, 2.052, 2.048, 2.045, 2.042,
-];
+use distrs::StudentsT;
 
-/// Welch's degrees of freedom are fractional, and with few runs one whole step changes t by a quarter.
-fn student_t(freedom: f64) -> f64 {
-    let most = T_FOR_95_PERCENT.len() as f64;
-    // Units with no scatter at all give NaN.
-    let freedom = if freedom < most { freedom.max(1.0) } else { most };
-    let [below, above] = [freedom.floor(), freedom.ceil()].map(|whole| T_FOR_95_PERCENT[whole as usize - 1]);
-    below + (above - below) * freedom.fract()
+use super::sums::Sum;
+
+/// A few runs say little about their own spread, so the expected spread weighs as much as this many more.
+const WEIGHT_OF_EXPECTED: f64 = 4.0;
+const MOST_FREEDOM: f64 = 60.0;
+
+pub struct Resampled<T> {
+    pub whole: T,
+    without_batch: Vec<T>,
+    without_run: Vec<T>,
+}
+
+fn without_each<T: Sum>(parts: &[&T]) -> Vec<T> {
+    let without = |at: usize| T::of_all(parts[..at].iter().chain(&parts[at + 1..]).copied());
+    (0..parts.len()).map(without).collect()
+}
+
+impl<T: Sum> Resampled<T> {
+    /// Takes the batches of each run.
+    pub fn of(mut runs: Vec<Vec<&T>>) -> Self {
+        runs.retain(|batches| !batches.is_empty());
+        let sums = Vec::from_iter(runs.iter().map(|batches| T::of_all(batches.iter().copied())));
+        Self {
+            whole: T::of_all(sums.iter()),
+            without_batch: without_each(&runs.concat()),
+            without_run: without_each(&Vec::from_iter(&sums)),
+        }
+    }
+
+    pub fn batches(&self) -> usize {
+        self.without_batch.len()
+    }
+}
+
+/// One on which a figure's error does not grow with the figure.
+#[derive(Clone, Copy, Debug)]
+pub enum Scale {
+    /// Values well below the floor count as alike.
+    Logarithm { floor: f64 },
+    /// For a share of so many events, before and after.
+    Share { of: [f64; 2] },
+}
+
+impl Scale {
+    fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Logarithm { floor } => (value / floor).ln_1p(),
+            Self::Share { .. } => value.sqrt(),
+        }
+    }
+
+    fn undo(self, scaled: f64) -> f64 {
+        match self {
+            Self::Logarithm { floor } => floor * scaled.max(0.0).exp_m1(),
+            Self::Share { .. } => scaled.clamp(0.0, 1.0).powi(2),
+        }
+    }
+
+    /// What a small relative change of the value comes to on this scale.
+    fn slope(self, value: f64) -> f64 {
+        match self {
+            Self::Logarithm { floor } => value / (value + floor),
+            Self::Share { .. } => value.sqrt() / 2.0,
+        }
+    }
+
+    /// Batches that all have no errors agree perfectly, however few requests they hold.
+    fn least_variance(self, side: usize) -> f64 {
+        match self {
+            Self::Logarithm { .. } => 0.0,
+            Self::Share { of } => 0.25 / of[side].max(1.0),
+        }
+    }
+}
+
+/// Relative standard deviations of the difference between two sides with the same code, which batches cannot show.
+#[derive(Clone, Copy)]
+pub struct Drift {
+    /// With one run a side. More runs average it out.
+    pub between_runs: f64,
+    /// What no number of runs would.
+    pub between_sides: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    /// Each side's typical value: a geometric mean that tolerates zeros.
     pub before: f64,
     pub after: f64,
-    /// The 95% confidence interval of `after - before`.
-    pub low: f64,
-    pub high: f64,
-    /// How many times as many units would let an interval of this difference exclude zero; `None` if no number would.
-    pub units_needed: Option<f64>,
+    scale: Scale,
+    error: f64,
+    freedom: f64,
 }
 
-/// The mean, its squared standard error, and the degrees of freedom.
-fn describe(values: &[f64], floor: f64) -> (f64, f64, f64) {
-    let (logs, count) = (values.iter().map(|value| (value / floor).ln_1p()), values.len() as f64);
-    let mean = logs.clone().sum::<f64>() / count;
-    (mean, logs.map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0) / count, count - 1.0)
+/// The variance, and its degrees of freedom.
+fn jackknife(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    let values = Vec::from_iter(values.filter(|value| value.is_finite()));
+    let count = values.len().max(1) as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() * (count - 1.0) / count, count - 1.0)
 }
 
-/// Values well below `floor` count as alike. `drift` is the standard deviation of the logarithm of
-/// the ratio between two runs of the same code, which the units themselves cannot show.
-/// Each side needs at least two values.
-pub fn estimate(before: &[f64], after: &[f64], floor: f64, drift: f64) -> Estimate {
-    let ((mean_a, error_a, freedom_a), (mean_b, error_b, freedom_b)) =
-        (describe(before, floor), describe(after, floor));
-    let variance = error_a + error_b + drift * drift;
-    let freedom = variance * variance / (error_a * error_a / freedom_a + error_b * error_b / freedom_b);
-    let t = student_t(freedom);
-    let (value, margin) = (|log: f64| floor * log.exp_m1(), t * variance.sqrt());
-    let room = ((mean_b - mean_a) / t).powi(2) - drift * drift;
-    Estimate {
-        before: value(mean_a),
-        after: value(mean_b),
-        low: value(mean_b - margin).max(0.0) - value(mean_a),
-        high: value(mean_b + margin) - value(mean_a),
-        units_needed: (room > 0.0).then(|| (error_a + error_b) / room),
+pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: Scale, drift: Drift) -> Estimate {
+    let values = sides.each_ref().map(|side| value(&side.whole));
+    let spread = |parts: &[T]| jackknife(parts.iter().map(|part| scale.apply(value(part))));
+    // Each side's variance, and its part in the denominator of Welch's degrees of freedom.
+    let [(variance_a, doubt_a), (variance_b, doubt_b)] = [0, 1].map(|side| {
+        let (within, batch_freedom) = spread(&sides[side].without_batch);
+        let runs = sides[side].without_run.len().max(1) as f64;
+        let drifting = |deviation: f64| (deviation * scale.slope(values[side])).powi(2) / 2.0;
+        let expected = within + drifting(drift.between_runs) / runs;
+        let (variance, doubt) = if runs < 2.0 {
+            (expected, within.powi(2) / batch_freedom.max(1.0))
+        } else {
+            let (between, run_freedom) = spread(&sides[side].without_run);
+            let freedom = WEIGHT_OF_EXPECTED + run_freedom;
+            let variance = (WEIGHT_OF_EXPECTED * expected + run_freedom * between) / freedom;
+            (variance, variance.powi(2) / freedom)
+        };
+        (variance.max(scale.least_variance(side)) + drifting(drift.between_sides), doubt)
+    });
+    let variance = variance_a + variance_b;
+    // With no scatter at all the quotient is NaN, which `min` passes over.
+    let freedom = (variance.powi(2) / (doubt_a + doubt_b)).min(MOST_FREEDOM).max(1.0);
+    Estimate { before: values[0], after: values[1], scale, error: variance.sqrt(), freedom }
+}
+
+impl Estimate {
+    fn reach(&self, chance: f64) -> f64 {
+        StudentsT::ppf(1.0 - chance, self.freedom) * self.error
+    }
+
+    /// `after - before` lies below this only with the given chance.
+    pub fn low(&self, chance: f64) -> f64 {
+        self.scale.undo(self.scale.apply(self.after) - self.reach(chance)) - self.before
+    }
+
+    pub fn high(&self, chance: f64) -> f64 {
+        self.scale.undo(self.scale.apply(self.after) + self.reach(chance)) - self.before
+    }
+
+    /// How many times as many runs would put a difference of this size outside the interval.
+    pub fn runs_to_exclude(&self, difference: f64, chance: f64) -> f64 {
+        (self.reach(chance) / (self.scale.apply(self.before + difference) - self.scale.apply(self.after))).powi(2)
     }
 }

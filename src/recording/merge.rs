@@ -22,8 +22,6 @@ use crate::model::stack::{ANONYMOUS, FunctionId};
 
 const MOST_CHARGES: usize = 1024;
 const MOST_PROFILE_FRAMES: usize = 1 << 18;
-/// Beyond this many, runs share a slice.
-const MOST_RUN_SLICES: usize = 256;
 const MOST_DISTINCT: usize = 32;
 /// Every run's id is kept, to tell repeated intervals.
 const LONGEST_RUN_ID: usize = 64;
@@ -36,8 +34,8 @@ pub enum Outcome {
 }
 
 /// The sequence numbers seen in one run, as ranges from first to last.
+#[derive(Default)]
 struct Run {
-    index: usize,
     seen: BTreeMap<u32, u32>,
 }
 
@@ -72,7 +70,6 @@ pub struct Merge {
     pub timeline: Timeline,
     /// Only for a page, since it takes time and memory.
     pub detail: Option<Box<Detail>>,
-    pub run_slices: Vec<Slice>,
     runs: HashMap<String, Run>,
     totals: Snapshot,
     counts: [Recorder; Series::COUNT],
@@ -148,16 +145,10 @@ impl Merge {
     pub fn add(&mut self, record: &Record) -> Outcome {
         let profile = record.profile.as_ref().map_or(Some(Unfolded::default()), RecordedProfile::unfold);
         let Some(profile) = profile.filter(|_| self.decode(record)) else { return Outcome::Damaged };
-        let index = self.runs.len() % MOST_RUN_SLICES;
-        let run = self.runs.entry(record.run.clone()).or_insert(Run { index, seen: BTreeMap::new() });
-        if !run.insert(record.seq) {
+        if !self.runs.entry(record.run.clone()).or_default().insert(record.seq) {
             return Outcome::Duplicate;
         }
-        if run.index == self.run_slices.len() {
-            self.run_slices.push(Slice::default());
-        }
         let slice = Slice::of(record, &self.decoded[Series::Busy as usize]);
-        self.run_slices[run.index].absorb(&slice);
         if record.block.is_none() || record.elapsed() > 0 {
             self.timeline.add(record.from, record.to, &slice);
         }

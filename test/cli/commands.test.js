@@ -104,7 +104,10 @@ describe('compare', () => {
     const { code, stdout } = await cli(['compare', '--before', CALM, '--after', SLOW])
     assert.equal(code, 1)
     assert.match(stdout, /^Verdict: regressed\n {2}Lag p99 rose .*renderInvoice.*\nDeciding figures.*\nNew blockers:/s)
-    assert.match(stdout, /^ {2}lag p99 \(ms\) +[\d.]+ +118 +[\d.]+x +\+[\d.]+ to \+[\d.]+ +regressed$/m)
+    assert.match(stdout, /^ {2}lag p99 \(ms\) +[\d.]+ +118 +[\d.]+x +\+[\d.]+ to \+[\d.]+ +\+6 +regressed$/m)
+    assert.match(stdout, /^ {2}microtasks in the largest drain +0 +2,000$/m)
+    assert.match(stdout, /^Warning: Both sides were recorded without routes.*\nWarning: .* without CPU time and starved time/m)
+    assert.match(stdout, /^Left out as start-up and warm-up: each run's first 490 ms before and 499 ms after\.$/m)
   })
 
   test('an improvement or no change exits 0, and too little data 2', async () => {
@@ -129,6 +132,22 @@ describe('compare', () => {
     assert.equal(split.stdout, whole.stdout)
     const { verdict, changes, newBlockers } = JSON.parse(split.stdout)
     assert.deepEqual([verdict, changes[0].metric, newBlockers[0].function], ['regressed', 'lag.p99Ms', 'renderInvoice'])
+  })
+
+  test('--warmup says what to leave out, and --limit is a budget whatever the old code did', async () => {
+    const compare = (...flags) => cli(['compare', '--before', SLOW, '--after', CALM, ...flags])
+    const { warmup, evidence } = JSON.parse((await compare('--json', '--warmup', '1s')).stdout)
+    assert.deepEqual([warmup.given, Math.round(warmup.before.leftOutMs / 500), evidence.before], [true, 2, 6])
+    const { code, stdout } = await compare('--limit', 'lag.maxMs=5', '--limit', 'stalls.count=0')
+    assert.equal(code, 1)
+    assert.match(stdout, /Over the limit: lag.maxMs is 5.55, and may be 5\..*stalls.count +0 +0 +met\n/s)
+    refused(await compare('--limit', 'lag.max=5'), /--limit lag.max is not a metric/)
+  })
+
+  test('reads a pipe, though it needs each side twice', () => {
+    const script = 'cat "$3" | "$0" "$1" compare --before "$2" --after /dev/stdin'
+    const { status, stdout } = spawnSync('sh', ['-c', script, NODE, BIN, CALM, SLOW], { encoding: 'utf8' })
+    assert.deepEqual([status, stdout.split('\n')[0]], [1, 'Verdict: regressed'])
   })
 
   test('unusable input exits 2', async () => {

@@ -8,6 +8,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { readReport } = require('../../lib/cli/recordings')
+const { CALM } = require('../fixtures/recording-v1')
 const { launch, tempDir } = require('../support/child')
 const { cli } = require('../support/cli')
 
@@ -52,4 +53,13 @@ test('a loop that recovers says so at once, and has the whole block as a stall',
   const { hangs, figures } = readReport([record])
   assert.deepEqual(hangs.map(({ ended }) => ended), [true])
   assert.ok(figures.lag.maxMs >= hangs[0].blockedMs - 1)
+})
+
+test('a new hang is a regression, however little was recorded, and an old one is a warning', async () => {
+  const { record } = await killedAfter(/"isHang":true.*\n/, spinForEver, { hangAfterMs: 300 })
+  const compare = async (before) => JSON.parse((await cli(['compare', '--json', '--before', before, '--after', record])).stdout)
+  const [fresh, old] = await Promise.all([compare(CALM), compare(record)])
+  assert.deepEqual([fresh.verdict, fresh.newHangs.length, old.verdict, old.newHangs], ['regressed', 1, 'inconclusive', []])
+  assert.match(fresh.summary[0], /hung for at least .* in spinForEver .*until its recording ended/)
+  assert.match(old.warnings[0], /but the before side did the like/)
 })

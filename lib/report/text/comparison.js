@@ -1,46 +1,68 @@
 'use strict'
 
 const { blockersText } = require('./blockers')
-const { counted, number, signed } = require('../../wording/format')
-const { indented, sections, table } = require('./layout')
+const { changeCells, changeGroups, evidenceSentences } = require('../../wording/changes')
+const { number } = require('../../wording/format')
+const { elided, indented, sections, table, wrapped } = require('./layout')
 
-/** @typedef {import('../../native/analysis').Comparison} Comparison */
+/**
+ * @typedef {import('../../native/analysis').Change} Change
+ * @typedef {import('../../native/analysis').Comparison} Comparison
+ */
 
-/** @param {import('../../native/analysis').Change} change */
-function changeRow ({ label, unit, before, after, ratio, low, high, verdict }) {
-  return [
-    `  ${label}${unit && ` (${unit})`}`,
-    number(before),
-    number(after),
-    ratio === null ? '-' : `${number(ratio)}x`,
-    `${signed(low)} to ${signed(high)}`,
-    verdict === 'unchanged' ? '' : verdict,
-  ]
+const LABEL_COLUMNS = 56
+
+/** @type {(label: string, unit: string) => string} */
+const rowName = (label, unit) => `  ${elided(label, LABEL_COLUMNS)}${unit && ` (${unit})`}`
+
+/** @param {Change} change */
+function changeRow (change) {
+  const { unit, before, after, interval, margin, reading } = changeCells(change)
+  const ratio = change.ratio === null ? '-' : `${number(change.ratio)}x`
+  return [rowName(change.label, unit), before, after, ratio, interval, margin, reading]
+}
+
+/** @type {(title: string, rows: string[][]) => string[][]} */
+const group = (title, rows) => rows.length > 0 ? [[title], ...rows] : []
+
+/** @param {Comparison} comparison */
+function changesText (comparison) {
+  if (comparison.changes.length === 0) return []
+  const { deciding, setAside, explaining } = changeGroups(comparison)
+  const peaks = comparison.peaks.map(({ label, unit, before, after }) => [rowName(label, unit), number(before), number(after)])
+  const rows = table([
+    ['Deciding figures', 'before', 'after', 'ratio', 'change, 95% confidence', 'margin', ''],
+    ...deciding.map(changeRow),
+    ...group('Set aside', setAside.map(changeRow)),
+    ...group('Explaining figures', explaining.map(changeRow)),
+    ...group('Maxima', peaks),
+  ], [0, 6])
+  return [...rows, '', ...evidenceSentences(comparison)]
 }
 
 /** @param {Comparison} comparison */
-function changesText ({ changes, evidence }) {
-  if (changes.length === 0) return []
-  const rows = table([
-    ['Deciding figures', 'before', 'after', 'ratio', 'change, 95% confidence', ''],
-    ...changes.filter((change) => change.decides).map(changeRow),
-    ['Explaining figures'],
-    ...changes.filter((change) => !change.decides).map(changeRow),
-  ], [0, 5])
-  const unit = evidence.unit === 'run' ? 'run' : 'time slice'
-  return [...rows, '', `Evidence: ${counted(evidence.before, unit)} before, ${number(evidence.after)} after.`]
+function limitsText ({ limits }) {
+  const rows = limits.map(({ metric, limit, value, route, exceeded }) => {
+    const reading = value === null ? 'not measured' : exceeded ? 'exceeded' : 'met'
+    return [`  ${metric}`, String(limit), value === null ? '-' : number(value), route ? `${reading} on ${route}` : reading]
+  })
+  return rows.length > 0 ? table([['Limits', 'limit', 'after', ''], ...rows], [0, 3]) : []
 }
 
 /** @param {Comparison} comparison */
 function verdictText ({ verdict, summary, warnings }) {
-  return sections([`Verdict: ${verdict}`, ...indented(summary)], warnings.map((warning) => `Warning: ${warning}`))
+  return sections(
+    [`Verdict: ${verdict}`, ...indented(summary).flatMap((line) => wrapped(line))],
+    warnings.flatMap((warning) => wrapped(`Warning: ${warning}`)),
+  )
 }
 
 /** @param {Comparison} comparison */
 function comparisonText (comparison) {
-  const { newBlockers } = comparison
-  const blockers = newBlockers.length > 0 ? blockersText('New blockers', newBlockers) : []
-  return sections(verdictText(comparison), changesText(comparison), blockers)
+  const blockers = Object.entries({ 'New blockers': comparison.newBlockers, 'Blockers that grew': comparison.grownBlockers })
+    .filter(([, list]) => list.length > 0)
+    .map(([title, list]) => blockersText(title, list))
+  return sections(verdictText(comparison), limitsText(comparison), changesText(comparison), ...blockers)
 }
 
 module.exports = { verdictText, comparisonText }

@@ -2,7 +2,8 @@
 
 // A comparison's verdict, and the table of changes behind it.
 
-const { capitalized, counted, number, signed } = require('../../../wording/format')
+const { changeCells, changeGroups, evidenceSentences } = require('../../../wording/changes')
+const { capitalized, number } = require('../../../wording/format')
 const { html } = require('../html')
 const { section, table } = require('../parts')
 
@@ -46,31 +47,37 @@ function intervalBar ({ before, after, low, high, ratio, verdict }) {
 
 /** @param {Change} change */
 function changeRow (change) {
-  const { label, before, after, ratio, low, high, verdict } = change
-  const unit = change.unit && ` ${change.unit}`
+  const { label, ratio, verdict, decides } = change
+  const cells = changeCells(change)
+  const unit = cells.unit === 'ms' ? ' ms' : cells.unit
   return [
     label,
-    html`<span class="badge ${verdict}">${sign(verdict)}${verdict}</span>`,
-    number(before) + unit,
-    number(after) + unit,
-    [ratio === null ? after > 0 && 'from zero' : `×${number(ratio)}`, intervalBar(change)],
-    `${signed(low)} to ${signed(high)}${unit}`,
+    cells.before + unit,
+    cells.after + unit,
+    decides ? html`<span class="badge ${verdict}">${sign(verdict)}${cells.reading}</span>` : cells.reading,
+    [ratio === null ? change.after > 0 && 'from zero' : `×${number(ratio)}`, intervalBar(change)],
+    cells.interval + unit,
+    ...decides ? [cells.margin + unit] : [],
   ]
 }
 
+/** @type {(title: string, list: Change[], more?: string[]) => ReturnType<typeof table> | false} */
+function group (title, list, more = []) {
+  const headings = [title, 'Before', 'After', 'Reading', 'Ratio', 'Difference, 95% confidence', ...more]
+  return list.length > 0 && table(title, headings, list.map(changeRow))
+}
+
 /** @param {Comparison} comparison */
-function changes ({ changes, evidence: { unit, before, after } }) {
-  const group = (/** @type {string} */ title, /** @type {boolean} */ decides) => {
-    const headings = [title, 'Verdict', 'Before', 'After', 'Ratio', 'Difference, 95% confidence']
-    return table(title, headings, changes.filter((change) => change.decides === decides).map(changeRow))
-  }
-  const noun = unit === 'run' ? 'run' : 'time slice'
-  return changes.length > 0 && section(
+function changes (comparison) {
+  const { deciding, setAside, explaining } = changeGroups(comparison)
+  const peaks = comparison.peaks.map(({ label, unit, before, after }) => [label, ...[before, after].map((value) => `${number(value)} ${unit}`)])
+  return comparison.changes.length > 0 && section(
     'Changes',
-    `Typical values, from ${counted(before, noun)} before and ${number(after)} after. ` +
-      'A change counts when it is both certain and large enough to matter.',
-    group('Decides the verdict', true),
-    group('Explains it', false),
+    ['A change counts when it is both certain and large enough to matter.', ...evidenceSentences(comparison)].join(' '),
+    group('Decides the verdict', deciding, ['Margin']),
+    group('Set aside', setAside),
+    group('Explains it', explaining),
+    table('Maxima', ['Maxima', 'Before', 'After'], peaks),
   )
 }
 

@@ -1,0 +1,218 @@
+//! The figures that are compared, and the rise in each that matters.
+
+use super::conditions::Conditions;
+use super::statistics::{Drift, Estimate, Resampled, Scale, estimate};
+use super::sums::{LoopSums, RouteSums};
+use crate::model::series::{Features, Phase, Series};
+use crate::model::{MICROSECOND, MILLISECOND, SECOND};
+
+const MS: f64 = MILLISECOND as f64;
+const TAIL_DRIFT: f64 = 0.25;
+const COST_DRIFT: f64 = 0.12;
+/// A neighbour also slows the time that a thread does get, through shared caches and cores.
+const COST_OF_A_NEIGHBOUR: f64 = 0.25;
+/// With fewer on a side, only a route's errors are judged.
+const LEAST_REQUESTS: f64 = 5.0;
+
+pub const STORMS: &str = "microtasks.stormsPerSecond";
+pub const LARGE_DRAINS: &str = "microtasks.largeDrainsPerSecond";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Of the whole loop, in wall-clock time.
+    Lag,
+    /// Of the whole loop, in the code's own time.
+    TaskLength,
+    Cost,
+    /// Of one route.
+    Median,
+    Mean,
+    LoopTime,
+    Errors,
+    /// These two never decide.
+    Explains,
+    /// More is not worse.
+    Describes,
+}
+
+/// A rise matters when it reaches both.
+#[derive(Clone, Copy, Debug)]
+pub struct Matters {
+    ratio: f64,
+    difference: f64,
+}
+
+impl Matters {
+    pub fn rise_from(self, value: f64) -> f64 {
+        (value * (self.ratio - 1.0)).max(self.difference)
+    }
+}
+
+/// The second argument is the starvation to tolerate; a wall-clock figure leaves out what exceeds it.
+type Value<T> = Box<dyn Fn(&T, f64) -> f64>;
+
+pub struct Figure<T> {
+    pub metric: String,
+    label: String,
+    unit: &'static str,
+    kind: Kind,
+    matters: Matters,
+    drift: f64,
+    value: Value<T>,
+}
+
+pub struct Measured {
+    pub metric: String,
+    pub label: String,
+    pub unit: &'static str,
+    pub kind: Kind,
+    pub matters: Matters,
+    pub route: Option<String>,
+    pub as_recorded: Estimate,
+    /// As if both sides had been starved no more than the luckier one.
+    pub levelled: Estimate,
+}
+
+impl<T> Figure<T> {
+    fn new(kind: Kind, metric: &str, label: &str, difference: f64, value: impl Fn(&T, f64) -> f64 + 'static) -> Self {
+        let (ratio, drift) = match kind {
+            Kind::Cost | Kind::Explains => (1.2, COST_DRIFT),
+            Kind::Median | Kind::Mean => (1.25, COST_DRIFT),
+            _ => (1.5, TAIL_DRIFT),
+        };
+        let unit = if metric.ends_with("Ms") || metric.contains(".ms") { "ms" } else { "" };
+        let matters = Matters { ratio, difference };
+        Self { metric: metric.into(), label: label.into(), unit, kind, matters, drift, value: Box::new(value) }
+    }
+
+    fn measure(self, sides: &[Resampled<T>; 2], scale: Option<Scale>, conditions: &Conditions) -> Measured {
+        let Self { metric, label, unit, kind, matters, drift, value } = self;
+        let scale = scale.unwrap_or(Scale::Logarithm { floor: matters.difference / (matters.ratio - 1.0) });
+        let is_own_time = matches!(kind, Kind::TaskLength | Kind::Cost | Kind::LoopTime);
+        let between_sides = if is_own_time { COST_OF_A_NEIGHBOUR * conditions.starved_gap() } else { 0.0 };
+        let drift = Drift { between_runs: drift, between_sides };
+        let [as_recorded, levelled] = [f64::INFINITY, conditions.least_starvation()]
+            .map(|tolerated| estimate(sides, |sums| value(sums, tolerated), scale, drift));
+        Measured { metric, label, unit, kind, matters, route: None, as_recorded, levelled }
+    }
+}
+
+fn seconds(sums: &LoopSums) -> f64 {
+    sums.elapsed() / SECOND as f64
+}
+
+/// The length of the task that a random moment of work lies in. A lost yield raises it, and a neighbour does not.
+fn task_length(sums: &LoopSums) -> f64 {
+    sums.counters.task_squares as f64 * (MICROSECOND as f64).powi(2) / sums.scheduling().own.max(1.0) / MS
+}
+
+/// Costs are per request where both sides served requests throughout, and otherwise per second.
+pub fn of_loop(features: Features, per_request: bool, utilization: f64) -> Vec<Figure<LoopSums>> {
+    use Kind::*;
+    let load = move |sums: &LoopSums| if per_request { sums.counters.requests as f64 } else { seconds(sums) };
+    let (suffix, per) = if per_request { ("PerRequest", "per request") } else { ("PerSecond", "per second") };
+    let cost = |decides: bool, metric: &str, label: &str, time: Box<dyn Fn(&LoopSums) -> f64>| {
+        let (kind, difference) =
+            (if decides && per_request { Cost } else { Explains }, if per_request { 0.01 } else { 10.0 });
+        let (metric, label) = (format!("{metric}.ms{suffix}"), format!("{label} {per}"));
+        Figure::new(kind, &metric, &label, difference, move |sums, _| time(sums) / MS / load(sums))
+    };
+    let total =
+        |series: Vec<Series>| Box::new(move |sums: &LoopSums| series.iter().map(|&each| sums.total(each)).sum());
+    let rate = |metric, label, count: fn(&LoopSums) -> u64| {
+        Figure::new(Explains, metric, label, 0.1, move |sums, _| count(sums) as f64 / seconds(sums))
+    };
+
+    let mut figures = vec![
+        Figure::new(Lag, "lag.p99Ms", "lag p99", 3.0, |sums: &LoopSums, tolerated| {
+            sums.lag(tolerated).quantile(0.99) / MS
+        }),
+        Figure::new(Lag, "lag.meanMs", "mean lag", 0.5, |sums: &LoopSums, tolerated| sums.lag(tolerated).mean() / MS),
+        Figure::new(Lag, "stalls.msPerSecond", "stalled time per second", 2.0, |sums: &LoopSums, tolerated| {
+            sums.stalled(tolerated) / MS / seconds(sums)
+        }),
+    ];
+    if features.scheduling && features.tasks {
+        // On a busy loop the many short tasks water down a few long ones.
+        let difference = (0.25 / utilization).min(1.0);
+        let label = "task length, weighted by time";
+        figures.push(Figure::new(TaskLength, "tasks.weightedMs", label, difference, |sums, _| task_length(sums)));
+    }
+    if features.scheduling {
+        figures.push(cost(true, "own", "own time", Box::new(|sums| sums.scheduling().own)));
+        figures.push(cost(false, "cpu", "CPU time", Box::new(|sums| sums.counters.cpu as f64)));
+        let starved = cost(false, "starved", "starved time", Box::new(|sums| sums.scheduling().starved));
+        figures.push(Figure { kind: Describes, ..starved });
+    }
+    figures.push(cost(!features.scheduling, "busy", "busy time", total(vec![Series::Busy])));
+    figures.push(Figure::new(Explains, "utilization", "utilization", 0.05, |sums: &LoopSums, _| {
+        sums.total(Series::Busy) / sums.elapsed()
+    }));
+    for phase in Phase::ALL.into_iter().filter(|&phase| features.separates(phase)) {
+        let name = phase.name();
+        figures.push(cost(false, &format!("phases.{name}"), &format!("{name} phase"), total(vec![phase.series()])));
+    }
+    if features.tasks {
+        figures.push(cost(false, "microtasks", "microtask time", total(vec![Series::Drains])));
+        figures.push(rate(LARGE_DRAINS, "large drains per second", |sums| sums.counters.large_drains));
+    }
+    if features.microtask_count && features.storms {
+        figures.push(rate(STORMS, "storms per second", |sums| sums.counters.storms));
+    }
+    if features.microtask_count {
+        let (metric, label) = (format!("microtasks.executed{suffix}"), format!("microtasks {per}"));
+        figures.push(Figure::new(Describes, &metric, &label, 1.0, move |sums: &LoopSums, _| {
+            sums.total(Series::PerDrain) / load(sums)
+        }));
+    }
+    if features.gc {
+        figures.push(cost(false, "gc", "GC time", total(Series::GC.to_vec())));
+    }
+    figures
+}
+
+pub fn measure_loop(sides: &[Resampled<LoopSums>; 2], conditions: &Conditions) -> Vec<Measured> {
+    let before = &sides[0].whole;
+    let figures = of_loop(conditions.features, conditions.per_request(), before.scheduling().own / before.elapsed());
+    figures.into_iter().map(|figure| figure.measure(sides, None, conditions)).collect()
+}
+
+pub fn of_route(requests: f64, has_loop_time: bool) -> Vec<Figure<RouteSums>> {
+    // A load that is cut off leaves a few requests unanswered.
+    let errors = (4.0 / requests).clamp(0.001, 0.25);
+    let mut figures = vec![
+        Figure::new(Kind::Median, "route.duration.p50Ms", "median duration", 1.0, |sums: &RouteSums, tolerated| {
+            sums.median() / sums.slowdown(tolerated) / MS
+        }),
+        Figure::new(Kind::Mean, "route.duration.meanMs", "mean duration", 1.0, |sums: &RouteSums, tolerated| {
+            sums.duration / sums.requests / sums.slowdown(tolerated) / MS
+        }),
+        Figure::new(Kind::Errors, "route.errorRate", "error rate", errors, |sums: &RouteSums, _| {
+            sums.errors / sums.requests
+        }),
+    ];
+    figures.extend(has_loop_time.then(|| {
+        Figure::new(Kind::LoopTime, "route.msPerRequest", "loop time per request", 0.5, |sums: &RouteSums, _| {
+            sums.loop_time / sums.requests / MS
+        })
+    }));
+    figures
+}
+
+/// A route that only the after side has is judged by its errors, against none.
+pub fn measure_route(route: &str, sides: &[Resampled<RouteSums>; 2], conditions: &Conditions) -> Vec<Measured> {
+    let requests = sides.each_ref().map(|side| side.whole.requests);
+    let is_timed = sides.iter().all(|side| side.whole.requests >= LEAST_REQUESTS && side.batches() >= 2);
+    let mut figures = of_route(requests[1], conditions.features.sampler);
+    figures.retain(|figure| is_timed || figure.kind == Kind::Errors);
+    let measure = |mut figure: Figure<RouteSums>| {
+        let of = if requests[0] == 0.0 { [requests[1]; 2] } else { requests };
+        let scale = (figure.kind == Kind::Errors).then_some(Scale::Share { of });
+        if requests[0] == 0.0 {
+            figure.value = Box::new(|sums, _| sums.errors / sums.requests.max(1.0));
+        }
+        let measured = figure.measure(sides, scale, conditions);
+        Measured { label: format!("{} of {route}", measured.label), route: Some(route.into()), ..measured }
+    };
+    figures.into_iter().map(measure).collect()
+}
