@@ -99,7 +99,8 @@ impl BlockerChanges {
             let is_frequent =
                 charge.count >= LEAST_COUNT && charge.total as f64 >= LEAST_SHARE * spans[1].elapsed() as f64;
             // Unless all blockers together cause more lag, this one only got the blame that another had before.
-            let adds_lag = lag_after - lag_before >= after.lag() / 2.0 && after.lag() >= (lag_before / 4.0).max(lag_after / 20.0);
+            let adds_lag =
+                lag_after - lag_before >= after.lag() / 2.0 && after.lag() >= (lag_before / 4.0).max(lag_after / 20.0);
             let is_notable = charge.max >= LONG_BLOCK
                 || (is_frequent && adds_lag && after.mean_ms * MILLISECOND as f64 >= LEAST_MEAN);
             let Some(blocker) = rank(vec![charge.clone()], Clone::clone).pop().filter(|_| is_notable) else { continue };

@@ -42,6 +42,6 @@ impl SchedulerStatistics {
         // Time on a CPU, time waiting for one, and the number of turns. A kernel that counts none gives zeros.
         let mut numbers = str::from_utf8(&text[..length]).ok()?.split_ascii_whitespace().map(str::parse::<u64>);
         let (queued, turns) = (numbers.nth(1)?.ok()?, numbers.next()?.ok()?);
-        (turns > 0).then_some(Scheduling { cpu: cpu_time(), queued, sleeps: voluntary_switches()? })
+        (turns > 0).then_some(Scheduling { queued, sleeps: voluntary_switches()?, cpu: cpu_time() })
     }
 }

@@ -182,6 +182,12 @@ impl FakeLoop {
         self.pass(Activity::Starved, stack, duration)
     }
 
+    /// The thread loses its CPU for this long when it next asks the kernel about itself.
+    pub fn preempt_next_answer(&mut self, duration: u64) -> &mut Self {
+        self.clock.preempt_next_answer(duration);
+        self
+    }
+
     /// How many signals were sent in all, and how many to a loop that was asleep.
     pub fn signals(&self) -> (u64, u64) {
         (self.clock.1.signals.get(), self.clock.1.signals_in_sleep.get())

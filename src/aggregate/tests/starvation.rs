@@ -2,7 +2,7 @@
 
 use super::assert_near;
 use crate::model::incident::Cause;
-use crate::model::series::GcKind;
+use crate::model::series::{GcKind, Phase};
 use crate::probe::fake::{FakeLoop, PHASES_ONLY, ms};
 
 #[test]
@@ -51,4 +51,12 @@ fn a_collection_that_is_kept_waiting_is_left_out_of_the_blame_only_once() {
     fake.native(ms(150)).starve("", ms(150)).probe.gc_ended(GcKind::Major);
     let blockers = fake.ret().empty_drain().poll().metrics().blockers;
     assert_near(blockers[0].total_ms, 100.0, 0.001);
+}
+
+#[test]
+fn a_wait_that_begins_as_the_kernel_is_asked_belongs_to_the_task_after() {
+    let mut fake = FakeLoop::sampled();
+    fake.phase(Phase::Check).call().run("first", ms(5) / 2).preempt_next_answer(ms(20)).empty_drain();
+    let metrics = fake.run("innocent", ms(1) / 2).ret().empty_drain().poll().metrics();
+    assert_eq!((metrics.starved_ms, metrics.blockers.len()), (Some(20.0), 0));
 }

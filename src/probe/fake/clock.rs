@@ -38,6 +38,7 @@ struct State {
     activity: Cell<Activity>,
     peeks: Cell<u64>,
     stack_is_wanted: Cell<bool>,
+    preemption: Cell<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -70,6 +71,10 @@ impl FakeClock {
         self.0.idle.update(|idle| idle - duration);
     }
 
+    pub fn preempt_next_answer(&self, duration: u64) {
+        self.0.preemption.set(duration);
+    }
+
     pub fn take_interrupt(&self) -> bool {
         self.0.activity.get() == Activity::JavaScript && self.0.stack_is_wanted.take()
     }
@@ -93,7 +98,10 @@ impl Clocks for FakeClock {
     }
 
     fn scheduling(&self) -> Option<Scheduling> {
-        Some(Scheduling { cpu: self.0.cpu.get(), queued: self.0.queued.get(), sleeps: self.0.sleeps.get() })
+        let answer = Scheduling { cpu: self.0.cpu.get(), queued: self.0.queued.get(), sleeps: self.0.sleeps.get() };
+        let wait = self.0.preemption.take();
+        [&self.0.passed, &self.0.queued].iter().for_each(|time| time.update(|time| time + wait));
+        Some(answer)
     }
 }
 

@@ -15,7 +15,7 @@ use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
 use super::{LINES, edited, figures, json, read, try_read};
-use crate::compare::compare;
+use crate::compare::{Criteria, compare};
 use crate::model::counts::{BUCKET_COUNT, HIGHEST, new_histogram};
 use crate::model::series::Series;
 use crate::probe::fake::seeded;
@@ -86,14 +86,14 @@ fn numbers(value: &Value, at: &str) -> Vec<String> {
 }
 
 /// JSON shows NaN and infinity as `null`, so a figure that has stopped being a number was one of them.
-fn assert_reportable(reader: &Reader) {
+fn assert_reportable(reader: &Reader, text: &str) {
     let sound = read(LINES.concat());
     let report = json(Report::of(reader));
     for pointer in numbers(&json(Report::of(&sound)), "") {
         assert_ne!(report.pointer(&pointer), Some(&Value::Null), "{pointer}");
     }
     assert!((0.0..=1.0).contains(&report["figures"]["utilization"].as_f64().unwrap()));
-    compare([reader, reader]);
+    compare(&mut [text; 2].map(str::to_owned), &Criteria::default()).unwrap();
 }
 
 #[test]
@@ -195,9 +195,10 @@ proptest! {
 
     #[test]
     fn arbitrary_counts_are_rejected_or_reportable(counts in vec(prop_oneof![any::<u8>(), 0..8u8], 0..24)) {
-        let reader = read(line_with(&with_counts(&counts), 1 << 40) + &LINES[1]);
+        let text = line_with(&with_counts(&counts), 1 << 40) + &LINES[1];
+        let reader = read(&text);
         prop_assert_eq!(reader.merge.intervals + reader.skipped.damaged_lines, 2);
-        assert_reportable(&reader);
+        assert_reportable(&reader, &text);
     }
 
     #[test]
@@ -210,8 +211,9 @@ proptest! {
         });
         // Enough of them for sums to overflow, and for a comparison to be attempted.
         let copies = (0..6).map(|run| edited(&absurd, |record| record["run"] = run.to_string().into()));
-        match try_read(copies.collect::<String>() + &LINES.concat()) {
-            Ok(reader) => assert_reportable(&reader),
+        let text = copies.collect::<String>() + &LINES.concat();
+        match try_read(&text) {
+            Ok(reader) => assert_reportable(&reader, &text),
             Err(message) => prop_assert!(message.contains("is newer"), "{}", message),
         }
     }
