@@ -71,6 +71,14 @@ impl Scale {
         }
     }
 
+    /// A count is whole, so its upper bound must allow for one more.
+    fn step(self, side: usize) -> f64 {
+        match self {
+            Self::Logarithm { .. } => 0.0,
+            Self::Share { of } => 1.0 / of[side].max(1.0),
+        }
+    }
+
     /// Batches that all have no errors agree perfectly, however few requests they hold.
     fn least_variance(self, side: usize) -> f64 {
         match self {
@@ -94,7 +102,8 @@ pub struct Estimate {
     pub before: f64,
     pub after: f64,
     scale: Scale,
-    error: f64,
+    /// Of each side, on that scale.
+    errors: [f64; 2],
     freedom: f64,
 }
 
@@ -128,25 +137,30 @@ pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: 
     let variance = variance_a + variance_b;
     // With no scatter at all the quotient is NaN, which `min` passes over.
     let freedom = (variance.powi(2) / (doubt_a + doubt_b)).min(MOST_FREEDOM).max(1.0);
-    Estimate { before: values[0], after: values[1], scale, error: variance.sqrt(), freedom }
+    Estimate { before: values[0], after: values[1], scale, errors: [variance_a.sqrt(), variance_b.sqrt()], freedom }
 }
 
 impl Estimate {
-    fn reach(&self, chance: f64) -> f64 {
-        StudentsT::ppf(1.0 - chance, self.freedom) * self.error
+    /// How far the `rising` side may lie above its value and the other below its own, taken together.
+    /// This is Zou's way to join two lopsided intervals: a side that is certainly zero stays so.
+    fn reach(&self, rising: usize, chance: f64) -> f64 {
+        let (t, values, scale) = (StudentsT::ppf(1.0 - chance, self.freedom), [self.before, self.after], self.scale);
+        let moved = |side: usize, from: f64, t: f64| scale.undo(scale.apply(from) + t * self.errors[side]) - values[side];
+        moved(rising, values[rising] + scale.step(rising), t).hypot(moved(1 - rising, values[1 - rising], -t))
     }
 
     /// `after - before` lies below this only with the given chance.
     pub fn low(&self, chance: f64) -> f64 {
-        self.scale.undo(self.scale.apply(self.after) - self.reach(chance)) - self.before
+        self.after - self.before - self.reach(0, chance)
     }
 
     pub fn high(&self, chance: f64) -> f64 {
-        self.scale.undo(self.scale.apply(self.after) + self.reach(chance)) - self.before
+        self.after - self.before + self.reach(1, chance)
     }
 
-    /// How many times as many runs would put a difference of this size outside the interval.
+    /// About how many times as many runs would put a difference of this size outside the interval.
     pub fn runs_to_exclude(&self, difference: f64, chance: f64) -> f64 {
-        (self.reach(chance) / (self.scale.apply(self.before + difference) - self.scale.apply(self.after))).powi(2)
+        let gap = difference - (self.after - self.before);
+        (self.reach(usize::from(gap > 0.0), chance) / gap).powi(2)
     }
 }

@@ -28,10 +28,11 @@ fn misses(runs: usize, ratio: f64, actual: f64, expected: f64) -> usize {
         resampled(&Vec::from_iter((0..runs).map(run)))
     };
     let drift = Drift { between_runs: expected, between_sides: 0.0 };
+    let mean = ((0.3f64.powi(2) + actual.powi(2) / 2.0) / 2.0).exp();
     let is_missed = |_: &usize| {
         let found =
             estimate(&[side(1.0), side(ratio)], |sums| sums.0 / sums.1, Scale::Logarithm { floor: 1e-6 }, drift);
-        !(found.low(0.025)..=found.high(0.025)).contains(&(found.before * (ratio - 1.0)))
+        !(found.low(0.025)..=found.high(0.025)).contains(&(mean * (ratio - 1.0)))
     };
     (0..TRIALS).filter(is_missed).count()
 }
@@ -57,6 +58,6 @@ fn no_errors_in_a_few_requests_do_not_show_that_there_are_none() {
         let drift = Drift { between_runs: 0.25, between_sides: 0.0 };
         estimate(&sides, |sums| sums.0 / sums.1, Scale::Share { of: [requests; 2] }, drift).high(0.025)
     };
-    assert!((0.015..0.04).contains(&high(100.0)), "{}", high(100.0));
+    assert!((0.03..0.05).contains(&high(100.0)), "{}", high(100.0));
     assert!(high(100_000.0) < 0.0001);
 }
