@@ -109,10 +109,16 @@ impl Judge<'_> {
         let strict = (CHANCE_OVERALL / self.comparisons as f64).min(CHANCE);
         let [recorded, levelled] =
             [&figure.as_recorded, &figure.levelled].map(|found| Judgement::of(found, figure.matters, strict));
-        let agreed = match recorded.verdict == levelled.verdict {
-            true => recorded.verdict,
-            false if recorded.is_clear() && levelled.is_clear() => Verdict::Unchanged,
-            false => Verdict::Inconclusive,
+        let is_wall_clock = matches!(figure.kind, Kind::Lag | Kind::Median | Kind::Mean);
+        let agreed = match (recorded.verdict, levelled.verdict) {
+            (Verdict::Regressed, Verdict::Regressed) => Verdict::Regressed,
+            _ if is_wall_clock && self.conditions.is_overwhelmed => Verdict::Inconclusive,
+            // Queues grow faster than starvation does, so a noisy baseline can flatter any change.
+            (Verdict::Improved, Verdict::Improved) if !(is_wall_clock && self.conditions.is_noisy()) => {
+                Verdict::Improved
+            }
+            _ if recorded.is_clear() && levelled.is_clear() => Verdict::Unchanged,
+            _ => Verdict::Inconclusive,
         };
         let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost);
         let is_mixed_up = is_of_loop && self.conditions.shifted_route().is_some();
@@ -140,7 +146,8 @@ impl Judge<'_> {
             decides: decides(kind) && set_aside.is_none(),
             set_aside,
             kind,
-            runs_needed: (recorded.verdict == Verdict::Inconclusive).then_some(recorded.runs_needed),
+            runs_needed: (recorded.verdict == Verdict::Inconclusive && !self.conditions.is_overwhelmed)
+                .then_some(recorded.runs_needed),
         }
     }
 
@@ -159,10 +166,11 @@ impl Judge<'_> {
         let route = figure.route.as_deref();
         let is_suspect = recorded.rise_matters && figure.as_recorded.low(CHANCE) > 0.0;
         match figure.kind {
-            Kind::Lag if !has_own_time => None,
+            Kind::Median if conditions.is_overwhelmed => None,
+            Kind::Lag if !has_own_time || self.has_longer_blocks => None,
             Kind::Lag if is_open && (is_noisy || levelled.is_clear()) => Some(SetAside::Noise),
             Kind::Lag if conditions.traffic_differs() && is_busier != (agreed == Verdict::Improved) => {
-                (!self.has_longer_blocks).then_some(SetAside::Traffic)
+                Some(SetAside::Traffic)
             }
             Kind::LoopTime if route.is_some_and(|route| conditions.is_reattributed(route)) => {
                 Some(SetAside::Attribution)

@@ -9,6 +9,8 @@ use crate::model::snapshot::Span;
 
 /// The starved share of busy time from which the loop's wall-clock figures say more of the machine than of the code.
 const NOISY_FROM: f64 = 0.1;
+/// Starved for this share of all time, a loop queues its requests, and their durations could hide anything.
+const OVERWHELMED_FROM: f64 = 0.4;
 const TRAFFIC_MAY_DIFFER_BY: f64 = 1.25;
 /// The mix has changed if the same code would cost this many times as much, or as little, for it.
 const MIX_MAY_COST: f64 = 1.12;
@@ -32,6 +34,7 @@ pub struct Conditions {
     /// A second, for each thread.
     pub request_rates: [f64; 2],
     pub routes: BTreeMap<String, RouteTraffic>,
+    pub is_overwhelmed: bool,
     requests: [f64; 2],
     unrouted: [f64; 2],
 }
@@ -54,6 +57,7 @@ impl Conditions {
             features,
             scheduling: sums.map(|sums| if features.scheduling { sums.scheduling() } else { Scheduling::default() }),
             request_rates: sums.map(|sums| sums.counters.requests as f64 * SECOND as f64 / sums.elapsed()),
+            is_overwhelmed: sums.iter().any(|sums| sums.scheduling().starved >= OVERWHELMED_FROM * sums.elapsed()),
             requests: [0, 1].map(|side| routes.values().map(|route| route.requests[side]).sum::<f64>().max(1.0)),
             unrouted: sums.map(|sums| sums.counters.unrouted as f64),
             routes,

@@ -145,7 +145,8 @@ impl Estimate {
     /// This is Zou's way to join two lopsided intervals: a side that is certainly zero stays so.
     fn reach(&self, rising: usize, chance: f64) -> f64 {
         let (t, values, scale) = (StudentsT::ppf(1.0 - chance, self.freedom), [self.before, self.after], self.scale);
-        let moved = |side: usize, from: f64, t: f64| scale.undo(scale.apply(from) + t * self.errors[side]) - values[side];
+        let moved =
+            |side: usize, from: f64, t: f64| scale.undo(scale.apply(from) + t * self.errors[side]) - values[side];
         moved(rising, values[rising] + scale.step(rising), t).hypot(moved(1 - rising, values[1 - rising], -t))
     }
 

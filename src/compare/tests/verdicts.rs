@@ -60,6 +60,14 @@ fn a_neighbour_does_not_acquit() {
 }
 
 #[test]
+fn a_machine_that_starves_the_loop_most_of_the_time_acquits_nothing() {
+    let overwhelmed = Service { neighbour: 50.0, pause: ms(1), ..HEALTHY };
+    let found = compared(overwhelmed, overwhelmed, 3, 0);
+    assert_eq!(found.verdict, Inconclusive);
+    assert_says(&found.summary, "on a quieter machine");
+}
+
+#[test]
 fn one_run_a_side_catches_a_lost_yield_and_its_return_is_an_improvement() {
     assert_eq!(compared(HEALTHY, STARVING, 1, 0).verdict, Regressed);
     let found = compared(STARVING, HEALTHY, 1, 0);

@@ -56,7 +56,7 @@ fn undecided(change: &Change, pair: &Pair) -> String {
             let [before, after] = pair.conditions.scheduling.map(|side| percent(side.starved_share()));
             format!(
                 "The machine withheld {before} of the loop's busy time before and {after} after, which could explain \
-                 or hide a difference; record again, with the sides in turns"
+                 or hide a difference; record again on a quieter machine, with the sides in turns"
             )
         }
     };
