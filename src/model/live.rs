@@ -56,7 +56,7 @@ impl SamplerFault {
     pub fn describe(self) -> &'static str {
         match self {
             Self::SignalTaken => "the application has taken over its signal",
-            Self::CodeEventsTaken => "another addon has taken over V8's code events",
+            Self::CodeEventsTaken => "another addon has taken over V8's code events, or a debugger has replaced the code",
             Self::CodeEventsLost => "V8 announced code faster than it could be read",
         }
     }

@@ -69,7 +69,11 @@ function debuggee({ loopscope, report, inPhase, spin }) {
   report('ready')
 }
 
-async function inspect(use) {
+/** Stepping runs copies of the code that V8 does not announce. The sampler may then give way to interrupts, and says so. */
+const AFTER_STEPS = /^running$|^degraded .*a debugger has replaced the code/
+const stateOf = ({ status, reason }) => reason ? `${status} ${reason}` : status
+
+async function inspect(use, state = /^running$/) {
   const app = launch(debuggee, { execArgv: ['--inspect=127.0.0.1:0'] })
   await app.until(() => app.reports.length === 1 && /ws:\S+\n/.test(app.stderr))
   const session = await openSession(app.stderr.match(/ws:\S+/)[0])
@@ -78,7 +82,7 @@ async function inspect(use) {
   await app.until(() => app.reports.length === 2)
   session.close()
   const { result: blockMs, metrics, whole } = await app.result()
-  assert.equal(whole.status, 'running', whole.reason)
+  assert.match(stateOf(whole), state)
   addsUp(whole)
   const stall = onlyStall(metrics)
   covers(stall.durationMs, blockMs, 'the stall after the session')
@@ -94,13 +98,13 @@ test('under --inspect it survives pauses, steps, and being read and restarted wh
       'loopscope.start({ detail: "full" });']) {
       await untilPaused('Debugger.pause')
       await new Promise((resolve) => setTimeout(resolve, 120))
-      const expression = `${meddling} loopscope.metrics().status`
+      const expression = `${meddling} (${stateOf})(loopscope.metrics())`
       const { result } = await session.post('Runtime.evaluate', { expression })
-      assert.equal(result.value, 'running')
+      assert.match(result.value, AFTER_STEPS)
       await untilPaused('Debugger.stepOver')
       await Promise.all([once(session, 'Debugger.resumed'), session.post('Debugger.resume')])
     }
-  })
+  }, AFTER_STEPS)
 })
 
 test("under --inspect the CPU profiler and a heap snapshot work, and so do our stacks", async () => {

@@ -94,11 +94,13 @@ function hotspots (view, title = 'Hotspots') {
 }
 
 /** @param {import('../../../native/analysis').Compared} compared */
-function newBlockers ({ comparison: { newBlockers }, before, after }) {
-  const found = newBlockers.length > 0 ? entries(newBlockers.map(blockerEntry(after))) : nothing('None.')
-  const meaning = 'Functions that hold the loop now, and did not or hardly did before. Totals leave out GC and starved time.'
+function newBlockers ({ comparison: { newBlockers, grownBlockers }, before, after }) {
+  const listed = [...newBlockers, ...grownBlockers]
+  const found = listed.length > 0 ? entries(listed.map(blockerEntry(after))) : nothing('None.')
+  const meaning = 'Functions that hold the loop now and did not before, then those that cause three times the lag that they did. ' +
+    'Totals leave out GC and starved time.'
   const known = before.features.stacks && after.features.stacks
-  return section('New blockers', meaning, known ? found : unmeasured('On at least one side, blockers'))
+  return section(grownBlockers.length > 0 ? 'New and grown blockers' : 'New blockers', meaning, known ? found : unmeasured('On at least one side, blockers'))
 }
 
 module.exports = { blockers, hotspots, newBlockers }
