@@ -8,6 +8,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 const { loadBinding } = require('../../lib/native/binding')
 const { comparisonPage, reportPage } = require('../../lib/report/page')
+const { changeGroups } = require('../../lib/wording/changes')
 const { ROOT, run, tempDir } = require('../support/child')
 const { HOSTILE, HOSTILE_SHOWN, assertAccessible, assertDrawn, assertShows, chart, checkPage, heights, shareDrawn, tile } = require('./page-checks')
 const { compareExample, launchChromium, needsChromium } = require('./page-support')
@@ -62,16 +63,18 @@ describe('the HTML page', needsChromium, () => {
   }))
 
   test('a comparison has the verdict on top, each change, and both sides in one chart', () => {
-    const { verdict, summary, changes, newBlockers } = example.comparison
+    const { verdict, summary, newBlockers } = example.comparison
+    const { deciding, setAside, explaining } = changeGroups(example.comparison)
+    const listed = [...deciding, ...setAside, ...explaining]
     return inBrowser(comparisonPage(example), async (page) => {
       assert.match(await page.locator('section').first().locator('h1').innerText(), new RegExp(verdict, 'i'))
       assert.deepEqual(await page.locator('#verdict li').allInnerTexts(), summary)
-      assert.equal(await page.locator('#changes tbody tr').count(), changes.length)
+      assert.equal(await page.locator('#changes tbody tr').count(), listed.length + example.comparison.peaks.length)
       const cells = await page.locator('#changes tbody tr').first().locator('td').allInnerTexts()
-      assertShows(cells[1], changes[0].before)
-      assertShows(cells[2], changes[0].after)
-      assertShows(cells[4].split(' to ')[0], Math.abs(changes[0].low))
-      assertShows(cells[4].split(' to ')[1], Math.abs(changes[0].high))
+      assertShows(cells[0], listed[0].before)
+      assertShows(cells[1], listed[0].after)
+      assertShows(cells[4].split(' to ')[0], Math.abs(listed[0].low))
+      assertShows(cells[4].split(' to ')[1], Math.abs(listed[0].high))
       const named = await page.locator('#new-blockers summary .function').allInnerTexts()
       assert.deepEqual(named, newBlockers.map((blocker) => (blocker.caller ?? blocker).function))
       for (const title of ['Lag p99 over time', 'Lag by percentile', 'Longest drain over time']) {

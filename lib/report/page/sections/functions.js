@@ -95,12 +95,14 @@ function hotspots (view, title = 'Hotspots') {
 
 /** @param {import('../../../native/analysis').Compared} compared */
 function newBlockers ({ comparison: { newBlockers, grownBlockers }, before, after }) {
-  const listed = [...newBlockers, ...grownBlockers]
-  const found = listed.length > 0 ? entries(listed.map(blockerEntry(after))) : nothing('None.')
-  const meaning = 'Functions that hold the loop now and did not before, then those that cause three times the lag that they did. ' +
-    'Totals leave out GC and starved time.'
+  const listed = (/** @type {typeof newBlockers} */ blockers) => entries(blockers.map(blockerEntry(after)))
+  const found = newBlockers.length > 0 ? listed(newBlockers) : nothing('None.')
+  const meaning = 'Functions that hold the loop now, and did not before. Totals leave out GC and starved time.'
   const known = before.features.stacks && after.features.stacks
-  return section(grownBlockers.length > 0 ? 'New and grown blockers' : 'New blockers', meaning, known ? found : unmeasured('On at least one side, blockers'))
+  return [
+    section('New blockers', meaning, known ? found : unmeasured('On at least one side, blockers')),
+    grownBlockers.length > 0 && section('Blockers that grew', 'Each causes three times the lag that it did, or more.', listed(grownBlockers)),
+  ]
 }
 
 module.exports = { blockers, hotspots, newBlockers }
