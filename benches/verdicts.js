@@ -58,7 +58,7 @@ function tally (service, fileOf, drawn, leastRight) {
     /** @type {Comparison[]} */
     const comparisons = drawn.map((rounds) => {
       const [before, after] = [BASELINE, variant].map((side) => rounds.map((round) => fileOf(side, round)))
-      return JSON.parse(loadBinding().compare(before, after, '{}', () => {})).comparison
+      return JSON.parse(loadBinding().compare(before, after, () => {})).comparison
     })
     const missed = comparisons.filter(({ verdict, summary }) => !right.includes(verdict) || names?.test(summary.join(' ')) === false)
     for (const { verdict, summary } of missed) progress(`${service}, ${name}: ${verdict}. ${summary.join(' ')}`)
@@ -80,7 +80,8 @@ runScript(async () => {
     },
   })
   const [runs, seconds] = [positiveInteger('runs', values.runs), positiveInteger('seconds', values.seconds)]
-  const [drawn, machine] = [draws(runs), values.noisy ? /** @type {const} */ ('noisy') : 'quiet']
+  const drawn = draws(runs)
+  const machine = values.noisy ? 'noisy' : 'quiet'
   const unknown = values.service.find((name) => !Object.hasOwn(SERVICES, name))
   if (unknown) throw new RangeError(`--service must be ${Object.keys(SERVICES).join(' or ')}; got ${unknown}`)
   const directory = values.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-verdicts-'))

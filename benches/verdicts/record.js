@@ -63,7 +63,9 @@ async function record ({ file, service, variant, seconds, isNoisy }) {
   const exited = once(child, 'exit')
   try {
     const failed = exited.then(() => Promise.reject(new Error(`the ${service} service ended early`)))
-    await Promise.race([failed, once(child, 'message').then(([{ port }]) => SERVICES[service].load({ port, seconds }))])
+    await Promise.race([failed, once(child, 'message').then(async ([{ port }]) => {
+      await SERVICES[service].load({ port, seconds })
+    })])
   } finally {
     neighbour?.kill()
     if (child.connected) child.disconnect()

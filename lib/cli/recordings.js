@@ -43,7 +43,7 @@ function readProfiledReport (paths, bounds, format, { withDetail = false } = {})
  * @returns {import('../native/analysis').Compared}
  */
 function readComparison (before, after, criteria = {}) {
-  return withProgress((onProgress) => loadBinding().compare(before, after, JSON.stringify(criteria), onProgress))
+  return withProgress((onProgress) => loadBinding().compare(before, after, onProgress, JSON.stringify(criteria)))
 }
 
 /**

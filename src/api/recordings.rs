@@ -55,13 +55,14 @@ impl Sides for Readings<'_> {
 pub fn compare(
     before: Vec<String>,
     after: Vec<String>,
-    criteria: String,
     progress: Function<f64, ()>,
+    criteria: Option<String>,
 ) -> Result<String> {
     let list =
         |paths: Vec<String>| Recordings::list(&Vec::from_iter(paths.into_iter().map(PathBuf::from)))?.rereadable();
+    let criteria = criteria.as_deref().map(from_json).transpose()?.unwrap_or_default();
     let sides = [list(before).map_err(failed)?, list(after).map_err(failed)?];
-    let compared = crate::compare::compare(&mut Readings { sides, done: 0.0, progress }, &from_json(&criteria)?);
+    let compared = crate::compare::compare(&mut Readings { sides, done: 0.0, progress }, &criteria);
     let Compared { comparison, sides } = compared.map_err(failed)?;
     let [before, after] = sides.each_ref().map(|(merge, skipped)| Report::new(merge, skipped));
     to_json(&json!({ "comparison": comparison, "before": before, "after": after }))
