@@ -16,7 +16,7 @@ const { positiveInteger, runScript } = require('./support/script')
  * @typedef {(options: { quick: boolean, iterations?: number }) => Promise<Row[]>} Bench
  */
 
-const NAMES = ['iteration', 'await', 'routes', 'idle', 'read', 'scrape', 'drops', 'memory']
+const NAMES = ['requests', 'iteration', 'await', 'routes', 'pauses', 'idle', 'read', 'scrape', 'drops', 'memory']
 
 runScript(async () => {
   const { values, positionals } = parseArgs({

@@ -12,7 +12,7 @@ const { immediates, inBatches } = require('../support/workloads')
 
 /** @typedef {import('../support/paired').Workload} Workload */
 
-const TARGET_RATE = 100_000
+const TARGET_RATE = 500_000
 // Long enough for the side thread to back off, and for metrics() to catch up.
 const IDLE_MS = 1200
 const BURST_MS = 200
@@ -30,7 +30,7 @@ async function socketRelay() {
   }
 
   const server = net.createServer().listen(address)
-  // `onread` bypasses the stream, which alone would keep the loop under the target rate.
+  // `onread` bypasses the stream, which would slow the loop.
   net.connect({ path: address, onread: { buffer: Buffer.alloc(64), callback } })
   const [writer] = /** @type {net.Socket[]} */ (await once(server, 'connection'))
   server.close()

@@ -5,19 +5,21 @@
 const { monitorEventLoopDelay } = require('node:perf_hooks')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { startChild } = require('../support/child')
-const { startMonitoring } = require('../support/monitoring')
+const { everythingSwitch } = require('../support/monitoring')
 const { readThreads } = require('../support/proc')
 const { against } = require('../support/report')
 const { sum } = require('../support/statistics')
 
-const SETTLE_MS = 2000
+// The sampler keeps looking for two seconds after start-up, and the side thread for one more.
+const SETTLE_MS = 5000
+const MOST_WAKE_UPS = 2
 const SHARE_OF_PEER = 0.25
 // V8 would otherwise wake the loop to collect garbage, some seconds after start-up.
 const NODE_FLAGS = ['--no-memory-reducer']
 
 // Held here, since a histogram that is collected stops its timer.
 const delay = monitorEventLoopDelay()
-const MONITORS = { none() {}, loopscope: () => startMonitoring(), delay: () => delay.enable() }
+const MONITORS = { none() {}, loopscope: () => everythingSwitch().on(), delay: () => delay.enable() }
 
 /** @param {keyof typeof MONITORS} monitor */
 function idleWith(monitor) {
@@ -71,7 +73,11 @@ async function run({ quick }) {
       target: 'none added',
       met: ours('loopWakeUps') <= none('loopWakeUps'),
     },
-    row('Idle: wake-ups a second, all threads', 'wakeUps', SHARE_OF_PEER),
+    {
+      ...row('Idle: wake-ups a second, all threads', 'wakeUps'),
+      target: `at most ${MOST_WAKE_UPS} added`,
+      met: ours('wakeUps') - none('wakeUps') <= MOST_WAKE_UPS,
+    },
     row('Idle: µs of CPU a second, all threads', 'cpuUs', SHARE_OF_PEER),
   ]
 }

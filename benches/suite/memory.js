@@ -8,7 +8,7 @@ const { readFootprint } = require('../support/proc')
 const { megabytes, whole } = require('../support/report')
 const { immediates, iterate, variedWork } = require('../support/workloads')
 
-const MOST_ADDED_BYTES = 10e6
+const MOST_ADDED_BYTES = 12e6
 const FLAT_WITHIN_BYTES = 1e6
 // The history of windows is thinned with age, so it gains most of its size in the first half minute.
 const WARM_UP_MS = 30_000

@@ -6,7 +6,7 @@ use crate::model::snapshot::{Snapshot, Span};
 use crate::model::{MILLISECOND, SECOND};
 
 pub const LONGEST_WINDOW: u64 = 15 * 60 * SECOND;
-const FINEST_STEP: u64 = 100 * MILLISECOND;
+pub const FINEST_STEP: u64 = 100 * MILLISECOND;
 /// A window reaches back at most one part in this many further than asked, or to the start of a block.
 const STEPS_PER_WINDOW: u64 = 6;
 

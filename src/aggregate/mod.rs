@@ -18,13 +18,13 @@ use crate::model::message::{LongIteration, LongTask, Message};
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
-use crate::model::to_ms;
+use crate::model::{SECOND, to_ms};
 use crate::probe::outbox::Inbox;
 use crate::profile::blame::Findings;
 use crate::profile::{Profiler, StackSource};
 use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
-use history::History;
+use history::{FINEST_STEP, History};
 use loop_state::LoopState;
 use stall_requests::StallRequests;
 use stalls::StallFacts;
@@ -76,6 +76,9 @@ pub struct Aggregator {
     startup_before: u64,
     epoch_offset_ms: f64,
     lost_stalls: (u64, u64),
+    wants_samples: bool,
+    /// The start of the iteration, until the doze is accounted for.
+    dozed_in: Option<u64>,
     events: Vec<Event>,
 }
 
@@ -102,6 +105,8 @@ impl Aggregator {
             startup_before: 0,
             epoch_offset_ms: 0.0,
             lost_stalls: (0, 0),
+            wants_samples: false,
+            dozed_in: None,
             events: Vec::new(),
         }
     }
@@ -134,6 +139,9 @@ impl Aggregator {
         // Looking first means that the wait is never ahead of the samples.
         self.seen = loop_state::look(&self.live, watched, now);
         self.draft.counters.wait = self.draft.counters.wait.max(self.seen.wait);
+        if let Some(iteration) = self.dozed_in.take() {
+            self.fill_in_doze(iteration, now);
+        }
 
         let short_task_time = self.live.short_task_time.get();
 
@@ -181,10 +189,41 @@ impl Aggregator {
     pub fn watch(&mut self, watched: &impl Watched) -> u64 {
         let now = watched.now();
         let sample_in = self.profiler.sample(watched, &self.live, self.seen.known_busy_since());
+        self.wants_samples = sample_in.is_some();
         if self.watchdog.note(now, &self.seen, self.limits.hang) {
             self.events.extend(self.block(now).map(Event::Hang));
         }
         self.watchdog.plan(watched.now(), self.limits, sample_in)
+    }
+
+    /// The start of the iteration that the loop was last seen asleep in, if V8's hooks will tell when it wakes.
+    pub fn asleep_in(&self) -> Option<u64> {
+        let is_quiet = self.live.features().tasks && !self.wants_samples && self.seen.phase == Some(Phase::Poll);
+        Some(self.seen.iteration_start).filter(|&start| is_quiet && start != 0 && self.seen.busy_since.is_none())
+    }
+
+    /// False if the loop has woken. Otherwise it is sure to see the flag, since looking takes libuv's lock.
+    pub fn begin_doze(&mut self, watched: &impl Watched, length: u64) -> bool {
+        self.live.side_dozes.set(1);
+        let seen = loop_state::look(&self.live, watched, watched.now());
+        self.dozed_in = self.asleep_in().filter(|&start| seen.busy_since.is_none() && seen.iteration_start == start);
+        self.dozed_in.inspect(|_| self.watchdog.plan_doze(length)).is_some()
+    }
+
+    /// Adds the snapshots that were slept through, so that a short window stays short.
+    fn fill_in_doze(&mut self, iteration: u64, now: u64) {
+        let mut snapshot = Snapshot::clone(&self.history.newest);
+        // Unless the loop has woken, a reading is due now and stands for the doze, as each does for its gap.
+        if self.asleep_in() != Some(iteration) {
+            self.thread_pool.add_idle(now);
+        }
+        let until = self.draft.counters.wait.min(snapshot.counters.wait + SECOND);
+        while snapshot.counters.wait + FINEST_STEP < until {
+            snapshot.counters.wait += FINEST_STEP;
+            snapshot.through += FINEST_STEP;
+            snapshot.at += to_ms(FINEST_STEP);
+            self.history.push(snapshot.clone());
+        }
     }
 
     /// The iteration under way, if it has been busy for long enough to be news.

@@ -49,6 +49,13 @@ impl PoolTally {
         self.waits.get_or_insert_default().record(reading.wait, time);
     }
 
+    /// The pool had no work since the last reading.
+    pub fn add_idle(&mut self, until: u64) {
+        if self.is_seen && self.totals.size > 0 {
+            self.add(Some(PoolReading { at: until, size: self.totals.size, busy_threads: 0, wait: 0 }));
+        }
+    }
+
     pub fn write_to(&mut self, snapshot: &mut Snapshot) {
         snapshot.features.thread_pool = self.is_seen && self.waits.is_some();
         if let Some(waits) = &mut self.waits {

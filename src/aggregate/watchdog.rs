@@ -1,5 +1,4 @@
-//! How often the side thread looks at the loop, and whether the loop has hung. The loop thread never
-//! wakes it, so it polls.
+//! How often the side thread looks at the loop, and whether the loop has hung. Short of a doze, it polls.
 
 use super::Limits;
 use super::loop_state::LoopState;
@@ -35,7 +34,7 @@ impl Watchdog {
             (self.iteration_start, self.busy_since) = (seen.iteration_start, seen.busy_since);
             (self.witnessed, self.hang_reported) = (0, false);
         }
-        self.witnessed += self.interval;
+        self.witnessed += self.interval.min(IDLE_INTERVAL);
         let hung = !self.hang_reported && self.has_lasted(now, hang_after);
         self.hang_reported |= hung;
         hung
@@ -53,6 +52,11 @@ impl Watchdog {
     /// When a notable block began, and whether it is a hang.
     pub fn block(&self, now: u64) -> Option<(u64, bool)> {
         (self.hang_reported || self.has_lasted(now, NOTABLE_BLOCK)).then_some((self.busy_since?, self.hang_reported))
+    }
+
+    /// So that the long gap is not taken for a frozen process.
+    pub fn plan_doze(&mut self, length: u64) {
+        self.interval = length;
     }
 
     /// `sample_in` is when the sampler wants its next look.

@@ -24,5 +24,6 @@ pub use attachment::Attachment;
 pub use descriptor::Descriptor;
 pub use exit::at_process_exit;
 pub use remote::Remote;
+pub use scheduling::process_cpu_time;
 pub use thread_pool::ThreadPool;
 pub use time_slice::ask_for_short_turns;

@@ -6,11 +6,19 @@ use std::os::unix::fs::FileExt;
 use crate::model::SECOND;
 use crate::probe::Scheduling;
 
-pub fn cpu_time() -> u64 {
+fn read_clock(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the result is written to a local.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+}
+
+pub fn cpu_time() -> u64 {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+pub fn process_cpu_time() -> u64 {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
 #[cfg(target_os = "linux")]

@@ -56,7 +56,9 @@ impl SamplerFault {
     pub fn describe(self) -> &'static str {
         match self {
             Self::SignalTaken => "the application has taken over its signal",
-            Self::CodeEventsTaken => "another addon has taken over V8's code events, or a debugger has replaced the code",
+            Self::CodeEventsTaken => {
+                "another addon has taken over V8's code events, or a debugger has replaced the code"
+            }
             Self::CodeEventsLost => "V8 announced code faster than it could be read",
         }
     }
@@ -105,6 +107,8 @@ pub struct Live {
     pub seen_awake_at: Gauge,
     /// The last instant at which the side thread saw that a signal had made libuv forget some of its sleep.
     pub seen_interrupted_at: Gauge,
+    /// Not zero from when the side thread goes to sleep until the loop wakes it, until its figures are fresh again.
+    pub side_dozes: Gauge,
     /// Set by the side thread when it asks for a stack, and cleared by the loop thread when it answers.
     pub stack_requested_at: Gauge,
 }

@@ -49,6 +49,10 @@ impl Mapping {
         self.held_stalls.push_back((stall, Instant::now()));
     }
 
+    pub fn holds_stalls(&self) -> bool {
+        !self.held_stalls.is_empty()
+    }
+
     /// Stalls leave in the order in which they came.
     pub fn release(&mut self, stopping: bool) -> Option<Arc<Stall>> {
         let (stall, since) = self.held_stalls.front()?;

@@ -1,5 +1,6 @@
 //! One monitor per Node environment: wires the hooks, the channel and the side thread together.
 
+mod doze;
 mod hang_line;
 mod last_writes;
 mod mapping;
@@ -41,6 +42,8 @@ use side_thread::SideThread;
 const STALE_AFTER: u64 = 80 * MILLISECOND;
 /// How long a reader of a stale snapshot waits for the side thread to finish its step.
 const LONGEST_WAIT: u64 = MILLISECOND / 2;
+/// Its first step after a doze has cold caches, and up to a second to account for.
+const LONGEST_WAIT_AFTER_DOZE: u64 = 5 * MILLISECOND;
 
 pub struct Monitor {
     attachment: Attachment,
@@ -146,6 +149,8 @@ impl Monitor {
             self.attachment.stop();
             format!("its side thread could not be started: {error}")
         })?);
+        let side_thread = self.thread.as_ref().map(|thread| thread.thread().clone());
+        self.attachment.with_probe(|probe| probe.set_side_thread(side_thread));
         self.side.reserve_descriptors();
         self.side.has_unrecorded.store(true, Ordering::Release);
         Ok(())
@@ -178,8 +183,11 @@ impl Monitor {
     /// The published figures. Straight after a long block the side thread has not had its turn
     /// yet, and then the reader takes that turn, so that the block is never missing.
     pub fn history(&self) -> Arc<History> {
+        // Read first, since it is cleared once the snapshot is fresh.
+        let has_dozed = self.live().side_dozes.get() != 0;
         let (history, live) = (self.side.history.load_full(), self.live());
-        let is_stale = live.iteration_start.get() > history.newest.through + STALE_AFTER
+        let is_stale = has_dozed
+            || live.iteration_start.get() > history.newest.through + STALE_AFTER
             || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
             || live.stalls.get() > history.newest.counters.stalls
             || Features { thread_pool: history.newest.features.thread_pool, ..live.features() }
@@ -188,7 +196,7 @@ impl Monitor {
             return history;
         }
         // The side thread may be in the middle of a sample, which takes it microseconds.
-        let deadline = self.side.remote.now() + LONGEST_WAIT;
+        let deadline = self.side.remote.now() + if has_dozed { LONGEST_WAIT_AFTER_DOZE } else { LONGEST_WAIT };
         while !self.refresh() && self.side.remote.now() < deadline {
             std::thread::yield_now();
         }

@@ -7,6 +7,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn due_at(&self) -> Option<u64> {
+        self.next.map(|(_, at)| at)
+    }
+
     pub fn is_due(&mut self, now: u64, interval: Option<u64>) -> bool {
         let next = self.next.filter(|&(every, _)| Some(every) == interval).map(|(_, at)| at);
         let due = next.is_some_and(|at| now >= at);

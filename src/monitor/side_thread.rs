@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 
+use super::doze::{LONGEST_DOZE, Stillness};
 use super::hang_line::{self, HangOutput};
 use super::mapping::Mapping;
 use super::notices::{Notice, NoticeSender};
@@ -20,7 +21,7 @@ use crate::aggregate::profile_history::Addition;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
 use crate::alerts::episodes::Episodes;
-use crate::host::{Remote, ThreadPool};
+use crate::host::{Remote, ThreadPool, process_cpu_time};
 use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
 
@@ -36,6 +37,7 @@ enum Line {
 pub struct State {
     pub aggregator: Aggregator,
     published_at: u64,
+    stillness: Stillness,
     logging: Schedule,
     alerts: Alerts,
     episodes: Episodes,
@@ -91,6 +93,7 @@ impl SideThread {
             state: Mutex::new(State {
                 aggregator,
                 published_at: 0,
+                stillness: Stillness::default(),
                 logging: Schedule::default(),
                 alerts: Alerts::default(),
                 episodes: Episodes::default(),
@@ -153,12 +156,14 @@ impl SideThread {
         let thread = self.remote.thread();
         let stalled = state.aggregator.catch_up(&thread);
         let wake_at = state.aggregator.watch(&thread);
-        state.aggregator.thread_pool.add(pool.and_then(ThreadPool::read));
+        let pool = pool.and_then(ThreadPool::read);
+        state.aggregator.thread_pool.add(pool);
         let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
             state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))
                 || (settings.record.is_some() && state.has_news_of_block(now));
-        if stalled || log_is_due || record_is_due || now >= state.published_at + PUBLISH_EVERY {
+        let has_dozed = self.live.side_dozes.get() != 0;
+        if stalled || log_is_due || record_is_due || has_dozed || now >= state.published_at + PUBLISH_EVERY {
             self.publish(state);
         }
         self.dispatch(state, &settings);
@@ -168,7 +173,19 @@ impl SideThread {
         if log_is_due {
             self.notices.post(Notice::LogInterval);
         }
-        wake_at
+        let is_quiet = pool.is_none_or(|pool| pool.busy_threads == 0) && !state.mapping.holds_stalls();
+        self.doze(state, is_quiet, wake_at).unwrap_or(wake_at)
+    }
+
+    /// Until when to sleep instead, if the process is idle.
+    fn doze(&self, state: &mut State, is_quiet: bool, usual_wake: u64) -> Option<u64> {
+        let (now, asleep_in) = (self.remote.now(), state.aggregator.asleep_in().filter(|_| is_quiet));
+        state.stillness.allows_doze(asleep_in, now, process_cpu_time).then_some(())?;
+        let until = [&state.logging, &state.recording]
+            .into_iter()
+            .filter_map(Schedule::due_at)
+            .fold(now + LONGEST_DOZE, u64::min);
+        (until > usual_wake && state.aggregator.begin_doze(&self.remote.thread(), until - now)).then_some(until)
     }
 
     fn evaluate_alerts(&self, state: &mut State, settings: &Settings) {
@@ -248,6 +265,7 @@ impl SideThread {
         }
         state.published_at = self.remote.now();
         self.history.store(Arc::new(state.aggregator.history().clone()));
+        self.live.side_dozes.set(0);
     }
 
     fn dispatch(&self, state: &mut State, settings: &Settings) {

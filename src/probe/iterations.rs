@@ -125,6 +125,7 @@ impl<C: Clocks> Probe<C> {
     pub(super) fn note_wake(&mut self) {
         if let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration {
             iteration.woke_at = Some(self.clocks.loop_time());
+            self.outbox.end_doze();
         }
     }
 
@@ -153,6 +154,7 @@ impl<C: Clocks> Probe<C> {
         let idle_time = self.clocks.idle_time();
         let wait = self.wait_by(now, idle_time);
         self.live().idle_seen.set(idle_time);
+        self.outbox.end_doze();
         wait
     }
 

@@ -106,6 +106,10 @@ impl<C: Clocks> Probe<C> {
         self.read_starvation(0);
     }
 
+    pub fn set_side_thread(&mut self, thread: Option<std::thread::Thread>) {
+        self.outbox.side_thread = thread;
+    }
+
     pub fn flush(&mut self) {
         self.outbox.flush();
     }

@@ -1,6 +1,7 @@
 //! The loop thread's end of the channel. It never waits: what does not fit is counted instead.
 
 use std::sync::Arc;
+use std::thread::Thread;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
@@ -31,6 +32,7 @@ pub struct Outbox {
     batch: Batch,
     batch_max: u64,
     pub live: Arc<Live>,
+    pub side_thread: Option<Thread>,
 }
 
 pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
@@ -44,6 +46,7 @@ pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
         batch: Batch::default(),
         batch_max: 0,
         live,
+        side_thread: None,
     };
     (outbox, Inbox { messages, captures, route_news })
 }
@@ -84,12 +87,29 @@ impl Outbox {
         if self.batch.is_empty() {
             return;
         }
-        let admitted = self.holds_long_sample() || self.messages.len() < CAPACITY - RESERVED;
+        let queued = self.messages.len();
+        if queued >= CAPACITY / 2 {
+            self.wake_side_thread();
+        }
+        let admitted = self.holds_long_sample() || queued < CAPACITY - RESERVED;
         if !(admitted && self.send(Message::Samples(self.batch))) {
             self.batch.samples().for_each(|(kind, value)| self.live.lost[kind.index()].add(value));
         }
         self.batch.clear();
         self.batch_max = 0;
+    }
+
+    /// At most one system call for each of its sleeps.
+    #[cold]
+    pub fn wake_side_thread(&self) {
+        self.side_thread.iter().for_each(Thread::unpark);
+    }
+
+    #[inline]
+    pub fn end_doze(&self) {
+        if self.live.side_dozes.get() != 0 {
+            self.wake_side_thread();
+        }
     }
 
     /// The receiver polls and never parks on the channel, so this makes no system call.

@@ -4,7 +4,9 @@ const assert = require('node:assert/strict')
 const { describe, test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { launch, run } = require('../support/child')
-const { NOISE_MS, QUIET, between, covers, noStall, addsUp } = require('../support/expect')
+const { NOISE_MS, QUIET, between, covers, inStack, noStall, addsUp } = require('../support/expect')
+
+const ON_LINUX = { skip: process.platform !== 'linux' }
 
 describe('a loop that sleeps', { concurrency: 3 }, () => {
   test('is not busy, and has no lag', async () => {
@@ -16,7 +18,7 @@ describe('a loop that sleeps', { concurrency: 3 }, () => {
     addsUp(metrics)
   })
 
-  test('is woken no more often than unmonitored', { skip: process.platform !== 'linux' }, async () => {
+  test('is woken no more often than unmonitored', ON_LINUX, async () => {
     const countWakeUps = async ({ loopscope, sleep }) => {
       const sleeps = () => {
         const status = require('node:fs').readFileSync('/proc/thread-self/status', 'utf8')
@@ -33,6 +35,29 @@ describe('a loop that sleeps', { concurrency: 3 }, () => {
     // V8's own helper threads can cost a switch or two.
     between(on.wakeUps, 0, off.wakeUps + 2, 'wake-ups')
     between(on.iterations, 1, 12, 'iterations')
+  })
+
+  test('lets the side thread doze, and still has fresh figures, short windows and a culprit', ON_LINUX, async () => {
+    const { wakeUps, sleptMs, whole, recent, stalled } = await run(async ({ loopscope, sleep, spin }) => {
+      const fs = require('node:fs')
+      const sideThreadSleeps = () => fs.readdirSync('/proc/self/task')
+        .map((id) => fs.readFileSync(`/proc/self/task/${id}/status`, 'utf8'))
+        .filter((status) => status.startsWith('Name:\tloopscope\n'))
+        .reduce((sum, status) => sum + Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(status)[1]), 0)
+      // The sampler keeps looking for two seconds after any work.
+      await sleep(2500)
+      const [reader, start, before] = [loopscope.reader(), performance.now(), sideThreadSleeps()]
+      await sleep(5400)
+      const [sleptMs, whole, recent] = [performance.now() - start, reader.metrics(), loopscope.metrics({ windowMs: 1000 })]
+      const wakeUps = sideThreadSleeps() - before
+      const stalled = await loopscope.measure(() => (function afterTheLull() { spin(150) })())
+      return { wakeUps, sleptMs, whole, recent, stalled: stalled.metrics }
+    }, { execArgv: ['--no-memory-reducer'] })
+    // Without a doze it looks 115 times.
+    between(wakeUps, 1, 90, 'wake-ups')
+    between(whole.elapsedMs, sleptMs - 100 - NOISE_MS, sleptMs + 100 + NOISE_MS, 'elapsedMs')
+    between(recent.elapsedMs, 1000, 1200 + NOISE_MS, 'the window')
+    inStack(stalled.stalls.recent[0].stack, 'afterTheLull')
   })
 
   test('with an open socket has no stall', async () => {
