@@ -69,12 +69,12 @@ describe('the HTML page', needsChromium, () => {
     return inBrowser(comparisonPage(example), async (page) => {
       assert.match(await page.locator('section').first().locator('h1').innerText(), new RegExp(verdict, 'i'))
       assert.deepEqual(await page.locator('#verdict li').allInnerTexts(), summary)
-      assert.equal(await page.locator('#changes tbody tr').count(), listed.length + example.comparison.peaks.length)
+      assert.equal(await page.locator('#changes tbody tr').count(), listed.length)
       const cells = await page.locator('#changes tbody tr').first().locator('td').allInnerTexts()
-      assertShows(cells[0], listed[0].before)
-      assertShows(cells[1], listed[0].after)
+      assertShows(cells[1], listed[0].before)
+      assertShows(cells[2], listed[0].after)
       assertShows(cells[4].split(' to ')[0], Math.abs(listed[0].low))
-      assertShows(cells[4].split(' to ')[1], Math.abs(listed[0].high))
+      assertShows(cells[4].split(/ to |;/)[1], Math.abs(listed[0].high))
       const named = await page.locator('#new-blockers summary .function').allInnerTexts()
       assert.deepEqual(named, newBlockers.map((blocker) => (blocker.caller ?? blocker).function))
       for (const title of ['Lag p99 over time', 'Lag by percentile', 'Longest drain over time']) {

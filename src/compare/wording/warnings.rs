@@ -127,8 +127,10 @@ pub fn warnings(comparison: &Comparison, pairs: &[Pair], old_hangs: &[Hang]) -> 
     let hang =
         old_hangs.first().map(|hang| format!("The after side {}, but the before side did the like.", hung(hang)));
     let mut warnings = Vec::from_iter(hang);
-    if pairs[0].is_comparable() {
+    if pairs[0].sides.iter().all(|side| side.batches() > 0) {
         warnings.extend(unlike_sides(&pairs[0]));
+    }
+    if pairs[0].is_comparable() {
         warnings.extend(rare_blocks(comparison, &pairs[0]));
         for pair in pairs {
             warnings.extend(uncompared(pair));

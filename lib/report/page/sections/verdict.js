@@ -52,18 +52,17 @@ function changeRow (change) {
   const unit = cells.unit === 'ms' ? ' ms' : cells.unit
   return [
     label,
+    decides ? html`<span class="badge ${verdict}">${sign(verdict)}${cells.reading}</span>` : cells.reading,
     cells.before + unit,
     cells.after + unit,
-    decides ? html`<span class="badge ${verdict}">${sign(verdict)}${cells.reading}</span>` : cells.reading,
     [ratio === null ? change.after > 0 && 'from zero' : `×${number(ratio)}`, intervalBar(change)],
-    cells.interval + unit,
-    ...decides ? [cells.margin + unit] : [],
+    `${cells.interval}${unit}${decides ? `; margin ${cells.margin}` : ''}`,
   ]
 }
 
-/** @type {(title: string, list: Change[], more?: string[]) => ReturnType<typeof table> | false} */
-function group (title, list, more = []) {
-  const headings = [title, 'Before', 'After', 'Reading', 'Ratio', 'Difference, 95% confidence', ...more]
+/** @type {(title: string, list: Change[]) => ReturnType<typeof table> | false} */
+function group (title, list) {
+  const headings = [title, 'Reading', 'Before', 'After', 'Ratio', 'Difference, 95% confidence']
   return list.length > 0 && table(title, headings, list.map(changeRow))
 }
 
@@ -71,14 +70,13 @@ function group (title, list, more = []) {
 function changes (comparison) {
   const { deciding, setAside, explaining } = changeGroups(comparison)
   const peaks = comparison.peaks.map(({ label, unit, before, after }) => [label, ...[before, after].map((value) => `${number(value)} ${unit}`)])
-  return comparison.changes.length > 0 && section(
+  return comparison.changes.length > 0 && [section(
     'Changes',
     ['A change counts when it is both certain and large enough to matter.', ...evidenceSentences(comparison)].join(' '),
-    group('Decides the verdict', deciding, ['Margin']),
+    group('Decides the verdict', deciding),
     group('Set aside', setAside),
     group('Explains it', explaining),
-    table('Maxima', ['Maxima', 'Before', 'After'], peaks),
-  )
+  ), section('Maxima', 'One event sets each, so they decide nothing.', table('Maxima', ['Figure', 'Before', 'After'], peaks))]
 }
 
 module.exports = { verdict, changes }
