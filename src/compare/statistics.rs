@@ -135,8 +135,8 @@ pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: 
         (variance.max(scale.least_variance(side)) + drifting(drift.between_sides), doubt)
     });
     let variance = variance_a + variance_b;
-    // With no scatter at all the quotient is NaN, which `min` passes over.
-    let freedom = (variance.powi(2) / (doubt_a + doubt_b)).min(MOST_FREEDOM).max(1.0);
+    let doubt = doubt_a + doubt_b;
+    let freedom = if doubt > 0.0 { (variance.powi(2) / doubt).clamp(1.0, MOST_FREEDOM) } else { MOST_FREEDOM };
     Estimate { before: values[0], after: values[1], scale, errors: [variance_a.sqrt(), variance_b.sqrt()], freedom }
 }
 
