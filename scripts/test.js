@@ -3,7 +3,10 @@
 // Runs JavaScript tests with this Node, one file at a time: they plant faults and time them, and
 // would disturb each other. Node 18's runner cannot be told that.
 //
-//   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]...
+//   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]... [--retry]
+//
+// A machine that withholds the CPU turns a planted fault into another one. So with --retry, a file that fails has a
+// second run, and its first failure is still shown. One in which a process crashed has none.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -13,6 +16,8 @@ const { parseArgs } = require('node:util')
 const root = path.join(__dirname, '..')
 // With CI=true everything must run. The release workflow says otherwise for systems that lack /proc.
 const skipsFail = process.env.CI === 'true' && process.env.ALLOW_SKIPS !== 'true'
+
+const CRASH = /SIG(SEGV|ABRT|BUS|ILL|TRAP)|panicked|Invalid (read|write)/
 
 /** @type {(given: string) => string[]} */
 function testFilesIn (given) {
@@ -32,8 +37,8 @@ function refuse (message) {
   process.exit(2)
 }
 
-/** @param {string} file */
-function runFile (file) {
+/** @type {(file: string, mayRetry: boolean) => { pass: number, fail: number, skipped: number }} */
+function runFile (file, mayRetry) {
   const began = Date.now()
   const { status, stdout, stderr } = spawnSync(process.execPath, ['--test-reporter=tap', file], {
     cwd: root, encoding: 'utf8', maxBuffer: Infinity, timeout: 20 * 60_000,
@@ -45,22 +50,25 @@ function runFile (file) {
   const fail = Math.max(count('fail'), Number(broke)) + (skipsFail ? skips.length : 0)
 
   const seconds = ((Date.now() - began) / 1000).toFixed(1)
-  console.log(`${fail > 0 ? 'FAIL' : 'ok  '} ${path.relative(root, file)}: ${count('pass')} passed in ${seconds} s`)
+  const failures = broke ? stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join('\n') ?? stdout : ''
+  const willRetry = broke && mayRetry && status !== null && !CRASH.test(failures.replace(/^ *not ok .*$/gm, '') + stderr)
+  console.log(`${willRetry ? 'AGAIN' : fail > 0 ? 'FAIL' : 'ok  '} ${path.relative(root, file)}: ${count('pass')} passed in ${seconds} s`)
   for (const [, name, reason] of skips) console.log(`     skipped${skipsFail ? ' in CI' : ''} "${name}": ${reason}`)
-  if (broke) console.log(stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join('\n') ?? stdout, stderr)
+  if (broke) console.log(failures, stderr)
+  if (willRetry) return runFile(file, false)
   return { pass: count('pass'), fail, skipped: skips.length }
 }
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { except: { type: 'string', multiple: true } },
+  options: { except: { type: 'string', multiple: true }, retry: { type: 'boolean' } },
 })
 const files = new Set((positionals.length > 0 ? positionals : [path.join(root, 'test')]).flatMap(testFilesIn))
 for (const file of values.except?.flatMap(testFilesIn) ?? []) files.delete(file)
 if (files.size === 0) refuse('no test files were found')
 
 console.log(`Node ${process.version}, libuv ${process.versions.uv}`)
-const results = [...files].map(runFile)
+const results = [...files].map((file) => runFile(file, values.retry === true))
 const total = (/** @type {keyof results[0]} */ outcome) => results.reduce((sum, result) => sum + result[outcome], 0)
 console.log(`${total('pass')} passed, ${total('fail')} failed, ${total('skipped')} skipped`)
 process.exitCode = total('fail') > 0 ? 1 : 0

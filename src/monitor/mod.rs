@@ -189,6 +189,7 @@ impl Monitor {
         let is_stale = has_dozed
             || live.iteration_start.get() > history.newest.through + STALE_AFTER
             || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
+            || live.wait.get() > history.newest.counters.wait + STALE_AFTER
             || live.stalls.get() > history.newest.counters.stalls
             || Features { thread_pool: history.newest.features.thread_pool, ..live.features() }
                 != history.newest.features;

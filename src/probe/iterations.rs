@@ -94,6 +94,7 @@ impl<C: Clocks> Probe<C> {
         live.set_phase(Some(phase));
         if wait > 0 {
             live.wait.add(wait);
+            self.outbox.end_doze();
         }
     }
 
@@ -154,7 +155,6 @@ impl<C: Clocks> Probe<C> {
         let idle_time = self.clocks.idle_time();
         let wait = self.wait_by(now, idle_time);
         self.live().idle_seen.set(idle_time);
-        self.outbox.end_doze();
         wait
     }
 

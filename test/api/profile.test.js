@@ -26,7 +26,7 @@ test('pprof has the time of hotspots, routes and collections, with phase, cause 
   near(msIn(profile), metrics.hotspots.reduce((sum, { totalMs }) => sum + totalMs, gcMs), 'the total')
   near(msIn({ samples: profile.samples.filter(({ labels }) => labels.route) }), metrics.routes[0].loopMs, 'the route')
 
-  const labelsOf = (name) => profile.samples.filter(({ names }) => names.includes(name)).map(({ labels }) => labels)
+  const labelsOf = (name) => profile.samples.filter(({ names }) => names.includes(name)).sort((a, b) => b.ms - a.ms).map(({ labels }) => labels)
   const { cause } = metrics.stalls.longest.find(({ durationMs, phase }) => durationMs >= 300 && phase === 'timers')
   assert.deepEqual(labelsOf('signToken')[0], { cause, phase: 'timers', route: 'job sign' })
   assert.deepEqual([...new Set(labelsOf(HOSTILE).map(({ phase, route }) => `${phase} ${route}`))], ['poll undefined'])

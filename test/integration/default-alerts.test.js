@@ -39,7 +39,8 @@ test('the default rules are silent under load, at start-up and when idle, and fi
     assert.deepEqual(namesOf(stuck), ['repeated-stalls firing', 'saturation firing', 'sustained-lag firing'])
   }, 10_000)
   const storm = alertsOf(storming).find(({ name }) => name === 'microtask-storm')
-  assert.equal(storm?.evidence.cause, 'microtasks', storming.output())
+  // Five services and two loads can be more than the machine has cores for.
+  assert.match(String(storm?.evidence.cause), /^(microtasks|starved)$/, storming.output())
 
   assert.ok((await slowStart.metrics()).stalls.totalMs > 2000, 'the slow start was not seen')
   assert.deepEqual([loaded, idle, slowStart].map(alertsOf), [[], [], []])

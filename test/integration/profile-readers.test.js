@@ -22,7 +22,7 @@ test('go tool pprof ranks functions, filters by label and lists source lines', n
   assert.equal(stderr, '')
   assert.match(stdout, /^Type: wall$/m)
   assert.doesNotMatch(stdout, /garbage collector|img src/)
-  const expected = msIn(readPprof(pprof), 'signToken')
+  const expected = msIn({ samples: readPprof(pprof).samples.filter(({ labels }) => labels.route) }, 'signToken')
   between(Number(/([\d.]+)ms +\S+% +signToken$/m.exec(stdout)[1]), expected - 0.1, expected + 0.1, 'signToken')
   assert.match(stdout, / \(anonymous app\.js:\d+\)$/m)
   assert.match(go('-tags').stdout, /cause:[^]*phase:[^]*: timers\n[^]*route:[^]*: job sign\n/)

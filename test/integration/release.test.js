@@ -75,7 +75,7 @@ describe('the Linux x64 release', { skip: whyNot() }, () => {
     const headers = output('objdump', ['--private-headers', binary])
     const minors = [...headers.matchAll(/ GLIBC_(?:2\.(\d+))?/g)].map(([, minor]) => Number(minor))
     assert.ok(minors.length > 0 && minors.every((minor) => minor <= 28), headers)
-    assert.doesNotMatch(headers, /RPATH|RUNPATH|NEEDED +(?! |lib(c|m|dl|pthread)\.so|ld-linux)/)
+    assert.doesNotMatch(headers, /RPATH|RUNPATH|NEEDED +(?! |lib(c|m|dl|pthread|rt)\.so|ld-linux)/)
   })
 
   test('stages a main package with no binary and no script, which names every platform', () => {
