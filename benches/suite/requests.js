@@ -1,108 +1,117 @@
 'use strict'
 
 // The CPU that a request costs a saturated service, on all threads, with everything on and with Datadog's two addons.
-// Each subject has a process of its own, since a profiler leaves its marks on V8.
+// Starting either disturbs V8 for seconds, so each stays on in processes of its own, and those take short turns.
 
 const { once } = require('node:events')
 const { setTimeout: sleep } = require('node:timers/promises')
+const { connectLoad } = require('../requests/load')
 const SERVICES = require('../requests/services')
-const { callInChild, startChild } = require('../support/child')
+const { startChild } = require('../support/child')
 const { everythingSwitch } = require('../support/monitoring')
-const { runPairs, slowdownRow } = require('../support/paired')
-const { median } = require('../support/statistics')
+const { readThreads } = require('../support/proc')
+const { against, withMargin } = require('../support/report')
+const { estimate, median, sum } = require('../support/statistics')
 
-/**
- * @typedef {import('../support/paired').Pair} Pair
- * @typedef {import('../support/paired').Switch} Switch
- */
-
-const ROUND_MS = 40
+/** V8 compiles no two processes alike. */
+const PROCESSES = 3
+const REQUESTS_IN_A_TURN = { helloWorld: 1024, tokenEndpoint: 128 }
+/** Long enough for the sampler to have spent its opening burst. */
+const WARM_UP_MS = 15_000
+const MEASURE_MS = 40_000
 const PLANTED = 0.02
 const TOKEN_LIMIT = 1.01
 /** As dd-trace samples: 99 times a second. */
 const PROFILER_INTERVAL_US = 10_101
 
-/** @returns {Switch} */
-function datadogSwitch() {
-  const { datadog } = require('../support/datadog')
-  const { time } = require('@datadog/pprof')
-  return {
-    on() {
-      datadog.start()
-      time.start({ intervalMicros: PROFILER_INTERVAL_US })
-    },
-    off() {
-      time.stop()
-      datadog.stop()
-    },
-  }
-}
-
 /**
- * Spins for a share of each millisecond or so, which makes every request that much dearer.
+ * Spins for a share of the time that each 32 requests took.
  * @param {import('node:http').Server} server
- * @returns {Switch}
  */
-function plantedSwitch(server) {
-  let [share, since, seen] = [0, 0, 0]
+function plantCost(server) {
+  let [since, seen] = [0, 0]
   server.on('request', () => {
     if (++seen % 32 > 0) return
     const now = performance.now()
-    const end = now + share * Math.min(now - since, 10)
+    const end = now + PLANTED * Math.min(now - since, 2)
     do since = performance.now(); while (since < end)
   })
-  return { on: () => { share = PLANTED }, off: () => { share = 0 } }
 }
 
-/** @type {Record<string, (server: import('node:http').Server) => Switch[]>} */
+/** @type {Record<string, (server: import('node:http').Server) => unknown>} */
 const SUBJECTS = {
-  controls: (server) => [{ on() {}, off() {} }, plantedSwitch(server)],
-  loopscope: () => [everythingSwitch()],
-  datadog: () => [datadogSwitch()],
+  'baseline': () => {},
+  'off against off': () => {},
+  'a planted 2%': plantCost,
+  'Datadog': () => {
+    require('../support/datadog').datadog.start()
+    require('@datadog/pprof').time.start({ intervalMicros: PROFILER_INTERVAL_US, durationMillis: 120_000 })
+  },
+  'everything on': () => everythingSwitch().on(),
 }
 
-/** @param {{ service: keyof SERVICES, subject: string, quick: boolean }} input */
-async function timeRequests({ service, subject, quick }) {
+/** @param {{ service: keyof SERVICES, subject: string }} input */
+async function serve({ service, subject }) {
   const { server, request } = await SERVICES[service]()
+  SUBJECTS[subject](server)
+  server.keepAliveTimeout = 0
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address())
-  let requests = 0
-  server.on('request', () => requests++)
-  const load = startChild(require.resolve('../requests/load'), 'saturate', { port, request })
-  /** @type {import('../support/paired').Workload} */
-  async function serve(ms) {
-    const before = requests
-    await sleep(ms)
-    if (load.child.exitCode !== null) throw new Error('The load failed.')
-    return Math.max(requests - before, 1)
-  }
+  return { request, port: /** @type {import('node:net').AddressInfo} */ (server.address()).port }
+}
+
+/**
+ * @type {(service: keyof SERVICES, subjects: string[], quick: boolean) => Promise<Record<string, number>[]>}
+ * each cycle's microseconds of CPU for a request, by subject
+ */
+async function timeCycles(service, subjects, quick) {
+  const requests = REQUESTS_IN_A_TURN[service]
+  const children = Array(quick ? 1 : PROCESSES).fill(subjects).flat().map((subject) => {
+    return { subject, ...startChild(__filename, 'serve', { service, subject }) }
+  })
   try {
-    await once(server, 'request')
-    await serve(quick ? 200 : 3000)
-    return await runPairs(SUBJECTS[subject](server), serve, { pairs: quick ? 4 : 150, roundMs: ROUND_MS })
+    const targets = await Promise.all(children.map(({ result }) => result))
+    const servers = children.map(({ subject, child }, at) => ({ subject, pid: Number(child.pid), load: connectLoad(targets[at]) }))
+    const cycles = []
+    const warmAt = performance.now() + (quick ? 500 : WARM_UP_MS)
+    while (performance.now() < warmAt + (quick ? 2000 : MEASURE_MS)) {
+      const [cycle, isWarm] = [Object.fromEntries(subjects.map((subject) => [subject, 0])), performance.now() > warmAt]
+      // In a new order each time, so that none always follows the same one.
+      for (const { subject, pid, load } of servers.sort(() => Math.random() - 0.5)) {
+        const cpuNs = () => sum(readThreads(pid).map((thread) => thread.cpuNs))
+        const before = cpuNs()
+        // A thread's CPU time is exact once it sleeps.
+        await load(requests).then(() => sleep(1))
+        cycle[subject] += (cpuNs() - before) / 1000 / requests / (servers.length / subjects.length)
+      }
+      if (isWarm) cycles.push(cycle)
+    }
+    return cycles
   } finally {
-    await load.stop()
+    await Promise.all(children.map(({ stop }) => stop()))
   }
+}
+
+/** @type {(cycles: Record<string, number>[], subject: string) => import('../support/statistics').Estimate} */
+const ratioOf = (cycles, subject) => estimate(cycles.map((cycle) => cycle[subject] / cycle.baseline))
+
+/** @type {(name: string, cycles: Record<string, number>[], subject: string, limit?: number) => import('../run').Row} */
+function row(name, cycles, subject, limit) {
+  const typical = (/** @type {string} */ which) => `${median(cycles.map((cycle) => cycle[which])).toFixed(1)} µs`
+  const ratio = ratioOf(cycles, subject)
+  const peer = `${typical('baseline')} (unmonitored)`
+  return { measure: `CPU per request, ${name}, ${subject}`, ours: typical(subject), peer, ...against(ratio.value, 1, limit), ratio: withMargin(ratio, 3) }
 }
 
 /** @type {import('../run').Bench} */
 async function run({ quick }) {
-  /** @type {(service: keyof SERVICES, subject: string) => Promise<Pair[][]>} */
-  const time = (service, subject) => callInChild(__filename, 'timeRequests', { service, subject, quick })
-  /** @type {(measure: string, pairs: Pair[], limit?: number) => import('../run').Row} */
-  const row = (measure, pairs, limit) => slowdownRow(`CPU per request, ${measure}`, pairs, 'processNs', { unit: 'µs', limit })
-
-  const [nothing, planted] = await time('helloWorld', 'controls')
-  const [[peer], [ours]] = [await time('helloWorld', 'datadog'), await time('helloWorld', 'loopscope')]
-  const peerRatio = Number(median(peer.map(({ on, off }) => on.processNs / off.processNs)).toFixed(3))
-  const [token] = await time('tokenEndpoint', 'loopscope')
+  const hello = await timeCycles('helloWorld', Object.keys(SUBJECTS), quick)
+  const token = await timeCycles('tokenEndpoint', ['baseline', 'Datadog', 'everything on'], quick)
   return [
-    row('Fastify, off against off', nothing),
-    row(`Fastify, a planted ${100 * PLANTED}%`, planted),
-    row("Fastify, Datadog's metrics and profiler", peer),
-    row('Fastify, everything on', ours, peerRatio),
-    row('oidc-provider, everything on', token, TOKEN_LIMIT),
+    ...['off against off', 'a planted 2%', 'Datadog'].map((subject) => row('Fastify', hello, subject)),
+    row('Fastify', hello, 'everything on', Number(ratioOf(hello, 'Datadog').value.toFixed(3))),
+    row('oidc-provider', token, 'Datadog'),
+    row('oidc-provider', token, 'everything on', TOKEN_LIMIT),
   ]
 }
 
-module.exports = { run, timeRequests }
+module.exports = { run, serve }
