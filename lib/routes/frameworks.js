@@ -11,6 +11,7 @@ const { createRequire } = require('node:module')
 const { performance } = require('node:perf_hooks')
 const { expressMount, expressPattern, patternText } = require('./express')
 const { guarded } = require('./guarded')
+const { definerOf } = require('./own-fields')
 
 /** @typedef {import('./requests').Request} Request */
 /**
@@ -87,9 +88,10 @@ function patternOf ({ match, message }) {
  * @param {(owner: object, value: unknown) => void} onAssigned
  */
 function watchFirstAssignments (prototype, property, onAssigned) {
+  const define = definerOf(property)
   /** @type {(this: object, value: unknown) => void} */
   function set (value) {
-    Reflect.defineProperty(this, property, { value, writable: true, enumerable: true, configurable: true })
+    define(this, value)
     onAssigned(this, value)
   }
   Reflect.defineProperty(prototype, property, { set, configurable: true })

@@ -6,6 +6,7 @@ const { performance } = require('node:perf_hooks')
 const { patternOf } = require('./frameworks')
 const { guarded } = require('./guarded')
 const { activeSpan, mayHaveIds, requestIdOf, traceIdOf } = require('./ids')
+const { TokenTable } = require('./token-table')
 
 const LAST_TOKEN = 2 ** 23 - 1
 /** A promise may never settle. Beyond this many, a job is still counted, but not described while it runs. */
@@ -52,10 +53,10 @@ class Request {
  * @param {ReturnType<typeof import('./names').createNames>} names
  */
 function createRequests (native, names) {
-  /** @type {Map<number, Request>} */
-  const served = new Map()
-  /** @type {Map<number, Request>} */
-  const jobs = new Map()
+  /** @type {TokenTable<Request>} */
+  const served = new TokenTable()
+  /** @type {TokenTable<Request>} */
+  const jobs = new TokenTable()
   let isStopped = false
 
   const routeOf = guarded((/** @type {Request} */ request) => {
@@ -72,7 +73,7 @@ function createRequests (native, names) {
     /** @type {(message: object, method: string, headers: import('./ids').Headers) => Request} */
     beginServing (message, method, headers) {
       const request = new Request(message, method, headers)
-      served.set(request.token, request)
+      served.add(request)
       return request
     },
 
@@ -80,7 +81,7 @@ function createRequests (native, names) {
     beginJob (name) {
       const job = new Request()
       job.name = name
-      if (jobs.size < MOST_OPEN_JOBS) jobs.set(job.token, job)
+      if (jobs.size < MOST_OPEN_JOBS) jobs.add(job)
       return job
     },
 
@@ -102,20 +103,19 @@ function createRequests (native, names) {
       const { token } = request
       const durationMs = performance.now() - request.startedAt
       request.isOpen = false
-      if (!served.delete(token)) jobs.delete(token)
+      if (!served.delete(request)) jobs.delete(request)
       const matched = routeOf(request)
       const route = matched ?? names.unmatched()
       // Without ids, a description would say no more than the end does.
       if (mayHaveIds(request.span, request.headers) && native.isRequestWanted(token)) describe(request, route)
-      native.endRequest(token, route, failed, durationMs)
+      native.endRequest(token, route, failed ? 1 : 0, durationMs)
       return matched !== undefined
     },
 
     stop () {
       isStopped = true
-      for (const request of served.values()) request.isOpen = false
-      served.clear()
-      jobs.clear()
+      for (const request of served.takeAll()) request.isOpen = false
+      jobs.takeAll()
     },
   }
 }

@@ -3,6 +3,7 @@
 // Follows each request of Node's HTTP servers from its headers to the end of its response.
 
 const diagnosticsChannel = require('node:diagnostics_channel')
+const { createCarriers } = require('./carriers')
 const { watchFrameworks } = require('./frameworks')
 const { guarded } = require('./guarded')
 const { activeSpan, isTracing } = require('./ids')
@@ -23,38 +24,20 @@ const { activeSpan, isTracing } = require('./ids')
  * @returns {() => void} undoes it
  */
 function watchServers (requests, enter) {
-  /**
-   * By HTTP/1 socket or HTTP/2 stream: its open requests, oldest first, and our listener for its 'close'.
-   * A pipelined response that still waits for its turn has no event of its own when the client leaves.
-   * @type {Map<Emitter, { open: Request[], onClose: () => void }>}
-   */
-  const carriers = new Map()
+  const carriers = createCarriers(end)
   /** @type {WeakSet<object>} */
   const knownServers = new WeakSet()
   /** @type {Set<WeakRef<Emitter>>} */
   const http2Servers = new Set()
 
   const frameworks = watchFrameworks((message) => {
-    if (message.httpVersionMajor === 2) return carriers.get(message.stream)?.open[0]
-    return carriers.get(message.socket)?.open.find((request) => request.message === message)
+    if (message.httpVersionMajor === 2) return carriers.openOn(message.stream)?.[0]
+    return carriers.openOn(message.socket)?.find((request) => request.message === message)
   })
 
   /** @type {(request: Request, failed: boolean) => void} */
   function end (request, failed) {
     if (!requests.end(request, failed)) frameworks.lookAgainSoon(request.startedAt)
-  }
-
-  /** @type {(carrier: Emitter, hasFailed: (carrier: any) => boolean) => Request[]} */
-  function watchCarrier (carrier, hasFailed) {
-    /** @type {Request[]} */
-    const open = []
-    const onClose = guarded(() => {
-      carriers.delete(carrier)
-      for (const request of open.splice(0)) end(request, hasFailed(carrier))
-    })
-    carriers.set(carrier, { open, onClose })
-    carrier.on('close', onClose)
-    return open
   }
 
   /**
@@ -81,7 +64,7 @@ function watchServers (requests, enter) {
   function onRequest ({ request: message, response, socket, server }) {
     meet(server)
     const { headers } = message
-    const open = carriers.get(socket)?.open ?? watchCarrier(socket, () => true)
+    const open = carriers.openOn(socket) ?? carriers.watch(socket, hasLostItsClient)
     const request = requests.beginServing(message, message.method ?? '', headers)
     open.push(request)
     enter(request.token)
@@ -94,7 +77,7 @@ function watchServers (requests, enter) {
 
   /** @param {Exchange} exchange */
   function onResponse ({ request: message, response, socket }) {
-    const open = carriers.get(socket)?.open
+    const open = carriers.openOn(socket)
     // It may have begun before monitoring did.
     if (!open || open[0]?.message !== message) return
     end(/** @type {Request} */ (open.shift()), response.statusCode >= 500 || socket.destroyed === true)
@@ -103,7 +86,7 @@ function watchServers (requests, enter) {
   const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
     if (stream.destroyed) return
     const request = requests.beginServing(stream, headers[':method'], headers)
-    watchCarrier(stream, streamHasFailed).push(request)
+    carriers.watch(stream, streamHasFailed).push(request)
     enter(request.token)
     if (!stream.endAfterHeaders) enterAgainAfterBody(request)
     if (isTracing()) request.inheritedSpan = activeSpan()
@@ -121,11 +104,13 @@ function watchServers (requests, enter) {
   return () => {
     for (const [name, subscriber] of subscriptions) diagnosticsChannel.unsubscribe(name, subscriber)
     for (const server of http2Servers) server.deref()?.off('stream', onStream)
-    for (const [carrier, { onClose }] of carriers) carrier.off('close', onClose)
-    carriers.clear()
+    carriers.stop()
     frameworks.stop()
   }
 }
+
+/** Made inside `onRequest`, this would hold a connection's first request for as long as the connection. */
+const hasLostItsClient = () => true
 
 /** @param {import('node:http2').ServerHttp2Stream} stream */
 function streamHasFailed ({ aborted, sentHeaders }) {

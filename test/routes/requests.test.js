@@ -4,6 +4,7 @@ const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { createNames } = require('../../lib/routes/names')
 const { requestIdOf, traceIdOf } = require('../../lib/routes/ids')
+const { TokenTable } = require('../../lib/routes/token-table')
 const { launch, run } = require('./support')
 
 test('names are capped, cut, and announced once in the order of their indexes', () => {
@@ -27,6 +28,68 @@ test('a request id is cut, and a trace id must be one', () => {
   for (const bad of [undefined, id, `${traceparent}x`, traceparent.replace(id, '0'.repeat(32)), traceparent.replace('00', 'ff')]) {
     assert.equal(traceIdOf(undefined, { traceparent: bad }), null)
   }
+})
+
+test('the table of open requests agrees with a Map, however long some stay open', () => {
+  const [table, open] = [new TokenTable(), new Map()]
+  let seed = 1
+  const below = (limit) => (seed = seed * 48_271 % 2_147_483_647) % limit
+  for (let token = 1; token < 50_000; token++) {
+    open.set(token, { token })
+    table.add(open.get(token))
+    const other = token - below(below(2) ? 3 : 5000)
+    assert.equal(table.get(other), open.get(other))
+    assert.equal(table.delete(open.get(other) ?? { token: other }), open.delete(other))
+    assert.equal(table.size, open.size)
+  }
+  assert.deepEqual(new Set(table.takeAll()), new Set(open.values()))
+  assert.equal(table.size, 0)
+})
+
+test('finished requests and their connections die young', async () => {
+  const { promoted, carried } = await run(async () => {
+    const { Duplex } = require('node:stream')
+    const oldBytes = () => require('node:v8').getHeapSpaceStatistics().find((each) => each.space_name === 'old_space').space_used_size
+    const [REQUESTS, SLOTS] = [4000, 2000]
+    const server = require('node:http').createServer((req, res) => {
+      req.session = Array(SLOTS).fill(0)
+      setImmediate(() => res.end())
+    })
+    const ask = () => new Promise((resolve) => {
+      const socket = new Duplex({ read() {}, write: (chunk, encoding, done) => done() })
+      server.emit('connection', socket.on('close', resolve).on('finish', () => socket.destroy()))
+      socket.push('GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n')
+    })
+    const askMany = () => Promise.all(Array.from({ length: 8 }, async () => {
+      for (let n = 0; n < REQUESTS / 8; n++) await ask()
+    }))
+    await askMany()
+    // Whatever holds the open requests is now in the old generation, as after any idle moment.
+    globalThis.gc()
+    globalThis.gc()
+    const before = oldBytes()
+    await askMany()
+    return { promoted: oldBytes() - before, carried: REQUESTS * SLOTS * 8 }
+  }, { execArgv: ['--expose-gc', '--initial-old-space-size=500'] })
+  assert.ok(promoted < carried / 5, `${promoted} of ${carried} bytes`)
+})
+
+test('a connection that stays open holds none of its finished requests', async () => {
+  const alive = await run(async ({ sleep }) => {
+    const seen = []
+    const server = require('node:http').createServer((req, res) => {
+      seen.push(new WeakRef(req))
+      res.end()
+    })
+    const { ask, close } = await require('./client').connect(server)
+    for (let n = 0; n < 3; n++) await ask('GET /')
+    await sleep(20)
+    globalThis.gc()
+    close()
+    // Node itself may hold the latest.
+    return seen.slice(0, -1).filter((each) => each.deref()).length
+  }, { execArgv: ['--expose-gc'] })
+  assert.equal(alive, 0)
 })
 
 test('aborted requests count once, as errors, and are released, pipelined ones too', async () => {
