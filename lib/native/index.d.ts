@@ -54,7 +54,7 @@ export interface Native {
   /** True if `describeRequest` should be called for it now. */
   isRequestWanted(token: number): boolean
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void
-  endRequest(token: number, route: number, failed: boolean, durationMs: number): void
+  endRequest(token: number, route: number, failed: 0 | 1, durationMs: number): void
   park(): void
   unpark(): void
   healthCode(): number

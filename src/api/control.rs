@@ -46,12 +46,6 @@ pub fn finish_recording() -> Result<()> {
     with_monitor(|monitor| monitor.finish_recording())
 }
 
-#[napi(catch_unwind)]
-pub fn count_request() {
-    // A request after teardown has nowhere to be counted.
-    let _ = with_monitor(|monitor| monitor.live().requests.add(1));
-}
-
 /// Brackets a worker's wait for its next job. Neither throws, since the application's call must go on.
 #[napi(catch_unwind)]
 pub fn park() {

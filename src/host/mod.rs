@@ -4,6 +4,7 @@ mod attachment;
 mod clock;
 mod context;
 mod descriptor;
+mod direct_calls;
 mod engine;
 mod engine_hooks;
 mod exit;
@@ -22,6 +23,7 @@ mod time_slice;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;
+pub use direct_calls::{DirectCall, export_directly};
 pub use exit::at_process_exit;
 pub use remote::Remote;
 pub use scheduling::process_cpu_time;

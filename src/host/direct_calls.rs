@@ -1,0 +1,47 @@
+//! Functions that JavaScript calls for every request. `#[napi]`'s bookkeeping costs several times what they do.
+
+use std::ffi::CStr;
+use std::panic::catch_unwind;
+use std::ptr::{null, null_mut};
+
+use napi::bindgen_prelude::Object;
+use napi::{JsValue, Result, check_status, sys};
+
+/// A function of `N` numbers, with no result. Any other argument reads as zero.
+pub trait DirectCall<const N: usize> {
+    const NAME: &CStr;
+    fn call(arguments: [f64; N]);
+}
+
+unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
+    env: sys::napi_env,
+    info: sys::napi_callback_info,
+) -> sys::napi_value {
+    let (mut values, mut count, mut numbers) = ([null_mut(); N], N, [0.0; N]);
+    // SAFETY: Node-API fills in exactly `count` values, with `undefined` for those that were not passed.
+    unsafe {
+        sys::napi_get_cb_info(env, info, &mut count, values.as_mut_ptr(), null_mut(), null_mut());
+        for (value, number) in values.into_iter().zip(&mut numbers) {
+            sys::napi_get_value_double(env, value, number);
+        }
+    }
+    // The application's request must go on.
+    let _ = catch_unwind(|| F::call(numbers));
+    null_mut()
+}
+
+pub fn export_directly<const N: usize, F: DirectCall<N>>(exports: &Object) -> Result<()> {
+    let (exports, mut function) = (exports.value(), null_mut());
+    // SAFETY: the object is a live handle of this environment, and the name ends in a zero.
+    unsafe {
+        check_status!(sys::napi_create_function(
+            exports.env,
+            null(),
+            0,
+            Some(on_call::<N, F>),
+            null_mut(),
+            &mut function
+        ))?;
+        check_status!(sys::napi_set_named_property(exports.env, exports.value, F::NAME.as_ptr(), function))
+    }
+}
