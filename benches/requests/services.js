@@ -17,6 +17,8 @@ async function helloWorld() {
 
 /** @type {Service} */
 async function tokenEndpoint() {
+  // It warns of its development settings.
+  console.warn = () => {}
   const { default: Provider } = await import(require.resolve('oidc-provider'))
   const provider = new Provider('http://127.0.0.1', {
     clients: [{ client_id: 'svc', client_secret: 'secret', grant_types: ['client_credentials'], redirect_uris: [], response_types: [] }],

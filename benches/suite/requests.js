@@ -5,6 +5,7 @@
 
 const { once } = require('node:events')
 const { setTimeout: sleep } = require('node:timers/promises')
+const { pinLoops } = require('../requests/pinning')
 const { connectLoad } = require('../requests/load')
 const SERVICES = require('../requests/services')
 const { startChild } = require('../support/child')
@@ -14,11 +15,13 @@ const { against, withMargin } = require('../support/report')
 const { estimate, median, sum } = require('../support/statistics')
 
 /** V8 compiles no two processes alike. */
-const PROCESSES = 3
-const REQUESTS_IN_A_TURN = { helloWorld: 1024, tokenEndpoint: 128 }
+const PROCESSES = { helloWorld: 4, tokenEndpoint: 2 }
+const REQUESTS_IN_A_TURN = { helloWorld: 1024, tokenEndpoint: 512 }
 /** Long enough for the sampler to have spent its opening burst. */
 const WARM_UP_MS = 15_000
 const MEASURE_MS = 40_000
+/** A saturated service is never idle enough for the memory reducer, but one that waits for its turn is. */
+const V8_FLAGS = ['--expose-gc', '--no-memory-reducer']
 const PLANTED = 0.02
 const TOKEN_LIMIT = 1.01
 /** As dd-trace samples: 99 times a second. */
@@ -54,6 +57,8 @@ const SUBJECTS = {
 async function serve({ service, subject }) {
   const { server, request } = await SERVICES[service]()
   SUBJECTS[subject](server)
+  // A full collection that finds no tick alive makes every later nextTick slower. Whether start-up has one is luck.
+  await new Promise((resolve) => process.nextTick(() => resolve(globalThis.gc?.())))
   server.keepAliveTimeout = 0
   await once(server.listen(0, '127.0.0.1'), 'listening')
   return { request, port: /** @type {import('node:net').AddressInfo} */ (server.address()).port }
@@ -65,13 +70,15 @@ async function serve({ service, subject }) {
  */
 async function timeCycles(service, subjects, quick) {
   const requests = REQUESTS_IN_A_TURN[service]
-  const children = Array(quick ? 1 : PROCESSES).fill(subjects).flat().map((subject) => {
-    return { subject, ...startChild(__filename, 'serve', { service, subject }) }
+  const children = Array(quick ? 1 : PROCESSES[service]).fill(subjects).flat().map((subject) => {
+    return { subject, ...startChild(__filename, 'serve', { service, subject }, V8_FLAGS) }
   })
+  let unpin = () => {}
   try {
     const targets = await Promise.all(children.map(({ result }) => result))
     const servers = children.map(({ subject, child }, at) => ({ subject, pid: Number(child.pid), load: connectLoad(targets[at]) }))
     const cycles = []
+    if (!quick) unpin = pinLoops(servers.map(({ pid }) => pid))
     const warmAt = performance.now() + (quick ? 500 : WARM_UP_MS)
     while (performance.now() < warmAt + (quick ? 2000 : MEASURE_MS)) {
       const [cycle, isWarm] = [Object.fromEntries(subjects.map((subject) => [subject, 0])), performance.now() > warmAt]
@@ -87,6 +94,7 @@ async function timeCycles(service, subjects, quick) {
     }
     return cycles
   } finally {
+    unpin()
     await Promise.all(children.map(({ stop }) => stop()))
   }
 }
