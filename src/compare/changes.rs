@@ -122,14 +122,21 @@ impl Judge<'_> {
         };
         let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost);
         let is_mixed_up = is_of_loop && self.conditions.shifted_route().is_some();
+        let has_moved = figure.route.as_deref().is_some_and(|route| self.conditions.is_reattributed(route));
+        let Estimate { before, after, .. } = figure.as_recorded;
+        let is_far_apart = before.max(after) > 2.0 * before.min(after);
         let set_aside = match agreed {
             _ if is_mixed_up && !self.has_longer_blocks => Some(SetAside::Mix),
+            // Even within its margin, it would read as a finding.
+            Verdict::Unchanged if figure.kind == Kind::LoopTime && has_moved && is_far_apart => {
+                Some(SetAside::Attribution)
+            }
             Verdict::Unchanged => None,
             _ => self.excuse(&figure, agreed, &recorded, &levelled),
         };
         // Lighter traffic could hide what the longer blocks do.
         let is_open = set_aside.is_some() || (is_mixed_up && agreed != Verdict::Regressed);
-        let Measured { metric, label, unit, kind, route, as_recorded: Estimate { before, after, .. }, .. } = figure;
+        let Measured { metric, label, unit, kind, route, .. } = figure;
         Change {
             metric,
             label: self.role.map_or(label.clone(), |role| format!("{label} in {role}")),

@@ -32,6 +32,8 @@ pub struct Service {
     /// What `GET /check` waits for.
     pub remote: u64,
     pub error_rate: f64,
+    /// The share of a request's cost that is in callbacks which are not followed to it.
+    pub unfollowed: f64,
     /// The first two intervals cost this many times as much.
     pub cold: f64,
     /// The share of requests that a neighbour takes the CPU from, in its busiest intervals.
@@ -50,6 +52,7 @@ pub const HEALTHY: Service = Service {
     request_cost: ms(1),
     remote: ms(15),
     error_rate: 0.0,
+    unfollowed: 0.0,
     cold: 1.0,
     neighbour: 0.0,
     intervals: 8,
@@ -64,6 +67,7 @@ pub const STARVING: Service = Service { heavy: Heavy::Drains("handle > expandGro
 struct Served {
     durations: Vec<u64>,
     loop_time: u64,
+    unrouted: u64,
     errors: u64,
 }
 
@@ -85,7 +89,9 @@ impl Service {
             }
             let route = &mut served[usize::from(is_heavy)];
             route.durations.push(cost + starved + if is_heavy { heavy } else { self.remote });
-            route.loop_time += cost + heavy;
+            let unrouted = (cost as f64 * self.unfollowed) as u64;
+            route.loop_time += cost + heavy - unrouted;
+            route.unrouted += unrouted;
             route.errors += u64::from(!is_heavy && random.0.f64() < self.error_rate);
         }
         served
@@ -102,6 +108,7 @@ impl Service {
             let origin = Origin { node: self.node.into(), thread_id: self.thread_id, ..Origin::default() };
             let mut record =
                 Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), &id, seq, origin);
+            record.counters.unrouted = served.iter().map(|each| each.unrouted).sum();
             let routes = ["GET /check", "GET /groups"].into_iter().zip(served);
             let routes = routes.map(|(name, each)| RouteTotals::of(name, each.errors, each.loop_time, &each.durations));
             let snapshot = Snapshot { routes: Arc::new(routes.collect()), ..Snapshot::default() };

@@ -5,6 +5,7 @@ use crate::compare::changes::SetAside;
 use crate::compare::limits::Limit;
 use crate::compare::{Criteria, Unit, compare};
 use crate::model::metrics::Figures;
+use crate::model::series::Features;
 use crate::probe::fake::{PHASES_ONLY, ms};
 
 const SERIALISED: Service = Service { remote: ms(30), ..HEALTHY };
@@ -186,4 +187,15 @@ fn sides_that_differ_in_other_ways_get_warnings() {
         assert_says(&found.warnings, words);
     }
     assert!(found.changes.iter().all(|change| !change.metric.starts_with("microtasks")));
+}
+
+#[test]
+fn time_that_is_only_now_followed_to_its_route_is_set_aside() {
+    for request_cost in [ms(1) / 2, ms(3)] {
+        let ported = Service { request_cost, features: Features::ALL, ..HEALTHY };
+        let found = compared(Service { unfollowed: 0.8, ..ported }, ported, 3, 0);
+        let change = found.changes.iter().find(|change| change.label == "loop time per request of GET /check").unwrap();
+        assert_eq!((found.verdict, change.set_aside), (Unchanged, Some(SetAside::Attribution)));
+        assert_says(&found.warnings, "not followed to their requests");
+    }
 }
