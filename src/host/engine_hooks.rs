@@ -320,7 +320,7 @@ unsafe fn take_frames(env: sys::napi_env, isolate: Opaque, api: &StackApi, captu
             length
         };
         let stack = (api.current_stack)(isolate, Capture::MAX_FRAMES as c_int, DETAILED_STACK);
-        let (mut function, mut file) = ([0; 128], [0; 512]);
+        let (mut function, mut file) = ([0; 128], [0; Capture::FILE_BYTES]);
         for index in 0..if stack.is_null() { 0 } else { (api.frame_count)(stack) } {
             let frame = (api.frame)(stack, isolate, index as u32);
             let location = (api.location)(frame);

@@ -182,6 +182,7 @@ pub struct Capture {
 
 impl Capture {
     pub const MAX_FRAMES: usize = 32;
+    pub const FILE_BYTES: usize = 512;
 
     pub fn new(requested_at: u64, taken_at: u64) -> Self {
         Self {

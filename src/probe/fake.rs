@@ -164,6 +164,12 @@ impl FakeLoop {
         self.pass(Activity::JavaScript, stack, duration)
     }
 
+    /// More of the queue's entry that last ran.
+    pub fn run_same_job(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.job = self.job.saturating_sub(1);
+        self.run(stack, duration)
+    }
+
     /// A request for a stack goes unanswered until JavaScript next runs.
     pub fn native(&mut self, duration: u64) -> &mut Self {
         self.pass(Activity::Native, "", duration)
@@ -215,6 +221,13 @@ impl FakeLoop {
 
     pub fn sleep_until_signal(&mut self, duration: u64) -> &mut Self {
         self.sleep(duration).clock.forget_idle_time(duration);
+        self
+    }
+
+    /// As libuv does before it runs timers.
+    pub fn refresh_loop_time(&mut self) -> &mut Self {
+        self.clock.begin(Activity::Asleep);
+        self.clock.begin(Activity::Native);
         self
     }
 

@@ -127,6 +127,18 @@ impl<C: Clocks> Probe<C> {
         if let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration {
             iteration.woke_at = Some(self.clocks.loop_time());
             self.outbox.end_doze();
+        } else if self.phase() == Some(Phase::IdlePrepare) {
+            self.note_unannounced_timers();
+        }
+    }
+
+    /// The next prepare marker would correct the phase too, but a hang or the loop's last turn never gets there.
+    #[cold]
+    fn note_unannounced_timers(&mut self) {
+        let Some(iteration) = &mut self.iteration else { return };
+        if iteration.spent[Phase::Timers as usize] == 0 && self.clocks.loop_time() > iteration.phase_start {
+            iteration.phase = Some(Phase::Timers);
+            self.outbox.live.set_phase(iteration.phase);
         }
     }
 

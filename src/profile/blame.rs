@@ -46,6 +46,12 @@ fn weight<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> f64 {
 /// The share of the samples' weight that their longest entry of a queue has. `None` with too few to tell.
 fn longest_job<'a>(samples: impl Iterator<Item = &'a Sample>) -> Option<f64> {
     let samples: Vec<_> = samples.collect();
+    // V8's walk can miss the innermost function. So a rare sample in the queue's own code does not outweigh the ids.
+    let ids = Vec::from_iter(samples.iter().filter_map(|sample| sample.job));
+    let between_jobs = samples.iter().filter(|sample| !sample.is_blank && sample.fell_between_jobs()).count();
+    if ids.len() >= 3 && ids.iter().all(|&id| id == ids[0]) && between_jobs * 10 <= samples.len() {
+        return Some(1.0);
+    }
     let mut job = None;
     let mut is_same_job = |sample: &Sample| {
         let before = job;

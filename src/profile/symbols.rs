@@ -226,7 +226,9 @@ impl Symbols {
 fn is_in(frame: &Frame, function: &Function) -> bool {
     let place = (frame.line, frame.column);
     let by_name = frame.function == function.name;
-    (frame.file == function.file || &*function.file == ANONYMOUS)
+    // V8 cuts a very long name elsewhere than an interrupt does, which leaves room for a character and a zero.
+    let is_cut = frame.file.len() + 5 > Capture::FILE_BYTES;
+    (frame.file == function.file || is_cut || &*function.file == ANONYMOUS)
         && match &*function.positions {
             [] => place >= function.start && (by_name || &*function.name == ANONYMOUS),
             // On Node 18 the place of a function's entry is in no table.

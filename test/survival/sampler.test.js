@@ -26,13 +26,13 @@ for (const flag of ['--no-warnings', '--jitless', '--stress-compaction']) {
 }
 
 test('a script whose name was built with + is compiled without a deadlock', WITH_SAMPLER, async () => {
-  const status = await run(({ loopscope }) => {
+  const { status, reason } = await run(({ loopscope }) => {
     // Reading such a name allocates, and one this long brings on a collection.
     const directory = `/${'x'.repeat(3e6)}/`
     for (let each = 0; each < 60; each++) require('node:vm').runInThisContext(`(() => ${each})()`, directory + each)
-    return loopscope.metrics().status
+    return loopscope.metrics()
   }, { execArgv: ['--stress-compaction'] })
-  assert.equal(status, 'running')
+  assert.equal(status, 'running', reason)
 })
 
 test('beside --cpu-prof, both name the culprit', WITH_SAMPLER, async () => {

@@ -127,6 +127,17 @@ fn one_long_entry_of_a_queue_is_a_callback_and_no_storm() {
 }
 
 #[test]
+fn samples_that_miss_a_long_ticks_function_do_not_split_it() {
+    let mut fake = FakeLoop::sampled();
+    fake.call().ret().call();
+    for _ in 0..4 {
+        fake.run_same_job("node:processTicksAndRejections > long", ms(48));
+        fake.run_same_job("node:processTicksAndRejections", ms(2));
+    }
+    assert_eq!(only_stall(fake.empty_drain().ret()).cause, Some(Cause::Callback));
+}
+
+#[test]
 fn nodes_work_before_a_callback_is_named() {
     let mut fake = FakeLoop::sampled();
     let stall = only_stall(fake.sleep(SECOND).native(ms(200)).callback("bystander", 100_000));

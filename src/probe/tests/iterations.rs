@@ -57,6 +57,15 @@ fn timers_that_ran_unannounced_are_moved_to_their_phase() {
 }
 
 #[test]
+fn a_timer_that_ran_unannounced_has_its_phase_before_it_returns() {
+    let mut fake = FakeLoop::new();
+    fake.phase(Phase::IdlePrepare).callback("an addon's idle handle", ms(1));
+    assert_eq!(fake.probe.live().phase(), Some(Phase::IdlePrepare));
+    fake.poll().phase(Phase::Check).phase(Phase::IdlePrepare).native(ms(2)).refresh_loop_time().call();
+    assert_eq!(fake.probe.live().phase(), Some(Phase::Timers));
+}
+
+#[test]
 fn sleep_that_a_signal_interrupted_is_still_sleep() {
     for features in [Features::ALL, PHASES_ONLY] {
         let mut fake = FakeLoop::with(features);
