@@ -6,7 +6,8 @@
 //   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]... [--retry]
 //
 // A machine that withholds the CPU turns a planted fault into another one. So with --retry, a file that fails has a
-// second run, and its first failure is still shown. One in which a process crashed has none.
+// second run after all the others, and its first failure is still shown.
+// One in which a process crashed has none.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -37,7 +38,7 @@ function refuse (message) {
   process.exit(2)
 }
 
-/** @type {(file: string, mayRetry: boolean) => { pass: number, fail: number, skipped: number }} */
+/** @type {(file: string, mayRetry: boolean) => { pass: number, fail: number, skipped: number } | 'again'} */
 function runFile (file, mayRetry) {
   const began = Date.now()
   const { status, stdout, stderr } = spawnSync(process.execPath, ['--test-reporter=tap', file], {
@@ -55,8 +56,7 @@ function runFile (file, mayRetry) {
   console.log(`${willRetry ? 'AGAIN' : fail > 0 ? 'FAIL' : 'ok  '} ${path.relative(root, file)}: ${count('pass')} passed in ${seconds} s`)
   for (const [, name, reason] of skips) console.log(`     skipped${skipsFail ? ' in CI' : ''} "${name}": ${reason}`)
   if (broke) console.log(failures, stderr)
-  if (willRetry) return runFile(file, false)
-  return { pass: count('pass'), fail, skipped: skips.length }
+  return willRetry ? 'again' : { pass: count('pass'), fail, skipped: skips.length }
 }
 
 const { values, positionals } = parseArgs({
@@ -68,7 +68,10 @@ for (const file of values.except?.flatMap(testFilesIn) ?? []) files.delete(file)
 if (files.size === 0) refuse('no test files were found')
 
 console.log(`Node ${process.version}, libuv ${process.versions.uv}`)
-const results = [...files].map((file) => runFile(file, values.retry === true))
+const results = [...files]
+  .map((file) => ({ file, first: runFile(file, values.retry === true) }))
+  .map(({ file, first }) => first === 'again' ? runFile(file, false) : first)
+  .filter((result) => result !== 'again')
 const total = (/** @type {keyof results[0]} */ outcome) => results.reduce((sum, result) => sum + result[outcome], 0)
 console.log(`${total('pass')} passed, ${total('fail')} failed, ${total('skipped')} skipped`)
 process.exitCode = total('fail') > 0 ? 1 : 0

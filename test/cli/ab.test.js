@@ -76,7 +76,7 @@ describe('ab', { concurrency: 5 }, () => {
 
   test('--ready holds the load back until the URL answers', async () => {
     const { server, port } = await listening()
-    await once(server.close(), 'close')
+    await new Promise((resolve) => server.close(resolve))
     const flags = { before: service('slow-start'), after: 'exit 5', ready: `http://127.0.0.1:${port}/health` }
     const app = await runAb(flags, { env: { PORT: port } })
     assert.ok(JSON.parse(textOf(app, 'out/logs/before-1-load.log')).answered >= 5)

@@ -56,7 +56,7 @@ test('restarts, detail switches, readers and measure() leave no memory behind', 
   assert.deepEqual([last.threads, last.descriptors], [first.threads, first.descriptors])
 })
 
-test('memory stays flat while code is generated without end, and new code is still named', WITH_SAMPLER, async () => {
+test('memory stays bounded while code is generated without end, and new code is still named', WITH_SAMPLER, async () => {
   const { sizes, found } = await run(async ({ loopscope }) => {
     const vm = require('node:vm')
     const body = 'sum += Math.abs(sum);'.repeat(40)
@@ -74,8 +74,8 @@ test('memory stays flat while code is generated without end, and new code is sti
     }
     return { sizes, found: await require(process.env.CULPRIT).plant(loopscope) }
   }, { ...settings, env: CULPRIT_ENV, execArgv: [...execArgv, '--no-compilation-cache'] })
-  // The positions of the last 90,000 functions alone would be 170 MB.
-  between(sizes.at(-1) - sizes[2], -Infinity, 16 * MB, `the growth in ${sizes}`)
+  // The positions of the last 90,000 functions alone would be 170 MB. The table of code may still be filling its 24 MB.
+  between(sizes.at(-1) - sizes[2], -Infinity, 32 * MB, `the growth in ${sizes}`)
   assertNamed(found)
 })
 
