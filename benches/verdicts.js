@@ -85,6 +85,7 @@ runScript(async () => {
   const unknown = values.service.find((name) => !Object.hasOwn(SERVICES, name))
   if (unknown) throw new RangeError(`--service must be ${Object.keys(SERVICES).join(' or ')}; got ${unknown}`)
   const directory = values.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-verdicts-'))
+  fs.mkdirSync(directory, { recursive: true })
   printMachine()
   try {
     const rows = []

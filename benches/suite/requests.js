@@ -113,13 +113,13 @@ function row(name, cycles, subject, limit) {
 /** @type {import('../run').Bench} */
 async function run({ quick }) {
   const hello = await timeCycles('helloWorld', Object.keys(SUBJECTS), quick)
-  const token = await timeCycles('tokenEndpoint', ['baseline', 'Datadog', 'everything on'], quick)
-  return [
+  const rows = [
     ...['off against off', 'a planted 2%', 'Datadog'].map((subject) => row('Fastify', hello, subject)),
     row('Fastify', hello, 'everything on', Number(ratioOf(hello, 'Datadog').value.toFixed(3))),
-    row('oidc-provider', token, 'Datadog'),
-    row('oidc-provider', token, 'everything on', TOKEN_LIMIT),
   ]
+  if (!('parse' in URL)) return [...rows, { measure: 'CPU per request, oidc-provider', ours: 'does not run on this Node' }]
+  const token = await timeCycles('tokenEndpoint', ['baseline', 'Datadog', 'everything on'], quick)
+  return [...rows, row('oidc-provider', token, 'Datadog'), row('oidc-provider', token, 'everything on', TOKEN_LIMIT)]
 }
 
 module.exports = { run, serve }

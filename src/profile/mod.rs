@@ -142,6 +142,7 @@ impl Profiler {
             let age = task_since
                 .or(since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
                 .map(|since| now.saturating_sub(since));
+            self.signals.schedule.note_starvation(now, live.starved.get());
             return self.signals.schedule.plan(source.now(), age, self.long_time + live.short_task_time.get(), stall);
         }
         self.interrupts.refill(now);

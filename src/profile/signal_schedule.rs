@@ -19,6 +19,7 @@ const LONGEST_INTERVAL: u64 = 200 * MILLISECOND;
 /// The loop has work worth sampling while it is busy for this much of each `ACTIVE_FOR`.
 const LEAST_WORK: u64 = 4 * MILLISECOND;
 const ACTIVE_FOR: u64 = 2 * SECOND;
+const STARVATION_MEASURED_OVER: u64 = 100 * MILLISECOND;
 
 /// The age of a task from which it is sampled more often.
 pub fn rate_rises_after(stall_threshold: u64) -> u64 {
@@ -31,6 +32,10 @@ pub struct SignalSchedule {
     active_until: u64,
     /// An instant, and all task time before it.
     work_counted_from: (u64, u64),
+    /// An instant, and all starved time before it.
+    starved_counted_from: (u64, u64),
+    /// The share of the time just past in which the loop was starved.
+    starved_share: f64,
     due_at: u64,
     /// The mean of the interval under way; zero while the loop has no work.
     interval: u64,
@@ -39,14 +44,32 @@ pub struct SignalSchedule {
 
 impl Default for SignalSchedule {
     fn default() -> Self {
-        let random = fastrand::Rng::with_seed(1);
-        Self { spent: 0.0, refilled_at: 0, active_until: 0, work_counted_from: (0, 0), due_at: 0, interval: 0, random }
+        Self {
+            spent: 0.0,
+            refilled_at: 0,
+            active_until: 0,
+            work_counted_from: (0, 0),
+            starved_counted_from: (0, 0),
+            starved_share: 0.0,
+            due_at: 0,
+            interval: 0,
+            random: fastrand::Rng::with_seed(1),
+        }
     }
 }
 
 impl SignalSchedule {
     pub fn charge_for(&mut self, cost: u64) {
         self.spent += cost as f64 / COST_OF_A_LOOK as f64;
+    }
+
+    /// `starved` is all starved time so far.
+    pub fn note_starvation(&mut self, now: u64, starved: u64) {
+        let (since, before) = self.starved_counted_from;
+        if now >= since + STARVATION_MEASURED_OVER {
+            self.starved_share = (starved.saturating_sub(before) as f64 / (now - since) as f64).min(0.9);
+            self.starved_counted_from = (now, starved);
+        }
     }
 
     /// The side thread is also woken for other reasons, and those would bias the samples.
@@ -86,10 +109,28 @@ impl SignalSchedule {
             None => 0,
         }
         .min(LONGEST_INTERVAL);
+        // The faster rates go by the loop's own progress, or they would take the CPU that it is short of.
+        let slowed = (self.interval as f64 / (1.0 - self.starved_share)) as u64;
+        self.interval = self.interval.max(slowed.min(STEADY_INTERVAL));
         let interval = Some(self.interval).filter(|&interval| interval > 0)?;
         // A steady interval would fall into step with the application's timers.
         let interval = self.random.u64(interval / 2..=interval * 3 / 2);
         self.due_at = now + interval;
         Some(interval)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_starved_loop_is_looked_at_less_often_but_at_the_steady_rate_at_least() {
+        for (starved, expected_ms) in [(0, 2), (SECOND / 2, 4), (SECOND, 10)] {
+            let mut schedule = SignalSchedule::default();
+            schedule.note_starvation(SECOND, starved);
+            schedule.plan(SECOND, Some(0), SECOND, 50 * MILLISECOND);
+            assert_eq!(schedule.weight(0), expected_ms * MILLISECOND);
+        }
     }
 }
