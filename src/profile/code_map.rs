@@ -30,6 +30,11 @@ impl Function {
         place == self.start || self.positions.iter().any(|position| (position.line, position.column) == place)
     }
 
+    /// On Node 18 the entry is in no table, and the start has a column only if a position shares its line.
+    pub fn may_be_entered_at(&self, (line, column): Place) -> bool {
+        line == self.start.0 && (self.start.1 == 0 || column < self.start.1)
+    }
+
     pub fn place_in_script(&self, in_script: u32) -> Option<Place> {
         self.positions.iter().find(|each| each.in_script == in_script).map(|each| (each.line, each.column))
     }

@@ -231,7 +231,6 @@ fn is_in(frame: &Frame, function: &Function) -> bool {
     (frame.file == function.file || is_cut || &*function.file == ANONYMOUS)
         && match &*function.positions {
             [] => place >= function.start && (by_name || &*function.name == ANONYMOUS),
-            // On Node 18 the place of a function's entry is in no table.
-            _ => function.has_place(place) || (by_name && place.0 == function.start.0 && place < function.start),
+            _ => function.has_place(place) || (by_name && function.may_be_entered_at(place)),
         }
 }

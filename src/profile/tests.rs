@@ -87,6 +87,18 @@ fn an_inlined_function_is_found_in_v8s_table_or_learned_from_an_interrupt() {
 }
 
 #[test]
+fn an_interrupt_at_the_entry_of_a_function_fits_though_node_18_gives_it_no_column() {
+    for (line, fits) in [(30, true), (29, false)] {
+        let (mut symbols, mut capture) = (program("JS:*outer a.js:10:1", &[]), Capture::new(0, 0));
+        symbols.code.add(400, 50, javascript("LazyCompile:~entered a.js:30", "a.js", &[(0, 31)]));
+        capture.push(b"entered", b"a.js", line, 17);
+        capture.push(b"outer", b"a.js", 12, 1);
+        (capture.addresses[0], capture.addresses[1], capture.address_count) = (400, 108, 2);
+        assert_eq!(symbols.learn(&capture).fits, fits);
+    }
+}
+
+#[test]
 fn code_that_is_generated_without_end_takes_bounded_memory_and_leaves_the_applications_alone() {
     let mut symbols = program("JS:*outer a.js:10:1", &[]);
     let mut generate = |indices: std::ops::Range<usize>| {

@@ -1,6 +1,7 @@
 'use strict'
 
 const assert = require('node:assert/strict')
+const fs = require('node:fs')
 const { describe, test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { launch, run } = require('../support/child')
@@ -37,24 +38,35 @@ describe('a loop that sleeps', { concurrency: 3 }, () => {
     between(on.iterations, 1, 12, 'iterations')
   })
 
-  test('lets the side thread doze, and still has fresh figures, short windows and a culprit', ON_LINUX, async () => {
-    const { wakeUps, sleptMs, whole, recent, stalled } = await run(async ({ loopscope, sleep, spin }) => {
-      const fs = require('node:fs')
-      const sideThreadSleeps = () => fs.readdirSync('/proc/self/task')
-        .map((id) => fs.readFileSync(`/proc/self/task/${id}/status`, 'utf8'))
-        .filter((status) => status.startsWith('Name:\tloopscope\n'))
-        .reduce((sum, status) => sum + Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(status)[1]), 0)
-      // The sampler keeps looking for two seconds after any work.
+  test('lets the side thread doze', ON_LINUX, async () => {
+    const app = launch(({ report, sleep }) => {
+      report('asleep')
+      return sleep(20_000)
+    }, { execArgv: ['--no-memory-reducer'] })
+    // Counted from outside, since the sampler keeps looking for two seconds after any work.
+    const tasks = `/proc/${app.child.pid}/task`
+    const sideThreadSleeps = () => fs.readdirSync(tasks)
+      .map((id) => fs.readFileSync(`${tasks}/${id}/status`, 'utf8'))
+      .filter((status) => status.startsWith('Name:\tloopscope\n'))
+      .reduce((sum, status) => sum + Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(status)[1]), 0)
+    await app.until(() => app.reports.length > 0)
+    await sleep(2500)
+    const before = sideThreadSleeps()
+    await sleep(5400)
+    // Without a doze it looks 115 times.
+    between(sideThreadSleeps() - before, 1, 90, 'wake-ups')
+    app.child.kill()
+  })
+
+  test('for long enough to doze still has fresh figures, short windows and a culprit', async () => {
+    const { sleptMs, whole, recent, stalled } = await run(async ({ loopscope, sleep, spin }) => {
       await sleep(2500)
-      const [reader, start, before] = [loopscope.reader(), performance.now(), sideThreadSleeps()]
+      const [reader, start] = [loopscope.reader(), performance.now()]
       await sleep(5400)
       const [sleptMs, whole, recent] = [performance.now() - start, reader.metrics(), loopscope.metrics({ windowMs: 1000 })]
-      const wakeUps = sideThreadSleeps() - before
       const stalled = await loopscope.measure(() => (function afterTheLull() { spin(150) })())
-      return { wakeUps, sleptMs, whole, recent, stalled: stalled.metrics }
+      return { sleptMs, whole, recent, stalled: stalled.metrics }
     }, { execArgv: ['--no-memory-reducer'] })
-    // Without a doze it looks 115 times.
-    between(wakeUps, 1, 90, 'wake-ups')
     between(whole.elapsedMs, sleptMs - 100 - NOISE_MS, sleptMs + 100 + NOISE_MS, 'elapsedMs')
     between(recent.elapsedMs, 1000, 1200 + NOISE_MS, 'the window')
     inStack(stalled.stalls.recent[0].stack, 'afterTheLull')

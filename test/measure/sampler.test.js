@@ -50,6 +50,19 @@ test('a function that was inlined two calls deep is named', async () => {
   assert.deepEqual([onlyStall(metrics).stack[0].function, metrics.hotspots[0].function], ['mix', 'mix'])
 })
 
+test('interrupts that all land on the entry of a function leave the sampler on', async () => {
+  const { metrics } = await run(({ loopscope, inPhase }) => {
+    function readClock() {
+      return process.uptime()
+    }
+    return loopscope.measure(() => inPhase('timers', () => {
+      for (const end = readClock() + 0.5; readClock() < end;) Math.max(readClock(), readClock(), readClock())
+    }))
+  }, { options: QUIET, execArgv: ['--no-opt'] })
+  assert.equal(metrics.status, 'running', metrics.reason)
+  assert.ok(metrics.hotspots.some((hotspot) => hotspot.function === 'readClock'))
+})
+
 test("beneath 400 frames of a library, the blocker has the application's caller", async () => {
   const { metrics } = await run(({ loopscope, inPhase }) => {
     const script = '(function walk(depth, end) { if (depth) return walk(depth - 1, end) + 1; while (Date.now() < end); })'

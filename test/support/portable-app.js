@@ -28,7 +28,7 @@ function portableProject(files = {}) {
 
 function wasMonitored({ stdout, stderr }) {
   const { result: blockMs, metrics, errors, exposition } = JSON.parse(stdout)
-  assert.deepEqual([metrics.status, errors, stderr], ['running', [], ''])
+  assert.deepEqual([metrics.status, metrics.reason, errors, stderr], ['running', null, [], ''])
   covers(onlyStall(metrics).durationMs, blockMs, 'the stall')
   inStack(onlyStall(metrics).stack, 'plantedBlock')
   assert.match(exposition, /^loopscope_stalls_total\{cause="callback"\} [1-9]/m)
