@@ -135,7 +135,11 @@ impl Symbols {
                 continue;
             };
             let Some(function) = code.function() else { continue };
-            let Some(at) = rest.iter().position(|frame| is_in(frame, function)) else { break };
+            let Some(at) = rest.iter().position(|frame| is_in(frame, function)) else {
+                let is_innermost = lesson.innermost.is_none() && !follows_unknown;
+                lesson.fits |= is_innermost && rest.iter().any(|frame| may_be_renamed(frame, function));
+                break;
+            };
             let inlined = if code.is_optimized() { &rest[..at] } else { &[] };
             if !std::mem::take(&mut follows_unknown) || inlined.is_empty() {
                 let mut sites: Vec<_> = inlined.iter().map(|frame| self.site_of_frame(frame)).collect();
@@ -230,7 +234,14 @@ fn is_in(frame: &Frame, function: &Function) -> bool {
     let is_cut = frame.file.len() + 5 > Capture::FILE_BYTES;
     (frame.file == function.file || is_cut || &*function.file == ANONYMOUS)
         && match &*function.positions {
-            [] => place >= function.start && (by_name || &*function.name == ANONYMOUS),
+            [] => place == function.start || (place > function.start && (by_name || &*function.name == ANONYMOUS)),
             _ => function.has_place(place) || (by_name && function.may_be_entered_at(place)),
         }
+}
+
+/// A name that was given at run time is in no code event, so only a table of positions can contradict this frame.
+fn may_be_renamed(frame: &Frame, function: &Function) -> bool {
+    let place = (frame.line, frame.column);
+    let is_unlisted = (function.positions.is_empty() && place >= function.start) || function.may_be_entered_at(place);
+    frame.file == function.file && is_unlisted
 }

@@ -99,6 +99,18 @@ fn an_interrupt_at_the_entry_of_a_function_fits_though_node_18_gives_it_no_colum
 }
 
 #[test]
+fn a_name_from_run_time_does_not_contradict_a_function_without_positions() {
+    for (file, line, fits) in [("a.js", 30, true), ("a.js", 33, true), ("a.js", 29, false), ("b.js", 33, false)] {
+        let (mut symbols, mut capture) = (program("JS:*outer a.js:10:1", &[]), Capture::new(0, 0));
+        symbols.code.add(400, 50, javascript("JS:~get a.js:30:1", "a.js", &[]));
+        capture.push(b"get performance", file.as_bytes(), line, 1);
+        capture.push(b"outer", b"a.js", 12, 1);
+        (capture.addresses[0], capture.addresses[1], capture.address_count) = (400, 108, 2);
+        assert_eq!(symbols.learn(&capture).fits, fits, "{file}:{line}");
+    }
+}
+
+#[test]
 fn code_that_is_generated_without_end_takes_bounded_memory_and_leaves_the_applications_alone() {
     let mut symbols = program("JS:*outer a.js:10:1", &[]);
     let mut generate = |indices: std::ops::Range<usize>| {

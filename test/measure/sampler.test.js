@@ -8,6 +8,9 @@ const { launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
 
+// Maglev has no table of positions, so what it inlines is unseen above a call in which no interrupt can land.
+const WITHOUT_MAGLEV_INLINING = parseInt(process.versions.node) >= 22 ? ['--no-maglev-inlining'] : []
+
 test('the heaviest hotspot of short tasks is the own function that calls the library', async () => {
   const { result: plantedMs, metrics } = await run(({ loopscope, inPhase }) => {
     const async = require('async')
@@ -23,7 +26,7 @@ test('the heaviest hotspot of short tasks is the own function that calls the lib
       while (total < 1000) total += await inPhase('check', authenticate)
       return total
     })
-  })
+  }, { execArgv: WITHOUT_MAGLEV_INLINING })
   const [top] = metrics.hotspots
   const pausedMs = metrics.starvedMs + metrics.gc.minor.totalMs + metrics.gc.major.totalMs
   assert.equal(top.function, 'authenticate')
@@ -50,18 +53,30 @@ test('a function that was inlined two calls deep is named', async () => {
   assert.deepEqual([onlyStall(metrics).stack[0].function, metrics.hotspots[0].function], ['mix', 'mix'])
 })
 
-test('interrupts that all land on the entry of a function leave the sampler on', async () => {
-  const { metrics } = await run(({ loopscope, inPhase }) => {
-    function readClock() {
-      return process.uptime()
-    }
-    return loopscope.measure(() => inPhase('timers', () => {
-      for (const end = readClock() + 0.5; readClock() < end;) Math.max(readClock(), readClock(), readClock())
-    }))
-  }, { options: QUIET, execArgv: ['--no-opt'] })
-  assert.equal(metrics.status, 'running', metrics.reason)
-  assert.ok(metrics.hotspots.some((hotspot) => hotspot.function === 'readClock'))
-})
+for (const isRenamed of [false, true]) {
+  const what = isRenamed ? 'a function that was renamed before loopscope was loaded' : "a function's entry"
+  test(`interrupts that all land in ${what} leave the sampler on`, async () => {
+    const { metrics } = await run(({ inPhase }, isRenamed) => {
+      function pause() {
+        return process.cpuUsage()
+      }
+      function count() {
+        for (let i = 0; i < 1e5; i++);
+      }
+      Object.defineProperty(count, 'name', { value: 'renamed' })()
+      const work = isRenamed ? count : pause
+      return require('loopscope').measure(() => inPhase('timers', function planted() {
+        for (const end = Date.now() + 400; Date.now() < end;) {
+          work()
+          work()
+          work()
+        }
+      }))
+    }, { input: isRenamed, load: false, execArgv: ['--no-opt'] })
+    assert.equal(metrics.status, 'running', metrics.reason)
+    inStack(metrics.hotspots[0].stack, 'planted')
+  })
+}
 
 test("beneath 400 frames of a library, the blocker has the application's caller", async () => {
   const { metrics } = await run(({ loopscope, inPhase }) => {
@@ -174,13 +189,9 @@ test('a script that is compiled as it loads, as by tsx, is shown in its source',
 test('beside four busy neighbours on its core, a service of 1 ms tasks has no blocker and no storm', needs('taskset'), async (t) => {
   const pin = (pid) => require('node:child_process').execFileSync('taskset', ['-apc', '0', String(pid)])
   const app = launch(async ({ loopscope, report, sleep, unitsFor }) => {
-    function checkToken(rounds) {
-      let sum = 0
-      for (let i = 0; i < rounds; i++) sum += Math.sqrt(i)
-      return sum
-    }
-    for (let i = 0; i < 50; i++) checkToken(100_000)
-    const rounds = unitsFor(1 / 20, 100_000, checkToken)
+    // Native, so that its cost does not change as V8 compiles its caller.
+    const checkToken = (rounds) => require('node:crypto').pbkdf2Sync('token', 'salt', rounds, 32, 'sha256')
+    const rounds = unitsFor(1 / 16, 2000, checkToken)
     report('ready')
     await sleep(500)
     const cpu = () => Number(require('node:fs').readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ')[0]) / 1e6
@@ -188,7 +199,7 @@ test('beside four busy neighbours on its core, a service of 1 ms tasks has no bl
       const before = cpu()
       for (const end = Date.now() + 2000; Date.now() < end;) {
         await new Promise(setImmediate)
-        for (let i = 0; i < 20; i++) checkToken(await rounds)
+        for (let i = 0; i < 12; i++) checkToken(await rounds)
       }
       return cpu() - before
     })

@@ -45,7 +45,8 @@ test('a descriptor leak from before the first line loses no interval, rotation o
 
 test('stop() gives back the descriptor of the recording', async () => {
   const [stopped, running, recording, after] = await run(({ loopscope }, record) => {
-    const count = () => require('node:fs').readdirSync('/dev/fd').length
+    // The side thread has files of /proc open for moments.
+    const count = () => Math.min(...Array.from({ length: 500 }, () => require('node:fs').readdirSync('/dev/fd').length))
     const steps = [() => loopscope.stop(), () => loopscope.start(), () => loopscope.start({ record }), () => loopscope.stop()]
     return steps.map((step) => (step(), count()))
   }, { input: `${tempDir()}/` })
