@@ -10,12 +10,19 @@ const { ROOT, tempDir, cleanEnv, run } = require('../support/child')
 const { QUIET, covers, onlyStall } = require('../support/expect')
 const { needs } = require('../support/other-programs')
 
+/** For the build from git. The tarball has the optimised binary. */
+const QUICK_BUILD = {
+  CARGO_TARGET_DIR: path.join(ROOT, 'target', 'quick'),
+  CARGO_PROFILE_RELEASE_OPT_LEVEL: '0',
+  CARGO_PROFILE_RELEASE_LTO: 'off',
+  CARGO_PROFILE_RELEASE_CODEGEN_UNITS: '16',
+}
+
 function npm(cwd, ...args) {
   // Under `npm test`, these variables would point the inner npm back at this checkout.
   const outer = /^(npm_package_|npm_lifecycle_|npm_config_local_prefix$|INIT_CWD$)/
   const env = Object.fromEntries(Object.entries(cleanEnv()).filter(([name]) => !outer.test(name)))
-  // A build from git then reuses the crates that are already compiled.
-  env.CARGO_TARGET_DIR ??= path.join(ROOT, 'target')
+  if (args[0] === 'install') Object.assign(env, QUICK_BUILD)
   execFileSync('npm', [...args, '--no-audit', '--no-fund'], { cwd, env, stdio: 'pipe', timeout: 900_000 })
 }
 
