@@ -9,6 +9,7 @@ const { between } = require('../support/expect')
 const { needs, runProgram } = require('../support/other-programs')
 
 const LIFE_CYCLE = require.resolve('../fixtures/survival/life-cycle')
+const GROWN_STACK = ['-r', require.resolve('../fixtures/survival/grown-stack')]
 const FLAGS = [
   '--leak-check=full', '--show-leak-kinds=all', '--error-limit=no', '--num-callers=16', '--xml=yes',
   // Otherwise a spinning thread keeps the others from ever running.
@@ -22,7 +23,7 @@ function memcheck(args) {
   const cwd = tempDir()
   const file = path.join(cwd, 'memcheck.xml')
   const options = { cwd, timeoutMs: 600_000 }
-  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, process.execPath, ...args], options)
+  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, process.execPath, ...GROWN_STACK, ...args], options)
   const xml = fs.readFileSync(file, 'utf8')
   assert.match(xml, /<state>FINISHED<\/state>/)
   const ours = (xml.match(/<error>.*?<\/error>/gs) ?? [])
