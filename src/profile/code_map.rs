@@ -9,6 +9,8 @@ use crate::model::stack::{ANONYMOUS, FunctionId, Place};
 /// A large service's 20,000 functions take about a third of this.
 const MOST_BYTES: usize = 24 << 20;
 const BYTES_PER_ENTRY: usize = 200;
+/// How many entries of a table, to each side of a position, are asked whose it is.
+const NEIGHBOURS: usize = 16;
 
 #[derive(Debug)]
 pub struct Function {
@@ -26,6 +28,10 @@ impl Function {
         Arc::new(Self { id: FunctionId::new(&name, &file, start), name, file, start, positions })
     }
 
+    fn is_named(&self, name: &str) -> bool {
+        *self.name == *if name.is_empty() { ANONYMOUS } else { name }
+    }
+
     pub fn has_place(&self, place: Place) -> bool {
         place == self.start || self.positions.iter().any(|position| (position.line, position.column) == place)
     }
@@ -37,6 +43,14 @@ impl Function {
 
     pub fn place_in_script(&self, in_script: u32) -> Option<Place> {
         self.positions.iter().find(|each| each.in_script == in_script).map(|each| (each.line, each.column))
+    }
+
+    /// Of the offsets that lie inside this function, how many more are its positions than are not.
+    fn support(&self, offsets: &[u32]) -> i32 {
+        let own = || self.positions.iter().map(|each| each.in_script);
+        let inside = own().min().unwrap_or(1)..=own().max().unwrap_or(0);
+        let vote = |&offset: &u32| if self.place_in_script(offset).is_some() { 1 } else { -1 };
+        offsets.iter().filter(|offset| inside.contains(offset)).map(vote).sum()
     }
 }
 
@@ -114,6 +128,9 @@ pub struct CodeMap {
 
 impl CodeMap {
     pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) {
+        if self.knows_better(start, length, &compiled) {
+            return;
+        }
         let kind = match compiled {
             Compiled::JavaScript { title, file, is_bytecode, positions } => {
                 self.javascript(&title, file, is_bytecode, positions)
@@ -159,14 +176,45 @@ impl CodeMap {
         known().find(|function| function.has_place(place)).or_else(|| known().find(by_name))
     }
 
-    /// The function, inlined into `outer`, that has this position. V8 does not say in which script it is.
-    pub fn inlined_at(&self, outer: &Function, in_script: u32) -> Option<(Arc<Function>, Place)> {
-        let with_place = |function: Arc<Function>| function.place_in_script(in_script).map(|place| (function, place));
-        let mut found: Vec<_> = self.hot.values().filter_map(Weak::upgrade).filter_map(with_place).collect();
-        if found.len() > 1 {
-            found.retain(|(function, _)| function.file == outer.file);
+    /// The function, inlined into `outer`, that has the position at `index` of its table. V8 does not say in which
+    /// script that is, and in a large program several have a position there, so the nearby entries decide.
+    pub fn inlined_at(&self, outer: &Function, table: &[Position], index: usize) -> Option<(Arc<Function>, Place)> {
+        let in_script = table[index].in_script;
+        let window = &table[index.saturating_sub(NEIGHBOURS)..table.len().min(index + NEIGHBOURS + 1)];
+        let mut nearby: Vec<_> = window.iter().map(|position| position.in_script).collect();
+        nearby.sort_unstable();
+        nearby.dedup();
+        nearby.retain(|&other| other != in_script && outer.place_in_script(other).is_none());
+
+        let mut found: Vec<_> = (self.hot.values().filter_map(Weak::upgrade))
+            .filter_map(|function| Some((function.place_in_script(in_script)?, function.support(&nearby), function)))
+            .collect();
+        let best = found.iter().map(|&(_, support, _)| support).max()?;
+        if best > 0 {
+            found.retain(|&(_, support, _)| support == best);
         }
-        found.pop().filter(|_| found.is_empty())
+        if found.len() > 1 {
+            found.retain(|(_, _, function)| function.file == outer.file);
+        }
+        let (place, support, function) = found.pop().filter(|_| found.is_empty())?;
+        // The true one may be unknown, as are Node's own functions from its snapshot.
+        (support >= 0 || function.file == outer.file).then_some((function, place))
+    }
+
+    /// When a profiler of V8's starts, all code is announced again, without its positions.
+    fn knows_better(&self, start: usize, length: usize, compiled: &Compiled) -> bool {
+        let Compiled::JavaScript { title, file, is_bytecode, positions } = compiled else { return false };
+        let Some(entry) = self.entries.get(&start).filter(|entry| entry.length == length && positions.is_empty())
+        else {
+            return false;
+        };
+        let (mark, name, (line, _)) = parse_title(title, file);
+        let function = match &entry.code.kind {
+            Kind::Bytecode(function) if *is_bytecode && !function.positions.is_empty() => function,
+            Kind::Optimized(function, table) if mark.contains('*') && !table.is_empty() => function,
+            _ => return false,
+        };
+        function.is_named(name) && function.file == *file && function.start.0 == line
     }
 
     fn javascript(&mut self, title: &str, file: Arc<str>, is_bytecode: bool, positions: Box<[Position]>) -> Kind {
@@ -181,9 +229,10 @@ impl CodeMap {
             return Kind::Bytecode(function);
         }
         let candidates = functions.range(start..=if start.1 == 0 { (start.0, u32::MAX) } else { start });
-        let is_named = |function: &Arc<Function>| *function.name == *if name.is_empty() { ANONYMOUS } else { name };
-        let mut namesakes: Vec<_> =
-            candidates.filter_map(|(_, function)| function.upgrade()).filter(is_named).collect();
+        let mut namesakes: Vec<_> = candidates
+            .filter_map(|(_, function)| function.upgrade())
+            .filter(|function| function.is_named(name))
+            .collect();
         if namesakes.len() > 1 {
             // Minified code on Node 18. Optimized code begins with the position just before its function's first.
             let begins_at = positions.first().map_or(u32::MAX, |first| first.in_script);

@@ -65,8 +65,12 @@ fn bounded<K, V>(cache: &mut HashMap<K, V>) -> &mut HashMap<K, V> {
     cache
 }
 
+fn index_before(positions: &[Position], end: u32) -> Option<usize> {
+    positions.partition_point(|position| position.offset < end).checked_sub(1)
+}
+
 fn position_before(positions: &[Position], end: u32) -> Option<&Position> {
-    positions[..positions.partition_point(|position| position.offset < end)].last()
+    index_before(positions, end).map(|index| &positions[index])
 }
 
 impl Symbols {
@@ -218,7 +222,7 @@ impl Symbols {
         };
         let inlined = match &code.kind {
             Kind::Optimized(_, positions) if place.is_none() => {
-                position_before(positions, offset).and_then(|at| self.code.inlined_at(function, at.in_script))
+                index_before(positions, offset).and_then(|index| self.code.inlined_at(function, positions, index))
             }
             _ => None,
         };

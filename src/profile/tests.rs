@@ -87,6 +87,46 @@ fn an_inlined_function_is_found_in_v8s_table_or_learned_from_an_interrupt() {
 }
 
 #[test]
+fn of_two_files_with_a_position_at_one_offset_the_inlined_one_is_told_by_its_other_positions() {
+    for (nearby, expected) in [(55, "parse@50 "), (58, "sign@50 "), (53, ""), (900, "")] {
+        let mut symbols = program("JS:*outer a.js:10:1", &[(10, nearby), (20, 50), (90, 12)]);
+        for (at, name, own) in [(2000, "parse", 55), (3000, "sign", 58)] {
+            let file = format!("{name}.js");
+            symbols.code.add(
+                at,
+                50,
+                javascript(&format!("JS:~{name} {file}:49:1"), &file, &[(0, 50), (4, own), (8, 60)]),
+            );
+            symbols.code.add(at + 100, 50, javascript(&format!("JS:^{name} {file}:49:1"), &file, &[]));
+        }
+        assert_eq!(stack(&mut symbols, 0, 0, &[1090]), format!("{expected}outer@10"), "{nearby}");
+    }
+}
+
+#[test]
+fn a_function_of_another_file_is_not_named_against_the_nearby_positions() {
+    for (nearby, expected) in [(53, "outer@10"), (900, "parse@50 outer@10")] {
+        let mut symbols = program("JS:*outer a.js:10:1", &[(10, nearby), (20, 50), (90, 12)]);
+        symbols.code.add(2000, 50, javascript("JS:~parse b.js:49:1", "b.js", &[(0, 50), (8, 60)]));
+        symbols.code.add(2100, 50, javascript("JS:^parse b.js:49:1", "b.js", &[]));
+        assert_eq!(stack(&mut symbols, 0, 0, &[1090]), expected);
+    }
+}
+
+#[test]
+fn code_that_is_announced_again_keeps_its_positions() {
+    let mut symbols = program("JS:*outer a.js:10:1", &[(10, 21), (90, 12)]);
+    symbols.code.add(100, 50, javascript("JS:~outer a.js:10:1", "a.js", &[]));
+    symbols.code.add(200, 50, javascript("JS:~inner a.js:20:1", "a.js", &[]));
+    symbols.code.add(1000, 500, javascript("JS:*outer a.js:10:1", "a.js", &[]));
+    assert_eq!(stack(&mut symbols, 0, 0, &[1090, 108]), "inner@21 outer@10 outer@12");
+
+    symbols.code.add(100, 50, javascript("JS:~other a.js:30:1", "a.js", &[]));
+    symbols.code.add(1000, 500, javascript("JS:+outer a.js:10:1", "a.js", &[]));
+    assert_eq!(stack(&mut symbols, 0, 0, &[1090, 108]), "outer@10 other@30");
+}
+
+#[test]
 fn an_interrupt_at_the_entry_of_a_function_fits_though_node_18_gives_it_no_column() {
     for (line, fits) in [(30, true), (29, false)] {
         let (mut symbols, mut capture) = (program("JS:*outer a.js:10:1", &[]), Capture::new(0, 0));
