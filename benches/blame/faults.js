@@ -115,7 +115,13 @@ const FAULTS = {
   },
   'Under 200 frames of a library': { cause: 'callback', culprit: 'copyGraph', plant: copyGraph },
   execSync: { cause: 'callback', culprit: 'runCommand', plant: runCommand },
-  'Allocation burst': { cause: 'gc', culprit: 'buildIndex', plant: buildIndex },
+  'Allocation burst': {
+    cause: 'gc',
+    culprit: 'buildIndex',
+    // From Node 24, V8 soon allocates these in the old generation, and collecting is then the smaller part.
+    prepare: () => require('node:v8').setFlagsFromString('--no-allocation-site-pretenuring'),
+    plant: buildIndex,
+  },
   Backlog: { cause: 'backlog', plant: queueCallbacks },
   'SIGSTOP in a callback': { cause: 'suspended', plant: awaitFreeze },
 }
