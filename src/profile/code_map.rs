@@ -22,14 +22,18 @@ pub struct Function {
     pub positions: Box<[Position]>,
 }
 
+fn or_anonymous(name: &str) -> &str {
+    if name.is_empty() { ANONYMOUS } else { name }
+}
+
 impl Function {
     fn new(name: &str, file: Arc<str>, start: Place, positions: Box<[Position]>) -> Arc<Self> {
-        let name: Arc<str> = if name.is_empty() { ANONYMOUS } else { name }.into();
+        let name: Arc<str> = or_anonymous(name).into();
         Arc::new(Self { id: FunctionId::new(&name, &file, start), name, file, start, positions })
     }
 
     fn is_named(&self, name: &str) -> bool {
-        *self.name == *if name.is_empty() { ANONYMOUS } else { name }
+        *self.name == *or_anonymous(name)
     }
 
     pub fn has_place(&self, place: Place) -> bool {

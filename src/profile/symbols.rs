@@ -69,10 +69,6 @@ fn index_before(positions: &[Position], end: u32) -> Option<usize> {
     positions.partition_point(|position| position.offset < end).checked_sub(1)
 }
 
-fn position_before(positions: &[Position], end: u32) -> Option<&Position> {
-    index_before(positions, end).map(|index| &positions[index])
-}
-
 impl Symbols {
     pub fn locate(&mut self, sample: &AddressSample) -> LocatedSample {
         let mut located = LocatedSample::default();
@@ -213,18 +209,19 @@ impl Symbols {
     /// Where no table has the position, a frame is at its function's start.
     fn sites_from_tables(&mut self, code: &Code, offset: u32) -> Vec<Arc<Site>> {
         let Some(function) = code.function() else { return Vec::new() };
-        let place = match &code.kind {
-            Kind::Bytecode(_) => position_before(&function.positions, offset + 1).map(|at| (at.line, at.column)),
-            Kind::Optimized(_, positions) => {
-                position_before(positions, offset).and_then(|at| function.place_in_script(at.in_script))
+        let (place, inlined) = match &code.kind {
+            Kind::Bytecode(_) => {
+                let at = index_before(&function.positions, offset + 1).map(|index| &function.positions[index]);
+                (at.map(|at| (at.line, at.column)), None)
             }
-            _ => None,
-        };
-        let inlined = match &code.kind {
-            Kind::Optimized(_, positions) if place.is_none() => {
-                index_before(positions, offset).and_then(|index| self.code.inlined_at(function, positions, index))
+            Kind::Optimized(_, table) => {
+                let index = index_before(table, offset);
+                match index.and_then(|index| function.place_in_script(table[index].in_script)) {
+                    Some(place) => (Some(place), None),
+                    None => (None, index.and_then(|index| self.code.inlined_at(function, table, index))),
+                }
             }
-            _ => None,
+            _ => (None, None),
         };
         let inner = inlined.map(|(function, place)| self.site(&function, place));
         inner.into_iter().chain([self.site(function, place.unwrap_or(function.start))]).collect()
