@@ -5,10 +5,10 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { describe, test } = require('node:test')
 const { FAMILIES } = require('../../lib/exporters/catalog')
-const { ROOT, project, run, startNode } = require('../support/child')
+const { ROOT, NODE_MAJOR, project, run, startNode } = require('../support/child')
 const { between, near, covers } = require('../support/expect')
 
-const CLIENTS = ['prom-client', ...(parseInt(process.versions.node) >= 22 ? ['@prometheus-io/client'] : [])]
+const CLIENTS = ['prom-client', ...(NODE_MAJOR >= 22 ? ['@prometheus-io/client'] : [])]
 
 /** The samples of an exposition, by name and sorted labels. */
 function parse(text) {

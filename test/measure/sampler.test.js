@@ -4,12 +4,12 @@ const assert = require('node:assert/strict')
 const { spawn } = require('node:child_process')
 const { test } = require('node:test')
 const { transformSync } = require('esbuild')
-const { launch, run } = require('../support/child')
+const { NODE_MAJOR, launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
 
 // Maglev has no table of positions, so what it inlines is unseen above a call in which no interrupt can land.
-const WITHOUT_MAGLEV_INLINING = parseInt(process.versions.node) >= 22 ? ['--no-maglev-inlining'] : []
+const WITHOUT_MAGLEV_INLINING = NODE_MAJOR >= 22 ? ['--no-maglev-inlining'] : []
 
 test('the heaviest hotspot of short tasks is the own function that calls the library', async () => {
   const { result: plantedMs, metrics } = await run(({ loopscope, inPhase }) => {

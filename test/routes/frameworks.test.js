@@ -2,7 +2,8 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { NODE_MAJOR, run } = require('./support')
+const { NODE_MAJOR } = require('../support/child')
+const { run } = require('./support')
 
 const LINES = ['GET /api/users/SECRET', 'GET /api/users/2?token=SECRET', 'POST /api/fail', 'GET /api/denied/SECRET', 'GET /SECRET']
 const COUNTS = { 'GET /api/users/:id': [2, 0], 'POST /api/fail': [1, 1], 'GET /api/denied/:id': [1, 0], '(unmatched)': [1, 0] }

@@ -2,7 +2,6 @@
 
 const child = require('../support/child')
 
-const NODE_MAJOR = parseInt(process.versions.node)
 const files = { 'client.js': `module.exports = require(${JSON.stringify(require.resolve('./client'))})` }
 const withClient = (settings) => ({ ...settings, files: { ...files, ...settings?.files } })
 
@@ -10,4 +9,4 @@ const withClient = (settings) => ({ ...settings, files: { ...files, ...settings?
 const run = (main, settings) => child.run(main, withClient(settings))
 const launch = (main, settings) => child.launch(main, withClient(settings))
 
-module.exports = { NODE_MAJOR, run, launch }
+module.exports = { run, launch }

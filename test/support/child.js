@@ -11,6 +11,7 @@ const path = require('node:path')
 
 const ROOT = path.resolve(__dirname, '..', '..')
 const KIT = require.resolve('./kit')
+const NODE_MAJOR = parseInt(process.versions.node)
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-')))
 const running = new Set()
@@ -118,4 +119,4 @@ async function run(main, settings) {
   return result
 }
 
-module.exports = { ROOT, KIT, tempDir, project, cleanEnv, startNode, launch, run }
+module.exports = { ROOT, KIT, NODE_MAJOR, tempDir, project, cleanEnv, startNode, launch, run }

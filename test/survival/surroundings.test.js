@@ -7,13 +7,11 @@ const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
 const { describe, test } = require('node:test')
-const { ROOT, cleanEnv, project, run, startNode } = require('../support/child')
+const { ROOT, NODE_MAJOR, cleanEnv, project, run, startNode } = require('../support/child')
 const { BIN, cli } = require('../support/cli')
 
-const MAJOR = parseInt(process.versions.node)
-
 // Node 18 cannot require any file while it builds one.
-if (MAJOR >= 20) test('a startup snapshot can be built, and the status in it is unsupported', async () => {
+if (NODE_MAJOR >= 20) test('a startup snapshot can be built, and the status in it is unsupported', async () => {
   const cwd = project({ 'app.js': `console.log(require('module').createRequire('/x')(${JSON.stringify(ROOT)}).metrics().status)` })
   const { code, stdout, stderr } = await startNode(['--snapshot-blob', 'app.blob', '--build-snapshot', 'app.js'], { cwd }).ended
   assert.deepEqual([code, stdout], [0, 'unsupported\n'], stderr)
@@ -21,7 +19,7 @@ if (MAJOR >= 20) test('a startup snapshot can be built, and the status in it is 
 })
 
 describe('measure()', { concurrency: true }, () => {
-  for (const input of MAJOR >= 20 ? ['sinon', 'node:test'] : ['sinon']) {
+  for (const input of NODE_MAJOR >= 20 ? ['sinon', 'node:test'] : ['sinon']) {
     test(`works under ${input}'s fake timers, installed first`, async () => {
       const { result, metrics } = await run(({ spin }, fakes) => {
         if (fakes === 'sinon') require('@sinonjs/fake-timers').install({ toFake: ['setImmediate', 'clearImmediate', 'setTimeout', 'clearTimeout', 'Date'] })
@@ -44,8 +42,8 @@ describe('measure()', { concurrency: true }, () => {
   })
 })
 
-if (MAJOR >= 20) describe('run, under the permission model', { concurrency: true }, () => {
-  const flag = MAJOR < 22 ? '--experimental-permission' : '--permission'
+if (NODE_MAJOR >= 20) describe('run, under the permission model', { concurrency: true }, () => {
+  const flag = NODE_MAJOR < 22 ? '--experimental-permission' : '--permission'
   const app = `console.log(process.permission?.has('fs.write'), process.permission?.has('fs.read', '/etc'), process.argv.length)
     setTimeout(() => {}, 50)`
 
