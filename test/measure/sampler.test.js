@@ -75,6 +75,7 @@ for (const isRenamed of [false, true]) {
     }, { input: isRenamed, load: false, execArgv: ['--no-opt'] })
     assert.equal(metrics.status, 'running', metrics.reason)
     inStack(metrics.hotspots[0].stack, 'planted')
+    if (!isRenamed) assert.ok(metrics.hotspots.some((hotspot) => hotspot.function === 'pause'))
   })
 }
 
@@ -199,7 +200,7 @@ test('beside four busy neighbours on its core, a service of 1 ms tasks has no bl
       const before = cpu()
       for (const end = Date.now() + 2000; Date.now() < end;) {
         await new Promise(setImmediate)
-        for (let i = 0; i < 12; i++) checkToken(await rounds)
+        for (let i = 0; i < 16; i++) checkToken(await rounds)
       }
       return cpu() - before
     })
