@@ -2,7 +2,7 @@
 
 use crate::model::counts::Recorder;
 use crate::model::live::Live;
-use crate::model::message::{Batch, Kind};
+use crate::model::message::Kind;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Snapshot;
 
@@ -23,14 +23,12 @@ pub struct Histograms {
 
 impl Histograms {
     #[inline]
-    pub fn record(&mut self, batch: &Batch) {
-        for (kind, value) in batch.samples() {
-            let totals = &mut self.totals[kind.index()];
-            totals.count += 1;
-            totals.total += value;
-            totals.max = totals.max.max(value);
-            self.by_series[kind.series() as usize].record(value, 1);
-        }
+    pub fn record(&mut self, kind: Kind, value: u64) {
+        let totals = &mut self.totals[kind.index()];
+        totals.count += 1;
+        totals.total += value;
+        totals.max = totals.max.max(value);
+        self.by_series[kind.series() as usize].record(value, 1);
     }
 
     /// Brings the snapshot's tallies and sample counters up to date, with what the loop thread could not send.

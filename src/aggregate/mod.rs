@@ -19,7 +19,7 @@ use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::{SECOND, to_ms};
-use crate::probe::outbox::Inbox;
+use crate::probe::inbox::Inbox;
 use crate::profile::blame::Findings;
 use crate::profile::{Profiler, StackSource};
 use cpu_readings::{CpuReading, CpuReadings};
@@ -145,21 +145,7 @@ impl Aggregator {
 
         let short_task_time = self.live.short_task_time.get();
 
-        // Bounded, because a busy loop may send as fast as this receives.
-        let (mut long_tasks, mut requests) = (Vec::new(), Vec::new());
-        for _ in 0..self.inbox.messages.len() {
-            let Ok(message) = self.inbox.messages.try_recv() else { break };
-            match message {
-                Message::Samples(batch) => self.histograms.record(&batch),
-                Message::Began { at } => self.begin(at),
-                Message::LongTask(task) => long_tasks.push(task),
-                Message::Stall(stall) => self.unexplained.push(stall),
-                Message::Request(request) => requests.push(request),
-            }
-        }
-        // After the messages, since a route's name is sent before its first request.
-        self.receive_route_news();
-        requests.iter().for_each(|request| self.profiler.finish_request(request));
+        let long_tasks = self.receive();
         self.profiler.stall_threshold = self.limits.stall;
         self.profiler.receive(watched, &self.live, self.inbox.captures.try_iter());
         self.read_cpu(watched);
@@ -295,6 +281,27 @@ impl Aggregator {
         if (offset_ms - self.epoch_offset_ms).abs() > 1000.0 {
             self.epoch_offset_ms = offset_ms;
         }
+    }
+
+    /// Gives the long tasks, which wait for their stacks.
+    fn receive(&mut self) -> Vec<LongTask> {
+        let (backlog, mut long_tasks) = (self.inbox.backlog(), Vec::new());
+        // Only now, since a route's name is sent before its first request.
+        self.receive_route_news();
+        self.inbox.take_samples(
+            backlog,
+            |kind, value| self.histograms.record(kind, value),
+            |request| self.profiler.finish_request(&request),
+        );
+        for _ in 0..backlog.messages {
+            match self.inbox.messages.try_recv() {
+                Ok(Message::Began { at }) => self.begin(at),
+                Ok(Message::LongTask(task)) => long_tasks.push(task),
+                Ok(Message::Stall(stall)) => self.unexplained.push(stall),
+                Err(_) => break,
+            }
+        }
+        long_tasks
     }
 
     fn receive_route_news(&mut self) {

@@ -81,25 +81,36 @@ impl Counts {
     }
 }
 
-/// A histogram that is being recorded into.
+/// The index of a value's bucket in the HDR layout. A float's exponent is the octave and its first seven bits are the
+/// bucket, and converting is quicker than finding the highest bit.
+#[inline]
+fn index_of(value: u64) -> usize {
+    const FIRST_EXPONENT: usize = 1023 + 6;
+    if value < BUCKETS as u64 {
+        return value as usize;
+    }
+    ((value.min(HIGHEST) as i64 as f64).to_bits() >> (52 - BUCKETS.ilog2())) as usize - FIRST_EXPONENT * BUCKETS
+}
+
+/// A histogram that is being recorded into. docs/design.md says why it is not the library's.
 pub struct Recorder {
-    histogram: Histogram<u64>,
+    counts: Box<[u64; BUCKET_COUNT]>,
     /// One bit for each octave that changed since the last copy.
     changed: u64,
 }
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self { histogram: new_histogram(), changed: 0 }
+        Self { counts: vec![0; BUCKET_COUNT].try_into().expect("it has that length"), changed: 0 }
     }
 }
 
 impl Recorder {
     #[inline]
     pub fn record(&mut self, value: u64, times: u64) {
-        let value = value.min(HIGHEST);
-        self.histogram.saturating_record_n(value, times);
-        self.changed |= 1 << ((value | 0x7f).ilog2() - 6);
+        let index = index_of(value);
+        self.counts[index] = self.counts[index].saturating_add(times);
+        self.changed |= 1 << (index / BUCKETS);
     }
 
     /// Brings up to date the copy that this was last called with.
@@ -111,8 +122,7 @@ impl Recorder {
     /// Writes the octaves that changed since the last `update`.
     pub fn copy_changes(&self, copy: &mut Counts) {
         for octave in (0..OCTAVES).filter(|octave| self.changed >> octave & 1 == 1) {
-            let counts = std::array::from_fn(|bucket| self.histogram.count_at(bucket_middle(octave, bucket)));
-            Arc::make_mut(&mut copy.0)[octave] = Some(Octave::new(counts));
+            Arc::make_mut(&mut copy.0)[octave] = Some(Octave::new(self.counts.as_chunks().0[octave]));
         }
     }
 }

@@ -33,6 +33,11 @@ impl Kind {
         (0..Self::COUNT as u8).map(Self)
     }
 
+    #[inline]
+    pub fn at(index: usize) -> Option<Self> {
+        (index < Self::COUNT).then_some(Self(index as u8))
+    }
+
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -44,43 +49,6 @@ impl Kind {
             None if self.0 >= Self::LARGE_DRAIN.0 => Series::Drains,
             None => Series::Tasks,
         }
-    }
-}
-
-const VALUE_BITS: u32 = 56;
-const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
-
-/// Samples that travel together. With the channel's stamp, a batch fills two cache lines.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Batch {
-    len: u8,
-    words: [u64; Self::CAPACITY],
-}
-
-impl Batch {
-    pub const CAPACITY: usize = 13;
-
-    pub fn room(&self) -> usize {
-        Self::CAPACITY - usize::from(self.len)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    #[inline]
-    pub fn push(&mut self, kind: Kind, value: u64) {
-        self.words[usize::from(self.len)] = u64::from(kind.0) << VALUE_BITS | value & VALUE_MASK;
-        self.len += 1;
-    }
-
-    pub fn clear(&mut self) {
-        self.len = 0;
-    }
-
-    #[inline]
-    pub fn samples(&self) -> impl Iterator<Item = (Kind, u64)> {
-        self.words[..self.len.into()].iter().map(|word| (Kind((word >> VALUE_BITS) as u8), word & VALUE_MASK))
     }
 }
 
@@ -145,10 +113,8 @@ pub enum Message {
     Began {
         at: u64,
     },
-    Samples(Batch),
     LongTask(LongTask),
     Stall(LongIteration),
-    Request(super::routes::FinishedRequest),
 }
 
 #[derive(Clone, Copy, Debug, Default)]

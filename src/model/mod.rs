@@ -22,6 +22,7 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 pub mod thread_pool;
+pub mod word;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;

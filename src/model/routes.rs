@@ -15,7 +15,7 @@ pub const MOST_ROUTES: usize = 100;
 pub type RequestToken = u32;
 pub const TOKEN_BITS: u32 = 23;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FinishedRequest {
     pub token: RequestToken,
     /// The index that its name was announced with.

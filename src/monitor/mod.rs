@@ -176,7 +176,6 @@ impl Monitor {
 
     /// Publishes everything up to now, unless the side thread is at work at this moment. Never waits.
     pub fn refresh(&self) -> bool {
-        self.attachment.with_probe(|probe| probe.flush());
         self.side.try_with(|state| self.side.bring_up_to_date(state))
     }
 

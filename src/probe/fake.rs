@@ -240,7 +240,6 @@ impl FakeLoop {
 
     /// All that has been measured up to now.
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
-        self.probe.flush();
         self.aggregator.catch_up(&self.clock);
         self.aggregator.publish(&self.clock);
         Arc::clone(&self.aggregator.history().newest)

@@ -57,9 +57,6 @@ impl<C: Clocks> Probe<C> {
         } else {
             self.begin_measuring(now, None);
         }
-        if may_sleep || self.outbox.holds_long_sample() {
-            self.outbox.flush();
-        }
         self.begin_iteration(now, Some(Phase::Poll), may_sleep);
         if may_sleep && !self.features.tasks {
             self.prepare_for_signals(now);
@@ -80,7 +77,7 @@ impl<C: Clocks> Probe<C> {
         self.phase_began(decide(now), now);
     }
 
-    #[inline]
+    #[inline(always)]
     fn phase_began(&mut self, phase: Phase, now: u64) {
         if self.iteration.is_none() {
             return self.begin_measuring(now, Some(phase));
@@ -118,7 +115,6 @@ impl<C: Clocks> Probe<C> {
             self.end_iteration(now);
             self.iteration = None;
         }
-        self.outbox.flush();
     }
 
     /// Called before JavaScript runs, since `setTimeout` and others refresh the loop's time.
@@ -211,7 +207,7 @@ impl<C: Clocks> Probe<C> {
         wait.min(now - iteration.start)
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_iteration(&mut self, now: u64) {
         let Some(iteration) = &self.iteration else { return };
         let busy = now - iteration.start - iteration.wait;
@@ -229,7 +225,6 @@ impl<C: Clocks> Probe<C> {
         let busiest = Phase::ALL.into_iter().max_by_key(|&phase| iteration.spent[phase as usize]);
         let known = |&phase: &Phase| iteration.unplaced == 0 && (self.features.six_phases || phase == Phase::Poll);
         let stall = LongIteration { start: now - busy, end: now, phase: busiest.filter(known), work: self.work };
-        self.outbox.flush();
         if !self.outbox.send(Message::Stall(stall)) {
             self.live().lost_stalls.add(busy);
         }

@@ -1,9 +1,11 @@
 //! The loop thread's side: turns marks into samples, with no allocation or lock.
 
 mod captures;
+pub mod inbox;
 mod iterations;
 pub mod outbox;
 mod parking;
+mod ring;
 mod starvation;
 mod tasks;
 
@@ -110,8 +112,8 @@ impl<C: Clocks> Probe<C> {
         self.outbox.side_thread = thread;
     }
 
-    pub fn flush(&mut self) {
-        self.outbox.flush();
+    pub fn now(&mut self) -> u64 {
+        self.clocks.now()
     }
 
     fn phase(&self) -> Option<Phase> {

@@ -1,102 +1,105 @@
-//! The loop thread's end of the channel. It never waits: what does not fit is counted instead.
+//! The loop thread's end of the channels. It never waits: what does not fit is counted instead.
 
 use std::sync::Arc;
 use std::thread::Thread;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Sender, bounded};
 
+use super::inbox::Inbox;
+use super::ring::{self, Ring};
 use crate::model::MILLISECOND;
 use crate::model::live::Live;
-use crate::model::message::{Batch, Capture, Kind, Message};
+use crate::model::message::{Capture, Kind, Message};
 use crate::model::routes::{FinishedRequest, MOST_ROUTES, RouteNews};
 use crate::model::series::{Phase, Series};
+use crate::model::word::Word;
 
-/// 1.5 MiB: over 100 ms of a loop that sleeps, and so sends, 100,000 times a second.
-const CAPACITY: usize = 12_288;
-/// Room that short samples may not take, so that a flood of them cannot crowd out a stall.
-const RESERVED: usize = 512;
-const MOST_DESCRIPTIONS: usize = 128;
+/// Room that short samples may not take, so that a flood of them cannot crowd out a stall's.
+const RESERVED_WORDS: usize = 4096;
+/// An iteration's samples.
+const LARGEST_GROUP: usize = Phase::ALL.len() + 1;
 const WORTH_RESERVING: u64 = MILLISECOND;
+/// Each stands for milliseconds of the loop's time, so these are seconds.
+const MOST_MESSAGES: usize = 1024;
+const MOST_DESCRIPTIONS: usize = 128;
 
-pub struct Inbox {
-    pub messages: Receiver<Message>,
-    pub captures: Receiver<Capture>,
-    pub route_news: Receiver<RouteNews>,
-}
-
+/// Every copy stays on the loop thread.
 #[derive(Clone)]
 pub struct Outbox {
+    ring: Ring,
     messages: Sender<Message>,
     captures: Sender<Capture>,
     route_news: Sender<RouteNews>,
-    batch: Batch,
-    batch_max: u64,
     pub live: Arc<Live>,
     pub side_thread: Option<Thread>,
 }
 
 pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
-    let (message_sender, messages) = bounded(CAPACITY);
+    let ring = Ring::default();
+    let (message_sender, messages) = bounded(MOST_MESSAGES);
     let (capture_sender, captures) = bounded(4);
     let (news_sender, route_news) = bounded(MOST_ROUTES + MOST_DESCRIPTIONS);
     let outbox = Outbox {
+        ring: ring.clone(),
         messages: message_sender,
         captures: capture_sender,
         route_news: news_sender,
-        batch: Batch::default(),
-        batch_max: 0,
         live,
         side_thread: None,
     };
-    (outbox, Inbox { messages, captures, route_news })
+    (outbox, Inbox { ring, messages, captures, route_news })
 }
 
 impl Outbox {
-    /// Makes sure that the next `samples` travel together, so that no snapshot holds only some of them.
     #[inline]
-    pub fn reserve(&mut self, samples: usize) {
-        if self.batch.room() < samples {
-            self.flush();
+    pub fn push(&self, kind: Kind, value: u64) {
+        self.push_together([(kind, value)]);
+    }
+
+    /// No snapshot holds only some of them. The first is a duration.
+    #[inline]
+    pub fn push_together<const N: usize>(&self, samples: [(Kind, u64); N]) {
+        const { assert!(N <= LARGEST_GROUP) };
+        self.push_samples(samples.into_iter(), samples[0].1);
+    }
+
+    /// Phases that did not run are left out; the side thread records their zeros in one step.
+    #[inline]
+    pub fn push_iteration(&self, spent: &[u64; Phase::ALL.len()], busy: u64) {
+        let phases = (0..spent.len()).map(|index| (Kind::of(Phase::ALL[index].series()), spent[index]));
+        self.push_samples(phases.filter(|&(_, spent)| spent > 0).chain([(Kind::of(Series::Busy), busy)]), busy);
+    }
+
+    #[inline(always)]
+    fn push_samples(&self, samples: impl Iterator<Item = (Kind, u64)>, duration: u64) {
+        if self.has_room(duration >= WORTH_RESERVING) {
+            self.ring.write(samples.map(|(kind, value)| Word::of_sample(kind, value)));
+        } else {
+            self.count_as_lost(samples);
         }
     }
 
+    #[cold]
+    fn count_as_lost(&self, samples: impl Iterator<Item = (Kind, u64)>) {
+        samples.for_each(|(kind, value)| self.live.lost[kind.index()].add(value));
+    }
+
     #[inline]
-    pub fn push(&mut self, kind: Kind, value: u64) {
-        self.reserve(1);
-        self.batch.push(kind, value);
-        self.batch_max = self.batch_max.max(value);
-    }
-
-    /// An iteration's samples travel together. Phases that did not run are left out; the side thread
-    /// records their zeros in one step.
-    #[inline]
-    pub fn push_iteration(&mut self, spent: &[u64; Phase::ALL.len()], busy: u64) {
-        self.reserve(1 + spent.iter().filter(|&&spent| spent > 0).count());
-        for phase in Phase::ALL.into_iter().filter(|&phase| spent[phase as usize] > 0) {
-            self.batch.push(Kind::of(phase.series()), spent[phase as usize]);
+    pub fn send_request(&self, request: FinishedRequest) {
+        if self.has_room(false) {
+            self.ring.write(Word::of_request(request).into_iter());
+        } else {
+            self.live.lost_requests.add(1);
         }
-        self.batch.push(Kind::of(Series::Busy), busy);
-        self.batch_max = self.batch_max.max(busy);
     }
 
-    pub fn holds_long_sample(&self) -> bool {
-        self.batch_max >= WORTH_RESERVING
-    }
-
-    pub fn flush(&mut self) {
-        if self.batch.is_empty() {
-            return;
-        }
-        let queued = self.messages.len();
-        if queued >= CAPACITY / 2 {
+    #[inline(always)]
+    fn has_room(&self, may_use_reserve: bool) -> bool {
+        let unread = self.ring.unread();
+        if unread >= ring::CAPACITY / 2 {
             self.wake_side_thread();
         }
-        let admitted = self.holds_long_sample() || queued < CAPACITY - RESERVED;
-        if !(admitted && self.send(Message::Samples(self.batch))) {
-            self.batch.samples().for_each(|(kind, value)| self.live.lost[kind.index()].add(value));
-        }
-        self.batch.clear();
-        self.batch_max = 0;
+        unread <= ring::CAPACITY - if may_use_reserve { LARGEST_GROUP } else { RESERVED_WORDS }
     }
 
     /// At most one system call for each of its sleeps.
@@ -115,12 +118,6 @@ impl Outbox {
     /// The receiver polls and never parks on the channel, so this makes no system call.
     pub fn send(&self, message: Message) -> bool {
         self.messages.try_send(message).is_ok()
-    }
-
-    pub fn send_request(&self, request: FinishedRequest) {
-        if self.messages.len() >= CAPACITY - RESERVED || !self.send(Message::Request(request)) {
-            self.live.lost_requests.add(1);
-        }
     }
 
     /// Descriptions leave room for every name, since a lost name would shift all later ones.

@@ -218,12 +218,11 @@ impl<C: Clocks> Probe<C> {
 
     fn record_drain(&mut self, duration: u64, executed: Option<u64>) {
         let kind = self.kind_of_drain(duration, executed);
-        self.outbox.reserve(2);
-        self.outbox.push(kind, duration);
-        if let Some(executed) = executed {
-            self.outbox.push(Kind::of(Series::PerDrain), executed);
-            self.work.microtasks += executed;
+        match executed {
+            Some(executed) => self.outbox.push_together([(kind, duration), (Kind::of(Series::PerDrain), executed)]),
+            None => self.outbox.push(kind, duration),
         }
+        self.work.microtasks += executed.unwrap_or(0);
         if let Some((task, _)) = &mut self.tasks.open {
             task.in_microtasks += duration;
             task.microtasks =
@@ -279,8 +278,6 @@ impl<C: Clocks> Probe<C> {
     fn send_long_task(&mut self, task: Task, is_native: bool) {
         let (phase, unanswered_since) = (self.phase(), self.live().stack_requested_at.instant());
         let possible_storms = std::mem::take(&mut self.tasks.possible_storms);
-        // Its drains go first, so that no snapshot has a storm without its large drain.
-        self.outbox.flush();
         self.outbox.send(Message::LongTask(LongTask { task, phase, unanswered_since, possible_storms, is_native }));
     }
 

@@ -1,0 +1,52 @@
+//! The side thread's end of the channels.
+
+use crossbeam_channel::Receiver;
+
+use super::ring::Ring;
+use crate::model::message::{Capture, Kind, Message};
+use crate::model::routes::{FinishedRequest, RouteNews};
+use crate::model::word::Word;
+
+pub struct Inbox {
+    pub(super) ring: Ring,
+    pub messages: Receiver<Message>,
+    pub captures: Receiver<Capture>,
+    pub route_news: Receiver<RouteNews>,
+}
+
+/// How much had been sent by one instant. A busy loop may send as fast as the side thread receives, so it stops there.
+#[derive(Clone, Copy)]
+pub struct Backlog {
+    words: usize,
+    pub messages: usize,
+}
+
+impl Inbox {
+    /// Both counts are of the same instant, so that no snapshot has a stall without its samples, or samples from
+    /// before it knew that measuring had begun. Messages are rare, so a second try is too.
+    pub fn backlog(&self) -> Backlog {
+        loop {
+            let (messages, words) = (self.messages.len(), self.ring.unread());
+            if self.messages.len() == messages {
+                return Backlog { words, messages };
+            }
+        }
+    }
+
+    #[inline]
+    pub fn take_samples(
+        &self,
+        backlog: Backlog,
+        mut on_sample: impl FnMut(Kind, u64),
+        mut on_request: impl FnMut(FinishedRequest),
+    ) {
+        let mut request_head = None;
+        self.ring.read(backlog.words, |word| match word.sample() {
+            Some((kind, value)) => on_sample(kind, value),
+            None => match request_head.take() {
+                Some(head) => on_request(Word::request([head, word])),
+                None => request_head = Some(word),
+            },
+        });
+    }
+}
