@@ -25,7 +25,6 @@ const { inStartup } = require('./startup')
 /** @typedef {Pick<Metrics, 'status' | 'reason'>} Status */
 /** @typedef {'new' | 'running' | 'stopped' | 'exiting'} State The hooks are in place only while it is `running`. */
 
-const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
 /** A signal of ours that is on its way when the process becomes another program would kill that program. */
 const EXECVE_CHANNEL = 'process.execve'
 const GAVE_UP_WAITING = 'loopscope: measure() gave up waiting for up-to-date figures, so they may miss part of the work ' +
@@ -53,7 +52,6 @@ function createMonitor () {
 
   const native = variable('LOOPSCOPE') === 'off' ? null : attach()
   const figures = native ? nativeFigures(native) : emptyFigures()
-  const countRequest = () => native?.countRequest()
   const routes = createTracker(native)
 
   function attach () {
@@ -155,7 +153,6 @@ function createMonitor () {
     state = next
     routes.stop()
     native?.stop()
-    for (const name of REQUEST_CHANNELS) diagnosticsChannel.unsubscribe(name, countRequest)
     process.off('exit', onExit)
     diagnosticsChannel.unsubscribe(EXECVE_CHANNEL, stop)
     unwatchParking()
@@ -197,7 +194,6 @@ function createMonitor () {
         return giveUp(error)
       }
       state = 'running'
-      for (const name of REQUEST_CHANNELS) diagnosticsChannel.subscribe(name, countRequest)
       process.on('exit', onExit)
       diagnosticsChannel.subscribe(EXECVE_CHANNEL, stop)
       unwatchParking = watchParking(native)

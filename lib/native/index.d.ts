@@ -48,13 +48,15 @@ export interface Native {
   announceRoute(name: string): void
   /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
   enterRequest(token: number): void
+  /** Enters `token` unless it is 0, adds `counted` to the requests, and gives the instant in nanoseconds. */
+  beginRequest(token: number, counted: 0 | 1): number
   currentRequest(): number
   /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. */
   findRequestSlot(holdsStorages: boolean): void
-  /** True if `describeRequest` should be called for it now. */
-  isRequestWanted(token: number): boolean
+  /** 1 if `describeRequest` should be called for it now. */
+  isRequestWanted(token: number): 1 | undefined
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void
-  endRequest(token: number, route: number, failed: 0 | 1, durationMs: number): void
+  endRequest(token: number, route: number, failed: 0 | 1, startedAt: number): void
   park(): void
   unpark(): void
   healthCode(): number

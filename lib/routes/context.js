@@ -15,7 +15,8 @@ const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 /**
  * @typedef {object} Context
  * @property {(token: number) => void} enter The rest of this task, and what it awaits, is this request's.
- * @property {<T>(token: number, work: () => T) => T} run The same, for just `work`.
+ * @property {(token: number, counted: 0 | 1) => number} begin The same, with the rest of `native.beginRequest`.
+ * @property {<T>(token: number, work: () => T) => T} run As `enter`, for just `work`.
  * @property {() => number} current A token, or 0.
  * @property {() => void} stop
  */
@@ -26,6 +27,10 @@ function inStorage (native) {
   storage.run(MARK | 1, () => native.findRequestSlot(true))
   return {
     enter: (token) => storage.enterWith(MARK | token),
+    begin (token, counted) {
+      storage.enterWith(MARK | token)
+      return native.beginRequest(0, counted)
+    },
     run: (token, work) => storage.run(MARK | token, work),
     current: () => (storage.getStore() ?? 0) & TOKEN_MASK,
     stop: () => storage.disable(),
@@ -37,6 +42,7 @@ function inSlot (native) {
   native.findRequestSlot(false)
   return {
     enter: native.enterRequest,
+    begin: native.beginRequest,
     run (token, work) {
       const outer = native.currentRequest()
       native.enterRequest(token)
@@ -70,6 +76,10 @@ function withAsyncHooks (native) {
     enter (token) {
       storage.enterWith(token)
       slot.enter(token)
+    },
+    begin (token, counted) {
+      storage.enterWith(token)
+      return slot.begin(token, counted)
     },
     run: (token, work) => storage.run(token, () => slot.run(token, work)),
     current: () => storage.getStore() ?? 0,

@@ -8,7 +8,6 @@
 
 const diagnosticsChannel = require('node:diagnostics_channel')
 const { createRequire } = require('node:module')
-const { performance } = require('node:perf_hooks')
 const { expressMount, expressPattern, patternText } = require('./express')
 const { guarded } = require('./guarded')
 const { definerOf } = require('./own-fields')
@@ -32,7 +31,7 @@ const { definerOf } = require('./own-fields')
  */
 
 const FASTIFY_CHANNEL = 'tracing:fastify.request.handler:start'
-const LOOK_EVERY_MS = 10_000
+const LOOK_EVERY_NS = 10e9
 
 /** @type {Framework} */
 const EXPRESS = {
@@ -43,13 +42,20 @@ const EXPRESS = {
   patternOf: ({ owner, value, app, baseUrl }) => expressPattern(owner, app, owner.route === value ? baseUrl : undefined),
 }
 
+/** @type {symbol | '' | undefined} */
+let fastifyContext
+
 /** @type {Framework} */
 const FASTIFY = {
   file: /\/fastify[^/]*\/lib\/request\.js$/,
   prototypeIn: (exported) => exported.prototype,
   property: 'raw',
   messageOf: (_, raw) => raw,
-  patternOf: ({ owner }) => owner.routeOptions?.url,
+  patternOf ({ owner }) {
+    // `routeOptions` builds a large object from this one at each reading. Another copy of Fastify has another key.
+    fastifyContext ??= Object.getOwnPropertySymbols(owner).find(({ description }) => description === 'fastify.context') ?? ''
+    return owner[fastifyContext]?.config?.url ?? owner.routeOptions?.url
+  },
 }
 
 /** @type {Framework} */
@@ -100,8 +106,11 @@ function watchFirstAssignments (prototype, property, onAssigned) {
   }
 }
 
-/** @param {(message: any) => Request | undefined} requestOf */
-function watchFrameworks (requestOf) {
+/**
+ * @param {(message: any) => Request | undefined} requestOf
+ * @param {() => number} now on the clock of a request's `startedAt`
+ */
+function watchFrameworks (requestOf, now) {
   /** @type {(() => void)[]} */
   const undoers = []
   let lookedAt = -Infinity
@@ -121,7 +130,7 @@ function watchFrameworks (requestOf) {
 
   /** Only among the modules that the application has loaded. */
   const look = guarded(() => {
-    lookedAt = performance.now()
+    lookedAt = now()
     const { cache } = createRequire(process.execPath)
     for (const file of Object.keys(cache)) {
       if (!file.endsWith('/lib/request.js') && !file.endsWith('/lib/context.js')) continue
@@ -137,10 +146,10 @@ function watchFrameworks (requestOf) {
     look,
     /**
      * A framework can be loaded after its server's first request.
-     * @param {number} now
+     * @param {number} at
      */
-    lookAgainSoon (now) {
-      if (now - lookedAt > LOOK_EVERY_MS) look()
+    lookAgainSoon (at) {
+      if (at - lookedAt > LOOK_EVERY_NS) look()
     },
     stop () {
       diagnosticsChannel.unsubscribe(FASTIFY_CHANNEL, onFastifyHandler)

@@ -17,6 +17,11 @@ function definerOf (property) {
   let pending
   class Defining extends Adopting {
     [property] = pending
+
+    /** @param {object} owner V8 does not inline the implicit constructor, which spreads its arguments */
+    constructor (owner) {
+      super(owner)
+    }
   }
   return (owner, value) => {
     pending = value

@@ -2,7 +2,6 @@
 
 // The requests and jobs that are open, and what the binary is told about them.
 
-const { performance } = require('node:perf_hooks')
 const { patternOf } = require('./frameworks')
 const { guarded } = require('./guarded')
 const { activeSpan, mayHaveIds, requestIdOf, traceIdOf } = require('./ids')
@@ -18,7 +17,8 @@ let lastToken = 0
 /** An HTTP request, or a job. */
 class Request {
   token = lastToken = lastToken % LAST_TOKEN + 1
-  startedAt = performance.now()
+  /** On the binary's clock. */
+  startedAt = NaN
   isOpen = true
   /** @type {string | null} from `withRoute`, which outranks the router */
   name = null
@@ -58,6 +58,7 @@ function createRequests (native, names) {
   /** @type {TokenTable<Request>} */
   const jobs = new TokenTable()
   let isStopped = false
+  const now = () => native.beginRequest(0, 0)
 
   const routeOf = guarded((/** @type {Request} */ request) => {
     if (request.name !== null) return names.ofName(request.name)
@@ -70,6 +71,8 @@ function createRequests (native, names) {
   })
 
   return {
+    now,
+
     /** @type {(message: object, method: string, headers: import('./ids').Headers) => Request} */
     beginServing (message, method, headers) {
       const request = new Request(message, method, headers)
@@ -81,6 +84,7 @@ function createRequests (native, names) {
     beginJob (name) {
       const job = new Request()
       job.name = name
+      job.startedAt = now()
       if (jobs.size < MOST_OPEN_JOBS) jobs.add(job)
       return job
     },
@@ -101,14 +105,13 @@ function createRequests (native, names) {
     end (request, failed) {
       if (isStopped) return true
       const { token } = request
-      const durationMs = performance.now() - request.startedAt
       request.isOpen = false
       if (!served.delete(request)) jobs.delete(request)
       const matched = routeOf(request)
       const route = matched ?? names.unmatched()
       // Without ids, a description would say no more than the end does.
       if (mayHaveIds(request.span, request.headers) && native.isRequestWanted(token)) describe(request, route)
-      native.endRequest(token, route, failed ? 1 : 0, durationMs)
+      native.endRequest(token, route, failed ? 1 : 0, request.startedAt)
       return matched !== undefined
     },
 

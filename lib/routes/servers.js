@@ -20,10 +20,10 @@ const { activeSpan, isTracing } = require('./ids')
 
 /**
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
- * @param {(token: number) => void} enter says whose the rest of this task is
+ * @param {Pick<import('./context').Context, 'begin' | 'enter'>} context says whose the rest of this task is
  * @returns {() => void} undoes it
  */
-function watchServers (requests, enter) {
+function watchServers (requests, { begin, enter }) {
   const carriers = createCarriers(end)
   /** @type {WeakSet<object>} */
   const knownServers = new WeakSet()
@@ -33,7 +33,7 @@ function watchServers (requests, enter) {
   const frameworks = watchFrameworks((message) => {
     if (message.httpVersionMajor === 2) return carriers.openOn(message.stream)?.[0]
     return carriers.openOn(message.socket)?.find((request) => request.message === message)
-  })
+  }, requests.now)
 
   /** @type {(request: Request, failed: boolean) => void} */
   function end (request, failed) {
@@ -60,14 +60,19 @@ function watchServers (requests, enter) {
     server.prependListener('stream', onStream)
   }
 
+  /** @type {(socket: Emitter, server: object) => Request[]} */
+  function onFirstRequest (socket, server) {
+    meet(server)
+    return carriers.watch(socket, hasLostItsClient)
+  }
+
   /** @param {Exchange} exchange */
   function onRequest ({ request: message, response, socket, server }) {
-    meet(server)
     const { headers } = message
-    const open = carriers.openOn(socket) ?? carriers.watch(socket, hasLostItsClient)
+    const open = carriers.openOn(socket) ?? onFirstRequest(socket, server)
     const request = requests.beginServing(message, message.method ?? '', headers)
+    request.startedAt = begin(request.token, 1)
     open.push(request)
-    enter(request.token)
     if (headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined) enterAgainAfterBody(request)
     if (!isTracing()) return
     request.inheritedSpan = activeSpan()
@@ -86,8 +91,8 @@ function watchServers (requests, enter) {
   const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
     if (stream.destroyed) return
     const request = requests.beginServing(stream, headers[':method'], headers)
+    request.startedAt = begin(request.token, 0)
     carriers.watch(stream, streamHasFailed).push(request)
-    enter(request.token)
     if (!stream.endAfterHeaders) enterAgainAfterBody(request)
     if (isTracing()) request.inheritedSpan = activeSpan()
   })
@@ -109,7 +114,6 @@ function watchServers (requests, enter) {
   }
 }
 
-/** Made inside `onRequest`, this would hold a connection's first request for as long as the connection. */
 const hasLostItsClient = () => true
 
 /** @param {import('node:http2').ServerHttp2Stream} stream */

@@ -1,8 +1,9 @@
 'use strict'
 
-// Tracks routes while the monitor runs and the option `routes` is on.
+// Counts requests while the monitor runs, and tracks their routes if the option `routes` is on.
 
 const { executionAsyncId } = require('node:async_hooks')
+const diagnosticsChannel = require('node:diagnostics_channel')
 const { types } = require('node:util')
 const { invalid, text } = require('../config/checks')
 const { createContext } = require('./context')
@@ -14,6 +15,9 @@ const { watchSettlement } = require('./settlement')
 
 /** @typedef {import('../native').Native} Native */
 /** @typedef {import('./requests').Request} Request */
+
+const HTTP1_CHANNEL = 'http.server.request.start'
+const HTTP2_CHANNEL = 'http2.server.stream.start'
 
 const noteSpan = guarded((/** @type {Request} */ request) => request.noteSpan())
 
@@ -28,10 +32,15 @@ function track (native, names, option) {
   // Without V8's hooks the context is empty before Node 24, but a handler is still known by its callback's id.
   const latest = { token: 0, asyncId: -1 }
   const currentToken = () => context.current() || (executionAsyncId() === latest.asyncId ? latest.token : 0)
-  const unwatchServers = watchServers(requests, (token) => {
+  /** @param {number} token */
+  function noteLatest (token) {
     latest.token = token
     latest.asyncId = executionAsyncId() || -1
-    context.enter(token)
+    return token
+  }
+  const unwatchServers = watchServers(requests, {
+    begin: (token, counted) => context.begin(noteLatest(token), counted),
+    enter: (token) => context.enter(noteLatest(token)),
   })
   const end = guarded(requests.end)
 
@@ -79,9 +88,13 @@ function createTracker (native) {
   let tracking = null
   let settings = ''
 
+  const count = () => native?.countRequest()
+
   function stop () {
     tracking?.stop()
     tracking = null
+    settings = ''
+    for (const name of [HTTP1_CHANNEL, HTTP2_CHANNEL]) diagnosticsChannel.unsubscribe(name, count)
   }
 
   return {
@@ -90,9 +103,13 @@ function createTracker (native) {
     /** @param {import('../config/options').Config} config */
     start ({ routes, detail }) {
       // A context is made for the hooks that are in place at the time.
-      if (settings !== `${routes} ${detail}`) stop()
+      if (settings === `${routes} ${detail}`) return
+      stop()
       settings = `${routes} ${detail}`
-      if (native && routes) tracking ??= track(native, names, routes)
+      if (native && routes) tracking = track(native, names, routes)
+      // Tracking counts an HTTP/1 request in the call that begins it.
+      else diagnosticsChannel.subscribe(HTTP1_CHANNEL, count)
+      diagnosticsChannel.subscribe(HTTP2_CHANNEL, count)
     },
 
     /** @param {number} token */

@@ -8,8 +8,8 @@ use napi_derive::napi;
 
 use super::with_monitor;
 use crate::host::{DirectCall, export_directly};
-use crate::model::from_ms;
 use crate::model::routes::{FinishedRequest, RouteNews};
+use crate::monitor::Monitor;
 
 #[napi(catch_unwind)]
 pub fn find_request_slot(holds_storages: bool) {
@@ -27,11 +27,6 @@ pub fn announce_route(name: String) {
 }
 
 #[napi(catch_unwind)]
-pub fn is_request_wanted(token: u32) -> bool {
-    with_monitor(|monitor| monitor.live().wanted_requests.get() >> (token % u64::BITS) & 1 == 1).unwrap_or(false)
-}
-
-#[napi(catch_unwind)]
 pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<String>, trace_id: Option<String>) {
     let (request_id, trace_id) = (request_id.map(Into::into), trace_id.map(Into::into));
     let description = RouteNews::Description { token, route, request_id, trace_id };
@@ -43,8 +38,8 @@ struct CountRequest;
 impl DirectCall<0> for CountRequest {
     const NAME: &CStr = c"countRequest";
 
-    fn call([]: [f64; 0]) {
-        let _ = with_monitor(|monitor| monitor.live().requests.add(1));
+    fn call([]: [f64; 0]) -> Option<f64> {
+        with_monitor(|monitor| monitor.live().requests.add(1)).ok().and(None)
     }
 }
 
@@ -53,8 +48,37 @@ struct EnterRequest;
 impl DirectCall<1> for EnterRequest {
     const NAME: &CStr = c"enterRequest";
 
-    fn call([token]: [f64; 1]) {
-        let _ = with_monitor(|monitor| monitor.attachment().enter_request(token as u32));
+    fn call([token]: [f64; 1]) -> Option<f64> {
+        with_monitor(|monitor| monitor.attachment().enter_request(token as u32)).ok().and(None)
+    }
+}
+
+/// Does the work of the two above and reads the clock, since a call costs more than all three.
+struct BeginRequest;
+
+impl DirectCall<2> for BeginRequest {
+    const NAME: &CStr = c"beginRequest";
+
+    fn call([token, counted]: [f64; 2]) -> Option<f64> {
+        let begin = |monitor: &mut Monitor| {
+            monitor.live().requests.add(counted as u64);
+            if token != 0.0 {
+                monitor.attachment().enter_request(token as u32);
+            }
+            monitor.attachment().with_probe(|probe| probe.now() as f64)
+        };
+        with_monitor(begin).ok()?
+    }
+}
+
+struct IsRequestWanted;
+
+impl DirectCall<1> for IsRequestWanted {
+    const NAME: &CStr = c"isRequestWanted";
+
+    fn call([token]: [f64; 1]) -> Option<f64> {
+        let wanted = with_monitor(|monitor| monitor.live().wanted_requests.get()).ok()?;
+        (wanted >> (token as u32 % u64::BITS) & 1 == 1).then_some(1.0)
     }
 }
 
@@ -63,10 +87,14 @@ struct EndRequest;
 impl DirectCall<4> for EndRequest {
     const NAME: &CStr = c"endRequest";
 
-    fn call([token, route, failed, duration_ms]: [f64; 4]) {
-        let (failed, duration) = (failed != 0.0, from_ms(duration_ms));
-        let request = FinishedRequest { token: token as u32, route: route as u16, failed, duration };
-        let _ = with_monitor(|monitor| monitor.outbox().send_request(request));
+    fn call([token, route, failed, began_at]: [f64; 4]) -> Option<f64> {
+        let end = |monitor: &mut Monitor| {
+            let duration = monitor.attachment().with_probe(|probe| probe.now())?.saturating_sub(began_at as u64);
+            let request = FinishedRequest { token: token as u32, route: route as u16, failed: failed != 0.0, duration };
+            monitor.outbox().send_request(request);
+            None
+        };
+        with_monitor(end).ok()?
     }
 }
 
@@ -74,5 +102,7 @@ impl DirectCall<4> for EndRequest {
 pub fn export_direct_calls(exports: Object) -> Result<()> {
     export_directly::<0, CountRequest>(&exports)?;
     export_directly::<1, EnterRequest>(&exports)?;
+    export_directly::<2, BeginRequest>(&exports)?;
+    export_directly::<1, IsRequestWanted>(&exports)?;
     export_directly::<4, EndRequest>(&exports)
 }

@@ -235,8 +235,8 @@ impl Attachment {
         Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
     }
 
-    pub fn with_probe(&self, action: impl FnOnce(&mut HostProbe)) {
-        Core::with_current(|core| core.probe.with(action));
+    pub fn with_probe<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
+        Core::with_current(|core| core.probe.with(action))?
     }
 
     /// The thread is about to wait for work outside its loop.

@@ -46,6 +46,10 @@ fn token_in(word: usize) -> Option<RequestToken> {
     (word as u32 == 0 && number >> TOKEN_BITS == MARK >> TOKEN_BITS).then_some(number & !MARK)
 }
 
+fn word_of(token: RequestToken) -> usize {
+    (u64::from(MARK | token) << 32) as usize
+}
+
 unsafe fn word_at(address: usize) -> usize {
     // SAFETY: as the caller promises.
     unsafe { with_exposed_provenance::<usize>(address).read_volatile() }
@@ -163,17 +167,11 @@ impl RequestContext {
         })
     }
 
-    /// A small integer and `undefined` are not allocated, so this never causes a collection.
-    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) -> Option<()> {
-        let mut value = null_mut();
-        // SAFETY: the caller has a handle scope open.
-        unsafe {
-            let status = match token {
-                0 => sys::napi_get_undefined(self.env, &mut value),
-                _ => sys::napi_create_int32(self.env, (MARK | token) as i32, &mut value),
-            };
-            (status == sys::Status::napi_ok).then(|| (api.set)(owner, value.cast()))
-        }
+    /// Neither a small integer nor `undefined` moves, so a word on the stack serves as its handle. V8 makes no other.
+    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) {
+        let mut word = if token == 0 { self.free.get() } else { word_of(token) };
+        // SAFETY: `find_slot` has seen that a handle points at such a word, for both kinds of value.
+        unsafe { (api.set)(owner, (&raw mut word).cast()) }
     }
 
     /// With `holds_storages`, JavaScript has put the token 1 in an AsyncLocalStorage, which lives in the slot.
@@ -196,7 +194,7 @@ impl RequestContext {
             if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { is_ours }
                 .then_some(())?;
 
-            self.store(api, owner, 1)?;
+            self.store(api, owner, 1);
             let slot = Slot { context_handle: self.context_handle.get(), ..Slot::default() };
             let (base, words) = (
                 slot.base(self.isolate),
@@ -219,15 +217,14 @@ impl RequestContext {
     /// On the isolate's thread, outside any collection.
     pub unsafe fn enter(&self, token: RequestToken) {
         self.is_entered.set(token != 0);
-        // SAFETY: as the caller promises.
+        // SAFETY: as the caller promises. A slot has been found, so the owner's handle exists already.
         unsafe {
-            if self
-                .slot
-                .get()
-                .word(self.isolate)
-                .is_some_and(|held| held == self.free.get() || token_in(held).is_some())
+            let is_ours = |held| held == self.free.get() || token_in(held).is_some();
+            if self.slot.get().word(self.isolate).is_some_and(is_ours)
+                && let Some(api) = &ENGINE.slot
+                && let Some(owner) = self.owner(api)
             {
-                self.with_owner(|api, owner| self.store(api, owner, token));
+                self.store(api, owner, token);
             }
         }
     }

@@ -7,10 +7,10 @@ use std::ptr::{null, null_mut};
 use napi::bindgen_prelude::Object;
 use napi::{JsValue, Result, check_status, sys};
 
-/// A function of `N` numbers, with no result. Any other argument reads as zero.
+/// A function of `N` numbers, which may give one. Any other argument reads as zero.
 pub trait DirectCall<const N: usize> {
     const NAME: &CStr;
-    fn call(arguments: [f64; N]);
+    fn call(arguments: [f64; N]) -> Option<f64>;
 }
 
 unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
@@ -25,9 +25,13 @@ unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
             sys::napi_get_value_double(env, value, number);
         }
     }
+    let mut result = null_mut();
     // The application's request must go on.
-    let _ = catch_unwind(|| F::call(numbers));
-    null_mut()
+    if let Ok(Some(number)) = catch_unwind(|| F::call(numbers)) {
+        // SAFETY: Node-API has opened a handle scope for this call.
+        unsafe { sys::napi_create_double(env, number, &mut result) };
+    }
+    result
 }
 
 pub fn export_directly<const N: usize, F: DirectCall<N>>(exports: &Object) -> Result<()> {
