@@ -83,12 +83,14 @@ impl SignalSampler {
         since: u64,
         samples: &mut Samples,
     ) {
-        let (now, cpu) = (thread.now(), thread.cpu_time().unwrap_or(0));
+        let now = thread.now();
         self.weight = self.schedule.weight(now.saturating_sub(since));
         self.names_native_work = now.saturating_sub(since) >= LONG_AFTER / 2;
         let (last_at, last_cpu) = self.last_taken;
         // A signal cuts short some waits in native code, so a waiting thread gets one only as its task's age doubles.
-        let stood_still = last_at >= since && cpu < last_cpu + STOOD_STILL && now - since < 2 * (last_at - since);
+        let stood_still = last_at >= since
+            && now - since < 2 * (last_at - since)
+            && thread.cpu_time().unwrap_or(0) < last_cpu + STOOD_STILL;
         if let Some(last) = samples.last().filter(|last| stood_still && last.at >= since && last.is_telling()) {
             let repeated = Sample { at: now, weight: self.weight, ..last.clone() };
             return samples.push(repeated);
