@@ -128,3 +128,17 @@ test('a call from native code back into JavaScript is part of its task', async (
   covers(metrics.tasks.maxMs, plantedMs, 'tasks.maxMs')
   assert.equal(onlyStall(metrics).cause, 'callback')
 })
+
+test('a drain that no call into JavaScript precedes is a task, with its function', async () => {
+  const { result: plantedMs, metrics } = await run(({ loopscope, spin }) => loopscope.measure(async function resumed () {
+    // V8 settles this promise by itself, and its timer does not keep the loop alive.
+    const keepAlive = setTimeout(() => {}, 10_000)
+    await Atomics.waitAsync(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20).value
+    const spunMs = spin(120)
+    clearTimeout(keepAlive)
+    return spunMs
+  }), { options: QUIET })
+  covers(metrics.microtasks.drains.maxMs, plantedMs, 'drains.maxMs')
+  covers(metrics.tasks.maxMs, plantedMs, 'tasks.maxMs')
+  assert.ok(onlyStall(metrics).stack.some((frame) => frame.function === 'resumed'))
+})
