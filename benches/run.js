@@ -16,7 +16,7 @@ const { positiveInteger, runScript } = require('./support/script')
  * @typedef {(options: { quick: boolean, iterations?: number }) => Promise<Row[]>} Bench
  */
 
-const NAMES = ['requests', 'iteration', 'await', 'routes', 'pauses', 'idle', 'read', 'scrape', 'drops', 'memory']
+const NAMES = ['requests', 'layers', 'iteration', 'await', 'routes', 'pauses', 'idle', 'read', 'scrape', 'drops', 'memory']
 
 runScript(async () => {
   const { values, positionals } = parseArgs({
@@ -41,5 +41,5 @@ runScript(async () => {
     }
   }
   printRows(rows)
-  console.log('\n± is a 95% interval for the median of paired off and on rounds.')
+  console.log('\n± is a 95% interval for the mean over pairs of processes, or else for the median of paired rounds.')
 })

@@ -13,9 +13,17 @@ const { immediates, inBatches } = require('../support/workloads')
 /** @typedef {import('../support/paired').Workload} Workload */
 
 const TARGET_RATE = 500_000
+/** Three phases, the busy time and a task. */
+const SAMPLES_OF_AN_ITERATION = 5
 // Long enough for the side thread to back off, and for metrics() to catch up.
 const IDLE_MS = 1200
 const BURST_MS = 200
+
+/** A machine that cannot turn its loop fast enough can still send as many samples, with many tasks in each turn. */
+const listsOfImmediates = inBatches(1000, (count) => new Promise((resolve) => {
+  for (let index = 1; index < count; index++) setImmediate(() => {})
+  setImmediate(resolve)
+}))
 
 /** @returns {Promise<Workload>} one read and one write in every iteration */
 async function socketRelay() {
@@ -58,13 +66,14 @@ async function countDrops(name, workload, { bursts, burstMs }) {
     busyMs += performance.now() - start
   }
   await sleep(BURST_MS)
-  const { dropped, iterations } = reader.metrics()
+  const { dropped, iterations, tasks } = reader.metrics()
   const rate = (iterations * 1000) / busyMs
-  const proven = dropped > 0 || rate >= TARGET_RATE
+  const samples = ((iterations * (SAMPLES_OF_AN_ITERATION - 1) + Number(tasks?.count)) * 1000) / busyMs
+  const proven = dropped > 0 || samples >= TARGET_RATE * SAMPLES_OF_AN_ITERATION
   return {
     measure: `Samples dropped, ${name}`,
-    ours: `${whole(dropped)} at ${whole(rate)} iterations/s`,
-    target: `none at ${whole(TARGET_RATE)}/s${proven ? '' : ' (rate not reached)'}`,
+    ours: `${whole(dropped)} at ${whole(rate)} iterations/s, ${whole(samples)} samples/s`,
+    target: `none at ${whole(TARGET_RATE)}/s, or as many samples${proven ? '' : ' (rate not reached)'}`,
     met: proven ? dropped === 0 : undefined,
   }
 }
@@ -72,7 +81,7 @@ async function countDrops(name, workload, { bursts, burstMs }) {
 /** @type {import('../run').Bench} */
 async function run({ quick }) {
   const rows = []
-  for (const [name, workload] of Object.entries({ immediates, 'socket I/O': await socketRelay() })) {
+  for (const [name, workload] of Object.entries({ immediates, 'lists of immediates': listsOfImmediates, 'socket I/O': await socketRelay() })) {
     rows.push(
       await countDrops(`${name}, sustained`, workload, { bursts: 1, burstMs: quick ? BURST_MS : 3000 }),
       await countDrops(`${name}, bursts from idle`, workload, { bursts: quick ? 1 : 3, burstMs: BURST_MS }),

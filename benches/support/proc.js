@@ -35,6 +35,11 @@ function readThreads(pid) {
 }
 
 /** @param {number} pid */
+function readCpuNs(pid) {
+  return fs.readdirSync(`/proc/${pid}/task`).reduce((total, id) => total + cpuNs(`/proc/${pid}/task/${id}`), 0)
+}
+
+/** @param {number} pid */
 function readFootprint(pid) {
   const directory = `/proc/${pid}`
   return {
@@ -51,4 +56,4 @@ function readMachineTime() {
   return { used: user + nice + system + irq + softirq, stolen }
 }
 
-module.exports = { readMachineTime, readClocks, readThreads, readFootprint }
+module.exports = { readMachineTime, readClocks, readThreads, readCpuNs, readFootprint }

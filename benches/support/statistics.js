@@ -20,9 +20,20 @@ function estimate(values) {
   return { value: median(values), margin: (sorted[sorted.length - 1 - low] - sorted[low]) / 2 }
 }
 
+/**
+ * For a few values that are themselves sums of many. The factor is Student's, within 3% from six values on.
+ * @param {number[]} values
+ * @returns {Estimate}
+ */
+function estimateMean(values) {
+  const [value, freedom] = [sum(values) / values.length, values.length - 1]
+  const variance = sum(values.map((each) => (each - value) ** 2)) / freedom
+  return { value, margin: (1.96 + 2.8 / freedom) * Math.sqrt(variance / values.length) }
+}
+
 /** @param {number[]} values */
 function sum(values) {
   return values.reduce((total, value) => total + value, 0)
 }
 
-module.exports = { median, estimate, sum }
+module.exports = { median, estimate, estimateMean, sum }

@@ -1,0 +1,16 @@
+'use strict'
+
+// Where the cost of a request comes from: each layer of loopscope in turn, and the peer that also follows requests.
+
+const { compareSubjects } = require('../requests/turns')
+
+/** @type {import('../requests/turns').Subject[]} */
+const LAYERS = ['empty subscribers to requests', "'phases', no routes", "'full', no routes", 'everything on', 'Datadog with its tracer']
+
+/** @type {import('../run').Bench} */
+async function run({ quick }) {
+  const { row } = await compareSubjects('helloWorld', LAYERS, { quick, mostBatches: 3 })
+  return LAYERS.map((subject) => row(subject))
+}
+
+module.exports = { run }
