@@ -23,4 +23,4 @@ function connectLoad({ port, request }) {
   return async (requests) => void await Promise.all(sockets.map((socket) => ask(socket, requests / CONNECTIONS)))
 }
 
-module.exports = { connectLoad }
+module.exports = { CONNECTIONS, connectLoad }

@@ -1,10 +1,11 @@
 'use strict'
 
 // The CPU that a request costs a saturated service, on all threads. Starting a monitor disturbs V8 for seconds, so each
-// subject stays on in processes of its own, and those take short turns.
+// subject stays on in processes of its own.
 //
-// V8 compiles no two processes alike, and they differ by 1 to 2%. So a process counts as one observation, however many
-// turns it had, and batches of fresh ones are added until the interval is narrow enough.
+// A shared machine's speed can halve within 50 ms. So a process and an unmonitored partner take turns of one request on
+// each connection. V8 compiles no two processes alike, so a pair counts as one observation, and batches of fresh
+// processes are added until the interval is narrow enough.
 
 const { once } = require('node:events')
 const { setTimeout: sleep } = require('node:timers/promises')
@@ -12,23 +13,23 @@ const { startChild } = require('../support/child')
 const { readCpuNs } = require('../support/proc')
 const { against, withMargin } = require('../support/report')
 const { estimateMean, median } = require('../support/statistics')
-const { connectLoad } = require('./load')
+const { CONNECTIONS, connectLoad } = require('./load')
 const { pinLoops } = require('./pinning')
 const SERVICES = require('./services')
 const { SUBJECTS } = require('./subjects')
 
 /** @typedef {keyof typeof SUBJECTS} Subject */
 /** @typedef {keyof typeof SERVICES} Service */
-/** @typedef {Record<string, number[]>} Costs each process's microseconds of CPU for a request, by subject */
+/** @typedef {{ subject: Subject, pid: number, load: (requests: number) => Promise<void> }} Server */
+/** @typedef {{ subject: Subject, us: number, unmonitoredUs: number }} Pair CPU for a request */
 
-/** A turn is about 10 ms, since the machine's speed drifts within a longer one. */
 const SHAPES = {
-  helloWorld: { name: 'Fastify', processes: 6, turn: 512, warmUpTurns: 24, mostBatches: 5 },
-  tokenEndpoint: { name: 'oidc-provider', processes: 4, turn: 64, warmUpTurns: 128, mostBatches: 2 },
+  helloWorld: { name: 'Fastify', processes: 5, turnsInRound: 16, warmUpRequests: 12_000, mostBatches: 5 },
+  tokenEndpoint: { name: 'oidc-provider', processes: 4, turnsInRound: 4, warmUpRequests: 8000, mostBatches: 2 },
 }
 /** Long enough for the sampler to have spent its opening burst. */
 const WARM_UP_MS = 15_000
-const MEASURE_MS = 30_000
+const MEASURE_MS = 20_000
 const WANTED_MARGIN = 0.008
 /** A saturated service is never idle enough for the memory reducer, but one that waits for its turn is. */
 const V8_FLAGS = ['--expose-gc', '--no-memory-reducer']
@@ -45,38 +46,54 @@ async function serve({ service, subject }) {
   return { request, port: /** @type {import('node:net').AddressInfo} */ (server.address()).port }
 }
 
-/**
- * In a new order each time, so that none always follows the same one.
- * @template T
- * @param {T[]} items
- */
-const shuffled = (items) => items.map((item) => ({ item, key: Math.random() })).sort((a, b) => a.key - b.key).map(({ item }) => item)
+/** @type {(servers: Server[], turns: number) => Promise<number[]>} the nanoseconds of CPU that each took */
+async function timeRound(servers, turns) {
+  // Caches are cold after the other pairs' rounds, and a thread's CPU time is exact once it sleeps.
+  for (const { load } of servers) await load(CONNECTIONS)
+  await sleep(1)
+  const before = servers.map(({ pid }) => readCpuNs(pid))
+  for (let turn = 0; turn < turns; turn++) for (const { load } of servers) await load(CONNECTIONS)
+  await sleep(1)
+  return servers.map(({ pid }, at) => readCpuNs(pid) - before[at])
+}
 
-/** @type {(service: Service, subjects: Subject[], quick: boolean) => Promise<{ subject: Subject, us: number }[]>} */
+/** @type {(service: Service, servers: Server[], quick: boolean) => Promise<void>} */
+async function warmUp(service, servers, quick) {
+  const { turnsInRound, warmUpRequests } = SHAPES[service]
+  const [requests, end] = [turnsInRound * CONNECTIONS, performance.now() + WARM_UP_MS]
+  for (let sent = 0; quick ? sent === 0 : sent < warmUpRequests || performance.now() < end; sent += requests) {
+    for (const { load } of servers) await load(requests)
+  }
+}
+
+/** @type {(service: Service, servers: Server[], ms: number) => Promise<Pair[]>} each server is followed by its partner */
+async function timePairs(service, servers, ms) {
+  const { turnsInRound } = SHAPES[service]
+  const pairs = servers.flatMap((server, at) => at % 2 === 0 ? [{ both: [server, servers[at + 1]], ns: [0, 0] }] : [])
+  let rounds = 0
+  for (const end = performance.now() + ms; performance.now() < end; rounds++) {
+    const order = rounds % 2 === 0 ? [0, 1] : [1, 0]
+    for (const { both, ns } of pairs) {
+      const taken = await timeRound(order.map((side) => both[side]), turnsInRound)
+      order.forEach((side, at) => { ns[side] += taken[at] })
+    }
+  }
+  const perRequest = (/** @type {number} */ ns) => ns / 1000 / (rounds * turnsInRound * CONNECTIONS)
+  return pairs.map(({ both, ns }) => ({ subject: both[0].subject, us: perRequest(ns[0]), unmonitoredUs: perRequest(ns[1]) }))
+}
+
+/** @type {(service: Service, subjects: Subject[], quick: boolean) => Promise<Pair[]>} */
 async function timeBatch(service, subjects, quick) {
-  const { processes, turn, warmUpTurns } = SHAPES[service]
-  const children = shuffled(Array(quick ? 2 : processes).fill(subjects).flat()).map((subject) => {
-    return { subject, ...startChild(__filename, 'serve', { service, subject }, V8_FLAGS) }
-  })
+  /** @type {Subject[]} */
+  const paired = Array(quick ? 2 : SHAPES[service].processes).fill(subjects).flat().flatMap((subject) => [subject, 'unmonitored'])
+  const children = paired.map((subject) => ({ subject, ...startChild(__filename, 'serve', { service, subject }, V8_FLAGS) }))
   let unpin = () => {}
   try {
     const targets = await Promise.all(children.map(({ result }) => result))
-    const servers = children.map(({ subject, child }, at) => ({ subject, pid: Number(child.pid), load: connectLoad(targets[at]), ns: 0 }))
+    const servers = children.map(({ subject, child }, at) => ({ subject, pid: Number(child.pid), load: connectLoad(targets[at]) }))
     if (!quick) unpin = pinLoops(servers.map(({ pid }) => pid))
-    const warmAt = performance.now() + (quick ? 0 : WARM_UP_MS)
-    for (let turns = 0; turns < (quick ? 1 : warmUpTurns) || performance.now() < warmAt; turns++) {
-      for (const { load } of servers) await load(turn)
-    }
-    let requests = 0
-    for (const end = performance.now() + (quick ? 2000 : MEASURE_MS); performance.now() < end; requests += turn) {
-      for (const server of shuffled(servers)) {
-        const before = readCpuNs(server.pid)
-        // A thread's CPU time is exact once it sleeps.
-        await server.load(turn).then(() => sleep(1))
-        server.ns += readCpuNs(server.pid) - before
-      }
-    }
-    return servers.map(({ subject, ns }) => ({ subject, us: ns / 1000 / requests }))
+    await warmUp(service, servers, quick)
+    return await timePairs(service, servers, quick ? 2000 : MEASURE_MS)
   } finally {
     unpin()
     await Promise.all(children.map(({ stop }) => stop()))
@@ -84,35 +101,30 @@ async function timeBatch(service, subjects, quick) {
 }
 
 /**
- * Each process is set against an unmonitored one of its batch.
- * @type {(costs: Costs, subject: Subject) => import('../support/statistics').Estimate}
- */
-const ratioOf = (costs, subject) => estimateMean(costs[subject].map((us, at) => us / costs.unmonitored[at]))
-
-/**
  * @param {Service} service
  * @param {Subject[]} subjects the first is the one whose interval must be narrow
  * @param {{ quick: boolean, mostBatches?: number }} size
  */
 async function compareSubjects(service, subjects, { quick, mostBatches = SHAPES[service].mostBatches }) {
-  /** @type {Costs} */
-  const costs = {}
+  /** @type {Pair[]} */
+  const pairs = []
+  const pairsOf = (/** @type {Subject} */ subject) => pairs.filter((pair) => pair.subject === subject)
+  const ratio = (/** @type {Subject} */ subject) => estimateMean(pairsOf(subject).map(({ us, unmonitoredUs }) => us / unmonitoredUs))
   for (let batch = 0; batch < (quick ? 1 : mostBatches); batch++) {
-    for (const { subject, us } of await timeBatch(service, ['unmonitored', ...subjects], quick)) (costs[subject] ??= []).push(us)
-    if (batch > 0 && ratioOf(costs, subjects[0]).margin <= WANTED_MARGIN) break
+    pairs.push(...await timeBatch(service, subjects, quick))
+    if (batch > 0 && ratio(subjects[0]).margin <= WANTED_MARGIN) break
   }
-  /** @type {(subject: Subject) => string} */
-  const typical = (subject) => `${median(costs[subject]).toFixed(1)} µs`
+  /** @type {(subject: Subject, side: 'us' | 'unmonitoredUs') => string} */
+  const typical = (subject, side) => `${median(pairsOf(subject).map((pair) => pair[side])).toFixed(1)} µs`
   return {
-    /** @param {Subject} subject */
-    ratio: (subject) => ratioOf(costs, subject).value,
+    ratio,
     /** @type {(subject: Subject, limit?: number) => import('../run').Row} */
     row: (subject, limit) => ({
       measure: `CPU per request, ${SHAPES[service].name}, ${subject}`,
-      ours: typical(subject),
-      peer: `${typical('unmonitored')} (${costs.unmonitored.length} unmonitored processes)`,
-      ...against(ratioOf(costs, subject).value, 1, limit),
-      ratio: withMargin(ratioOf(costs, subject), 3),
+      ours: typical(subject, 'us'),
+      peer: `${typical(subject, 'unmonitoredUs')} (unmonitored, ${pairsOf(subject).length} pairs)`,
+      ...against(ratio(subject).value, 1, limit),
+      ratio: withMargin(ratio(subject), 3),
     }),
   }
 }

@@ -9,7 +9,7 @@ const LAYERS = ['empty subscribers to requests', "'phases', no routes", "'full',
 
 /** @type {import('../run').Bench} */
 async function run({ quick }) {
-  const { row } = await compareSubjects('helloWorld', LAYERS, { quick, mostBatches: 3 })
+  const { row } = await compareSubjects('helloWorld', LAYERS, { quick, mostBatches: 2 })
   return LAYERS.map((subject) => row(subject))
 }
 

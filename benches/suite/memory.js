@@ -14,7 +14,6 @@ const MOST_ADDED_BYTES = 12e6
 const FLAT_WITHIN_BYTES = 1e6
 // The history of windows is thinned with age, so it gains most of its size in the first half minute.
 const WARM_UP_MS = 30_000
-const WORKERS = 2
 // V8 resizes its young generation by more than we are looking for, unless it is small.
 const NODE_FLAGS = ['--expose-gc', '--max-semi-space-size=1']
 
@@ -36,8 +35,10 @@ async function trackRss({ iterations, ...input }) {
   const before = settledRss()
   await iterate(iterations)
   const after = settledRss()
-  for (let count = 0; count < WORKERS; count++) await once(new Worker(__filename, { workerData: input }), 'message')
-  return { before, after, workerBytes: (settledRss().rssBytes - after.rssBytes) / WORKERS }
+  const addWorker = () => once(new Worker(__filename, { workerData: input }), 'message').then(settledRss)
+  // The first also pays for the pages of Node's own code that any worker uses.
+  const [withOne, withTwo] = [await addWorker(), await addWorker()]
+  return { before, after, workerBytes: withTwo.rssBytes - withOne.rssBytes }
 }
 
 /** The listener keeps the worker, and its memory, until the process ends. */
