@@ -2,17 +2,11 @@
 
 // Which measurements to ask the binary for, and how to explain those that are missing.
 
-const { getHeapStatistics } = require('node:v8')
 const { variable } = require('./environment')
 
 /** @typedef {import('../native').Features} Features */
 
 const TESTED_MAJORS = [18, 20, 22, 24, 26]
-
-/** V8 walks the whole heap to announce existing code, at almost a millisecond a megabyte. */
-const LARGEST_HEAP_MB = 256
-/** With this flag V8 searches its heap during a sample, which is not safe in a signal handler. */
-const UNSAFE_FLAG = /--interpreted[-_]frames[-_]native[-_]stack/
 
 /** These need no hook in V8, and so work at any detail and on any version. */
 const WITHOUT_V8 = ['sixPhases', 'scheduling', 'threadPool']
@@ -40,23 +34,10 @@ const FEATURES = {
   threadPool: { switch: 'thread-pool', loss: 'threadPool is not measured' },
 }
 
+const NO_SLOT = "routes have no loopMs (V8's slot for the request under way was not found, or holds a value of another's)"
+
 const NAMES = /** @type {(keyof Features)[]} */ (Object.keys(FEATURES))
 const disabled = (variable('LOOPSCOPE_DISABLE') ?? '').split(',').map((name) => name.trim())
-
-/**
- * Read when the sampler is first wanted, so that one which is running stays on as the heap grows.
- * @type {number | undefined}
- */
-let heapMbAtFirst
-
-function vetoSampler () {
-  const flag = UNSAFE_FLAG.exec(`${process.execArgv} ${process.env.NODE_OPTIONS}`)
-  if (flag) return `the sampler is not safe with ${flag[0]}; remove that flag`
-  heapMbAtFirst ??= Math.round(getHeapStatistics().used_heap_size / 2 ** 20)
-  if (heapMbAtFirst <= LARGEST_HEAP_MB) return null
-  return `starting the sampler on a heap of ${heapMbAtFirst} MB would pause the process; ` +
-    'load loopscope earlier, with node --require loopscope'
-}
 
 /**
  * Why a feature may not even be tried, or null.
@@ -65,7 +46,7 @@ function vetoSampler () {
 function veto (name) {
   if (disabled.includes(FEATURES[name].switch)) return `LOOPSCOPE_DISABLE has ${FEATURES[name].switch}; remove it`
   const major = parseInt(process.versions.node)
-  if (WITHOUT_V8.includes(name) || TESTED_MAJORS.includes(major)) return name === 'sampler' ? vetoSampler() : null
+  if (WITHOUT_V8.includes(name) || TESTED_MAJORS.includes(major)) return null
   return `V8's hooks are untested on Node ${major}; use Node ${TESTED_MAJORS.join(', ')} or a newer loopscope`
 }
 
@@ -99,7 +80,8 @@ function explainMissing (detail, { features, layoutFault, samplerFault }) {
     const fault = faults[name] ?? `this build of Node lacks a V8 function, or failed its calibration; ${upgrade}`
     return `${FEATURES[name].loss} (${veto(name) ?? fault})`
   }
-  return missing.map(explain).join('; ') || null
+  const lacksSlot = features.routes && features.sampler && !features.requestSlot
+  return [...missing.map(explain), ...lacksSlot ? [NO_SLOT] : []].join('; ') || null
 }
 
 module.exports = { featuresToTry, explainMissing }

@@ -14,7 +14,7 @@ export interface Features {
 }
 
 export interface Health {
-  features: Features
+  features: Features & { routes: boolean, requestSlot: boolean }
   layoutFault: string | null
   samplerFault: string | null
   failure: string | null

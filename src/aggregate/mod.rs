@@ -143,11 +143,15 @@ impl Aggregator {
             self.fill_in_doze(iteration, now);
         }
 
-        let short_task_time = self.live.short_task_time.get();
-
-        let long_tasks = self.receive();
+        // First, since an interrupt is of use only straight after the sample that it follows.
         self.profiler.stall_threshold = self.limits.stall;
-        self.profiler.receive(watched, &self.live, self.inbox.captures.try_iter());
+        let busy_since = self.seen.known_busy_since();
+        self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
+
+        let short_task_time = self.live.short_task_time.get();
+        let long_tasks = self.receive();
+        // Again, for any sample that these tasks had since.
+        self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
         self.read_cpu(watched);
         long_tasks.iter().for_each(|task| self.blame(task));
         // Every long task of an earlier iteration was sent before this one began. So was any before `stop()`.

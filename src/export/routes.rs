@@ -44,7 +44,7 @@ pub fn export_routes(threads: &[Arc<Snapshot>], bounds: &[f64]) -> Vec<ExportedR
         sum.within.resize(within.len(), 0);
         sum.within.iter_mut().zip(within).for_each(|(own, more)| *own += more);
     }
-    let has_loop_time = threads.iter().any(|thread| thread.features.sampler);
+    let has_loop_time = threads.iter().any(|thread| thread.features.has_loop_time_by_route());
     let seconds = |time| time as f64 / SECOND as f64;
     let used = sums.rows().iter().filter(|(_, sum)| sum.requests > 0 || sum.loop_time > 0);
     let exported = used.map(|(route, sum)| ExportedRoute {

@@ -196,6 +196,7 @@ impl Attachment {
                 (core.engine.install(features), features.sampler.then(|| core.engine.install_sampler(live)).transpose())
             };
             features.sampler &= sampler.is_ok();
+            features.request_slot = core.engine.context.slot.get().is_found();
             self.remote.use_sampler(sampler.clone().ok().flatten());
             core.probe.with(|probe| {
                 probe.set_features(features);
@@ -205,6 +206,11 @@ impl Attachment {
             });
             sampler.err()
         })?
+    }
+
+    pub fn has_lost_code_events(&self) -> bool {
+        // SAFETY: called from JavaScript.
+        Core::with_current(|core| unsafe { core.engine.has_lost_code_events() }).unwrap_or(false)
     }
 
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
@@ -217,10 +223,12 @@ impl Attachment {
             if core.engine.marks_tasks() {
                 // SAFETY: called from JavaScript.
                 unsafe { core.engine.context.find_slot(holds_storages) };
-                // The offset goes last, since a signal may come in between.
-                let words = core.engine.context.slot.get().to_words();
-                core.probe
-                    .with(|probe| probe.live().request_slot.iter().zip(words).for_each(|(to, word)| to.set(word)));
+                let slot = core.engine.context.slot.get();
+                core.probe.with(|probe| {
+                    // The offset goes last, since a signal may come in between.
+                    probe.live().request_slot.iter().zip(slot.to_words()).for_each(|(to, word)| to.set(word));
+                    probe.set_features(Features { request_slot: slot.is_found(), ..probe.features() });
+                });
             }
         });
     }

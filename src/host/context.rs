@@ -55,20 +55,29 @@ unsafe fn word_at(address: usize) -> usize {
     unsafe { with_exposed_provenance::<usize>(address).read_volatile() }
 }
 
-/// `object` must be alive, and no collection under way.
-unsafe fn instance_type(object: usize) -> u16 {
-    // SAFETY: an object's first word is its hidden class, which is longer than this.
-    unsafe { with_exposed_provenance::<u16>(word_at(object - 1) - 1 + INSTANCE_TYPE_BYTE).read_volatile() }
+/// Gives the word at an address.
+trait Memory: Fn(usize) -> Option<usize> {}
+impl<T: Fn(usize) -> Option<usize>> Memory for T {}
+
+/// For the isolate's own thread, outside any collection. The slot is one of the collector's roots, so whatever it
+/// leads to is alive.
+unsafe fn own_memory() -> impl Memory {
+    // SAFETY: as the caller promises.
+    |address| Some(unsafe { word_at(address) })
 }
 
-/// As for `instance_type`, and `map` must be a `Map`.
-unsafe fn token_among_values(map: usize) -> Option<RequestToken> {
-    // SAFETY: no more is read of the table than its length says.
-    unsafe {
-        let table = Some(word_at(map - 1 + TABLE_WORD * WORD)).filter(|&table| is_object(table))? - 1;
-        let length = (word_at(table + WORD) as u64 >> 32) as usize;
-        (0..length.min(MOST_TABLE_WORDS)).find_map(|index| token_in(word_at(table + (2 + index) * WORD)))
-    }
+/// An object's first word is its hidden class, which has the type.
+fn instance_type(object: usize, memory: &impl Memory) -> Option<u16> {
+    let word = memory(memory(object - 1)?.wrapping_add(INSTANCE_TYPE_BYTE / WORD * WORD - 1))?;
+    Some((word >> (INSTANCE_TYPE_BYTE % WORD * 8)) as u16)
+}
+
+/// No more is read of the table than its length says.
+fn token_among_values(map: usize, memory: &impl Memory) -> Option<RequestToken> {
+    let table = memory(map.wrapping_add(TABLE_WORD * WORD - 1)).filter(|&table| is_object(table))? - 1;
+    let word = |index: usize| memory(table.wrapping_add(index * WORD));
+    let length = (word(1)? as u64 >> 32) as usize;
+    (0..length.min(MOST_TABLE_WORDS)).find_map(|index| token_in(word(2 + index)?))
 }
 
 impl Slot {
@@ -81,35 +90,40 @@ impl Slot {
         Self { offset: bits as u16, context_handle: context_handle as usize, map_type: (bits >> 16) as u16 }
     }
 
-    /// Where the isolate or the context is now.
-    unsafe fn base(self, isolate: Opaque) -> usize {
-        if self.context_handle == 0 {
-            return isolate.expose_provenance();
+    pub fn is_found(self) -> bool {
+        self.offset > 0
+    }
+
+    /// Where the isolate or the context is now. The handle lasts as long as the isolate, and is kept up to date.
+    fn base(self, isolate: Opaque, memory: &impl Memory) -> Option<usize> {
+        match self.context_handle {
+            0 => Some(isolate.expose_provenance()),
+            handle => memory(handle)?.checked_sub(1),
         }
-        // SAFETY: the handle lasts as long as the isolate, and the collector keeps it up to date.
-        let tagged_context = unsafe { word_at(self.context_handle) };
-        tagged_context - 1
     }
 
-    unsafe fn word(self, isolate: Opaque) -> Option<usize> {
-        // SAFETY: the offset was found inside this very object.
-        (self.offset > 0).then(|| unsafe { word_at(self.base(isolate) + usize::from(self.offset)) })
+    fn word(self, isolate: Opaque, memory: &impl Memory) -> Option<usize> {
+        self.is_found().then_some(())?;
+        memory(self.base(isolate, memory)?.wrapping_add(self.offset.into()))
     }
 
-    /// Zero for none. Safe in a signal handler.
+    /// Zero for none. `memory` gives the word at an address.
+    pub fn read_with(self, isolate: Opaque, memory: &impl Fn(usize) -> Option<usize>) -> RequestToken {
+        let is_map = |object| self.map_type != 0 && instance_type(object, memory) == Some(self.map_type);
+        let token = self.word(isolate, memory).and_then(|word| match is_object(word) {
+            true => is_map(word).then(|| token_among_values(word, memory))?,
+            false => token_in(word),
+        });
+        token.unwrap_or(0)
+    }
+
+    /// Safe in a signal handler.
     ///
     /// # Safety
     /// On the isolate's thread, outside any collection.
     pub unsafe fn read(self, isolate: Opaque) -> RequestToken {
-        // SAFETY: the slot is one of the collector's roots, so an object in it is alive.
-        let token = unsafe {
-            self.word(isolate).and_then(|word| match is_object(word) {
-                true if self.map_type != 0 && instance_type(word) == self.map_type => token_among_values(word),
-                true => None,
-                false => token_in(word),
-            })
-        };
-        token.unwrap_or(0)
+        // SAFETY: as the caller promises.
+        self.read_with(isolate, &unsafe { own_memory() })
     }
 }
 
@@ -197,14 +211,15 @@ impl RequestContext {
             self.store(api, owner, 1);
             let slot = Slot { context_handle: self.context_handle.get(), ..Slot::default() };
             let (base, words) = (
-                slot.base(self.isolate),
+                slot.base(self.isolate, &own_memory()).unwrap_or(0),
                 if api.is_in_context { WORDS_SEARCHED_IN_CONTEXT } else { WORDS_SEARCHED_IN_ISOLATE },
             );
             let offset = (1..words).map(|word| word * WORD).find(|offset| token_in(word_at(base + offset)) == Some(1));
             (api.set)(owner, held);
-            let map_type = if holds_storages { instance_type(held_word) } else { 0 };
+            let map_type = if holds_storages { instance_type(held_word, &own_memory())? } else { 0 };
             let slot = Slot { offset: offset? as u16, map_type, ..slot };
-            let holds = slot.word(self.isolate) == Some(held_word) && (!holds_storages || slot.read(self.isolate) == 1);
+            let holds = slot.word(self.isolate, &own_memory()) == Some(held_word)
+                && (!holds_storages || slot.read(self.isolate) == 1);
             holds.then_some(slot)
         };
         // SAFETY: as the caller promises.
@@ -220,7 +235,7 @@ impl RequestContext {
         // SAFETY: as the caller promises. A slot has been found, so the owner's handle exists already.
         unsafe {
             let is_ours = |held| held == self.free.get() || token_in(held).is_some();
-            if self.slot.get().word(self.isolate).is_some_and(is_ours)
+            if self.slot.get().word(self.isolate, &own_memory()).is_some_and(is_ours)
                 && let Some(api) = &ENGINE.slot
                 && let Some(owner) = self.owner(api)
             {

@@ -69,6 +69,7 @@ pub struct StackApi {
     pub location: unsafe extern "C" fn(Opaque) -> Location,
     pub function_name: unsafe extern "C" fn(Opaque) -> Opaque,
     pub script_name: unsafe extern "C" fn(Opaque) -> Opaque,
+    pub source_url: unsafe extern "C" fn(Opaque) -> Opaque,
 }
 
 /// `v8::RegisterState`.
@@ -112,6 +113,7 @@ struct SampleInfo {
 #[allow(dead_code)] // Where there is no sampler.
 pub struct SamplerApi {
     stack_sample: unsafe extern "C" fn(Opaque, *const Registers, *mut usize, usize, *mut SampleInfo),
+    heap_statistics: unsafe extern "C" fn(Opaque, *mut [usize; 32]),
     pub set_code_event_handler: unsafe extern "C" fn(Opaque, c_int, Opaque),
     pub script_id: unsafe extern "C" fn(Opaque) -> c_int,
     pub script_name: unsafe extern "C" fn(Opaque) -> Opaque,
@@ -120,6 +122,17 @@ pub struct SamplerApi {
 }
 
 impl SamplerApi {
+    /// # Safety
+    /// On the isolate's thread.
+    #[allow(dead_code)] // Where there is no sampler.
+    pub unsafe fn used_heap(&self, isolate: Opaque) -> usize {
+        // `v8::HeapStatistics`, with room for whatever a version adds.
+        let mut statistics = [0; 32];
+        // SAFETY: as the caller promises.
+        unsafe { (self.heap_statistics)(isolate, &mut statistics) };
+        statistics[4]
+    }
+
     /// Writes the addresses of JavaScript's frames, and returns how many there are. Safe in a signal handler.
     ///
     /// # Safety
@@ -217,12 +230,14 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
                 frame: symbol(c"_ZNK2v810StackTrace8GetFrameEPNS_7IsolateEj")?,
                 location: symbol(c"_ZNK2v810StackFrame11GetLocationEv")?,
                 function_name: symbol(c"_ZNK2v810StackFrame15GetFunctionNameEv")?,
-                script_name: symbol(c"_ZNK2v810StackFrame24GetScriptNameOrSourceURLEv")?,
+                script_name: symbol(c"_ZNK2v810StackFrame13GetScriptNameEv")?,
+                source_url: symbol(c"_ZNK2v810StackFrame24GetScriptNameOrSourceURLEv")?,
             })
         };
         let sampler = || {
             Some(SamplerApi {
                 stack_sample: symbol(c"_ZN2v87Isolate14GetStackSampleERKNS_13RegisterStateEPPvmPNS_10SampleInfoE")?,
+                heap_statistics: symbol(c"_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE")?,
                 set_code_event_handler: symbol(
                     c"_ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE",
                 )?,

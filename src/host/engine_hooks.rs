@@ -134,13 +134,26 @@ impl EngineHooks {
     pub unsafe fn install_sampler(&self, live: Arc<Live>) -> Result<Arc<RemoteSampler>, &'static str> {
         // One that is running stays, since installing it walks the whole heap.
         if let Some(sampler) = &*self.sampler.borrow() {
-            sampler.read_microtask_count_at(self.finished_count.get());
             return Ok(Arc::clone(&sampler.remote));
         }
         // SAFETY: `remove` undoes it, on this thread and before teardown.
-        let sampler = unsafe { Sampler::install(self.env, self.isolate, live) }?;
-        sampler.read_microtask_count_at(self.finished_count.get());
-        Ok(Arc::clone(&self.sampler.borrow_mut().insert(sampler).remote))
+        let sampler = unsafe { Sampler::install(self.env, self.isolate, live, on_sampler_fault) }?;
+        let remote = Arc::clone(&self.sampler.borrow_mut().insert(sampler).remote);
+        self.share_count();
+        Ok(remote)
+    }
+
+    fn share_count(&self) {
+        if let Some(sampler) = self.sampler.borrow().as_ref().filter(|_| self.calibrated.get()) {
+            sampler.read_microtask_count_at(self.finished_count.get());
+        }
+    }
+
+    /// # Safety
+    /// Call from JavaScript.
+    pub unsafe fn has_lost_code_events(&self) -> bool {
+        // SAFETY: as the caller promises.
+        self.sampler.borrow().as_ref().is_some_and(|sampler| !unsafe { sampler.hears_code_events() })
     }
 
     /// Only these hooks can tell when to take a token out of the slot again.
@@ -159,7 +172,8 @@ impl EngineHooks {
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
             self.context.leave();
-            if let Some(sampler) = self.sampler.borrow_mut().take_if(|_| !keep_sampler) {
+            let sampler = self.sampler.borrow_mut().take_if(|_| !keep_sampler);
+            if let Some(sampler) = sampler {
                 sampler.remove();
             }
             if let Some(api) = ENGINE.gc.as_ref().filter(|_| installed.gc) {
@@ -248,6 +262,7 @@ unsafe extern "C" fn on_calibration(step: Opaque) {
             core.probe.with(|probe| probe.set_features(Features { microtask_count: false, ..probe.features() }));
         } else if step == CALIBRATION_MICROTASKS - 1 {
             hooks.calibrated.set(true);
+            hooks.share_count();
         }
     });
 }
@@ -289,12 +304,21 @@ pub unsafe extern "C" fn on_interrupt(isolate: Opaque, _data: Opaque) {
         if let Some(api) = ENGINE.stacks.as_ref().filter(|_| same_task && core.engine.installed.get().stacks) {
             // SAFETY: V8 runs interrupts on the isolate's thread, where allocating is allowed, and the
             // environment is alive because the attachment is.
-            unsafe {
+            core.probe.guard(|| unsafe {
                 take_frames(core.engine.env, isolate, api, &mut capture);
                 core.engine.add_context(&mut capture);
-            }
+            });
         }
         core.probe.with(|probe| probe.end_capture(capture));
+    });
+}
+
+/// The monitor learns of the fault from the side thread, and goes on with interrupts.
+unsafe extern "C" fn on_sampler_fault(_isolate: Opaque, _data: Opaque) {
+    Core::with_current(|core| {
+        let sampler = core.engine.sampler.try_borrow_mut().ok()?.take()?;
+        // SAFETY: an interrupt runs on the isolate's thread, outside any code event.
+        core.probe.guard(|| unsafe { sampler.remove() })
     });
 }
 
@@ -325,7 +349,11 @@ unsafe fn take_frames(env: sys::napi_env, isolate: Opaque, api: &StackApi, captu
             let frame = (api.frame)(stack, isolate, index as u32);
             let location = (api.location)(frame);
             let function_length = read((api.function_name)(frame), &mut function);
-            let file_length = read((api.script_name)(frame), &mut file);
+            // Code events know a script by its name alone, so a `sourceURL` is taken only in place of none.
+            let file_length = match read((api.script_name)(frame), &mut file) {
+                0 => read((api.source_url)(frame), &mut file),
+                length => length,
+            };
             let [line, column] =
                 [location.line, location.column].map(|position| position.saturating_add(1).max(0) as u32);
             if !capture.push(&function[..function_length], &file[..file_length], line, column) {

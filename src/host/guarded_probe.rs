@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use super::clock::LoopClocks;
@@ -33,6 +33,11 @@ impl GuardedProbe {
         let mut slot = self.probe.try_borrow_mut().ok()?;
         let probe = slot.as_mut()?;
         catch_unwind(AssertUnwindSafe(|| action(probe))).map_err(|panic| self.fail(&mut slot, panic)).ok()
+    }
+
+    /// For work that may call back into the probe.
+    pub fn guard<T>(&self, action: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(action)).map_err(|panic| self.with(|_| resume_unwind(panic))).ok()
     }
 
     #[cold]

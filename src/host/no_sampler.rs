@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use napi::sys;
 
-use super::engine::Opaque;
+use super::engine::{DataCallback, Opaque};
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::Live;
 use crate::profile::SignalSource;
@@ -16,7 +16,12 @@ pub struct Sampler {
 pub enum RemoteSampler {}
 
 impl Sampler {
-    pub unsafe fn install(_env: sys::napi_env, _isolate: Opaque, _live: Arc<Live>) -> Result<Self, &'static str> {
+    pub unsafe fn install(
+        _env: sys::napi_env,
+        _isolate: Opaque,
+        _live: Arc<Live>,
+        _on_fault: DataCallback,
+    ) -> Result<Self, &'static str> {
         Err("it is built for Linux on x64 only")
     }
 
@@ -24,6 +29,10 @@ impl Sampler {
 
     pub fn flood(&self, _gap: u32) -> u64 {
         0
+    }
+
+    pub unsafe fn hears_code_events(&self) -> bool {
+        false
     }
 
     pub unsafe fn remove(self) {}
@@ -34,7 +43,15 @@ impl SignalSource for RemoteSampler {
         match *self {}
     }
 
-    fn signal(&self, _patience: u64) -> Option<AddressSample> {
+    fn tick(&self) -> u64 {
+        match *self {}
+    }
+
+    fn ask(&self, _from: u64) {
+        match *self {}
+    }
+
+    fn sample_waiting(&self) -> Option<AddressSample> {
         match *self {}
     }
 

@@ -116,7 +116,7 @@ impl CpuClock {
         Self((unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) } == 0).then_some(clock))
     }
 
-    fn read(&self) -> Option<u64> {
+    pub fn read(&self) -> Option<u64> {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the result is written to a local; a stale clock gives an error.
         let read = unsafe { libc::clock_gettime(self.0?, &mut time) } == 0;
@@ -134,7 +134,7 @@ impl CpuClock {
         Self
     }
 
-    fn read(&self) -> Option<u64> {
+    pub fn read(&self) -> Option<u64> {
         None
     }
 }

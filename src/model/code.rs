@@ -50,7 +50,15 @@ pub enum CodeEvent {
     },
 }
 
-/// The loop thread's stack, as its signal handler found it.
+/// A frame of a stack that V8 did not walk.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameAddresses {
+    pub returns_to: usize,
+    /// Where it is, if it is an interpreted function's.
+    pub in_bytecode: usize,
+}
+
+/// The loop thread's stack, as its signal handler or the side thread found it.
 #[derive(Clone, Debug, Default)]
 pub struct AddressSample {
     pub at: u64,
@@ -68,5 +76,7 @@ pub struct AddressSample {
     pub top_of_stack: usize,
     /// The callers, innermost first. Outside JavaScript they are native functions.
     pub callers: Vec<usize>,
+    /// In place of the callers, for a thread that waits.
+    pub copied: Vec<FrameAddresses>,
     pub is_native: bool,
 }

@@ -48,19 +48,31 @@ impl Lost {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SamplerFault {
     SignalTaken = 1,
+    SignalBlocked,
+    RivalAddon,
     CodeEventsTaken,
     CodeEventsLost,
+    UnsafeFlag,
+    LongScriptName,
 }
 
 impl SamplerFault {
+    /// Each says only what was observed.
+    const REASONS: [(Self, &str); 7] = [
+        (Self::SignalTaken, "the application has taken over its signal"),
+        (Self::SignalBlocked, "its signal was sent, and did not arrive"),
+        (Self::RivalAddon, "another addon imports V8's code events, which have room for one listener"),
+        (Self::CodeEventsTaken, "V8's code events no longer reach it"),
+        (Self::CodeEventsLost, "one of V8's code events was lost"),
+        (Self::UnsafeFlag, "it is not safe with --interpreted-frames-native-stack; remove that flag"),
+        (
+            Self::LongScriptName,
+            "V8 would copy a very long script name, such as a data: URL, for each function; load that script from a file",
+        ),
+    ];
+
     pub fn describe(self) -> &'static str {
-        match self {
-            Self::SignalTaken => "the application has taken over its signal",
-            Self::CodeEventsTaken => {
-                "another addon has taken over V8's code events, or a debugger has replaced the code"
-            }
-            Self::CodeEventsLost => "V8 announced code faster than it could be read",
-        }
+        Self::REASONS[self as usize - 1].1
     }
 }
 
@@ -97,6 +109,8 @@ pub struct Live {
     /// See `Counters::task_squares`.
     pub task_squares: Gauge,
     sampler_fault: AtomicU8,
+    /// Set by the side thread when interrupts contradict the code events, and cleared by the loop thread as it checks.
+    pub doubts_code_events: Gauge,
     features: AtomicU16,
     pub lost: [Lost; Kind::COUNT],
     pub lost_stalls: Lost,
@@ -129,8 +143,8 @@ impl Live {
     }
 
     pub fn sampler_fault(&self) -> Option<SamplerFault> {
-        let faults = [SamplerFault::SignalTaken, SamplerFault::CodeEventsTaken, SamplerFault::CodeEventsLost];
-        faults.into_iter().find(|&fault| fault as u8 == self.sampler_fault.load(Ordering::Acquire))
+        let index = usize::from(self.sampler_fault.load(Ordering::Acquire)).checked_sub(1)?;
+        Some(SamplerFault::REASONS[index].0)
     }
 
     pub fn set_sampler_fault(&self, fault: SamplerFault) {

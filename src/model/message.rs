@@ -2,7 +2,7 @@
 
 use super::MILLISECOND;
 use super::series::{Phase, Series};
-use super::stack::{ANONYMOUS, Frame};
+use super::stack::{ANONYMOUS, Frame, WASM};
 
 /// Tasks that run this long are candidates for blame.
 pub const LONG_TASK: u64 = 3 * MILLISECOND;
@@ -200,6 +200,7 @@ impl Capture {
                 text if text.is_empty() => ANONYMOUS.into(),
                 // Such a script's name is its source.
                 text if text.starts_with("data:") => "data:".into(),
+                text if text.starts_with(WASM) => WASM.into(),
                 text => text.into(),
             }
         };

@@ -117,6 +117,6 @@ impl<'a> Span<'a> {
     pub fn routes(&self) -> Vec<Route> {
         let mut spans: Vec<_> = self.route_spans().collect();
         spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
-        spans.into_iter().map(|route| route.to_route(self.newer.features.sampler)).collect()
+        spans.into_iter().map(|route| route.to_route(self.newer.features.has_loop_time_by_route())).collect()
     }
 }

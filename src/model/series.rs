@@ -64,15 +64,32 @@ pub struct Features {
     pub routes: bool,
     /// The process has a thread pool, and it is being watched.
     pub thread_pool: bool,
+    /// A sample can tell whose request it is of.
+    #[serde(default = "yes")]
+    pub request_slot: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Features {
     pub const ALL: Self = Self::from_bits(u16::MAX);
 
     pub fn to_bits(self) -> u16 {
-        let Self { six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms, routes, thread_pool } =
-            self;
-        let flags = [six_phases, tasks, microtask_count, gc, stacks, sampler, scheduling, storms, routes, thread_pool];
+        let flags = [
+            self.six_phases,
+            self.tasks,
+            self.microtask_count,
+            self.gc,
+            self.stacks,
+            self.sampler,
+            self.scheduling,
+            self.storms,
+            self.routes,
+            self.thread_pool,
+            self.request_slot,
+        ];
         flags.iter().rev().fold(0, |bits, &on| bits << 1 | u16::from(on))
     }
 
@@ -88,7 +105,12 @@ impl Features {
             storms: bits & 128 != 0,
             routes: bits & 256 != 0,
             thread_pool: bits & 512 != 0,
+            request_slot: bits & 1024 != 0,
         }
+    }
+
+    pub fn has_loop_time_by_route(self) -> bool {
+        self.sampler && self.request_slot
     }
 
     pub fn shared_with(self, other: Self) -> Self {

@@ -7,6 +7,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub const ANONYMOUS: &str = "<anonymous>";
+/// The file of WebAssembly. That of a dependency which called it follows.
+pub const WASM: &str = "wasm:";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
@@ -29,7 +31,7 @@ impl Frame {
     pub fn owner(&self) -> Owner {
         match &*self.file {
             file if file.starts_with("node:") => Owner::Node,
-            ANONYMOUS | "wasm:" => Owner::Dependency,
+            file if file == ANONYMOUS || file.starts_with(WASM) => Owner::Dependency,
             _ if self.package().is_some() => Owner::Dependency,
             _ => Owner::Application,
         }

@@ -161,7 +161,7 @@ pub static METRICS: &[Metric] = &[
     metric("blockers", List, ALWAYS, "The 20 functions that held the loop longest."),
     metric("hotspots", List, |has| has.sampler, "The 20 functions with the most task time, however short the tasks."),
     metric("routes", List, |has| has.routes, "Each route's requests, errors, duration and time on the loop."),
-    metric("unroutedMs", Time(|span| span.counters().unrouted), |has| has.routes && has.sampler,
+    metric("unroutedMs", Time(|span| span.counters().unrouted), |has| has.routes && has.has_loop_time_by_route(),
         "Task time that belongs to no request, or whose request is unknown."),
     metric("threadPool.size", Gauge(|span| span.thread_pool().size().into()), THREAD_POOL,
         "Threads in the process's pool."),

@@ -273,6 +273,7 @@ impl SideThread {
         let sampler_has_failed =
             self.live.sampler_fault().is_some() && !std::mem::replace(&mut state.knows_sampler_fault, true);
         if sampler_has_failed
+            || state.aggregator.profiler.take_has_doubts()
             || (state.aggregator.profiler.take_has_mappable() && state.mapping.should_ask(self.remote.now()))
         {
             self.notices.post(Notice::CheckState);

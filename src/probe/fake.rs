@@ -194,9 +194,8 @@ impl FakeLoop {
         self
     }
 
-    /// How many signals were sent in all, and how many to a loop that was asleep.
-    pub fn signals(&self) -> (u64, u64) {
-        (self.clock.1.signals.get(), self.clock.1.signals_in_sleep.get())
+    pub fn signals(&self) -> u64 {
+        self.clock.1.signals.get()
     }
 
     /// As [`Self::native`], but waiting for something outside the process.
@@ -285,7 +284,12 @@ impl FakeLoop {
                 self.answer_interrupt(stack);
             }
             let until = if self.side_is_stuck { end } else { end.min(self.side_wakes_at) };
-            self.clock.advance(until - self.clock.now());
+            let signal_at = self.clock.next_signal().filter(|&at| at < until);
+            self.clock.advance(signal_at.unwrap_or(until) - self.clock.now());
+            if let Some(at) = signal_at {
+                self.clock.1.signal(at);
+                self.side_wakes_at = at;
+            }
         }
         self.clock.begin(Activity::Native);
         self

@@ -1,6 +1,6 @@
 //! Decides from a task's stack samples which functions its time belongs to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::samples::Sample;
@@ -172,6 +172,19 @@ fn by_request(group: &[(&Sample, f64)]) -> Vec<(RequestToken, u64)> {
     times
 }
 
+/// Keeps the samples of the kind that has the most time. Each comes with its time and an index into its sites, and
+/// `kind_of` also says how much of that time counts.
+fn keep_heaviest<K: Ord>(samples: &mut Vec<(&Sample, f64, usize)>, kind_of: impl Fn(&Sample, usize) -> (K, f64)) {
+    let mut times = BTreeMap::<K, f64>::new();
+    for &(sample, time, at) in samples.iter() {
+        let (kind, share) = kind_of(sample, at);
+        *times.entry(kind).or_default() += time * share;
+    }
+    if let Some((heaviest, _)) = times.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
+        samples.retain(|&(sample, _, at)| kind_of(sample, at).0 == heaviest);
+    }
+}
+
 fn blame_shared_function(group: &[(&Sample, f64)]) -> Option<Blame> {
     let time_of = |wanted: &dyn Fn(&Sample) -> bool| {
         group.iter().filter(|(sample, _)| wanted(sample)).map(|(_, time)| time).sum::<f64>()
@@ -186,15 +199,25 @@ fn blame_shared_function(group: &[(&Sample, f64)]) -> Option<Blame> {
         true => is_leaf(sample).then(|| culprit_at(&sample.sites)),
         false => sample.sites.iter().rposition(|site| site.function == function),
     };
-    let mut lines: HashMap<u32, (f64, &Sample, usize)> = HashMap::new();
-    for &(sample, time) in group {
-        let Some(at) = shown_from(sample) else { continue };
-        let Site { generated, start, .. } = &*sample.sites[at];
-        let time = if (generated.line, generated.column) == *start { time / 4.0 } else { time };
-        let line = lines.entry(generated.line).or_insert((0.0, sample, at));
-        *line = (line.0 + time, sample, at);
+    let mut on_path: Vec<_> =
+        group.iter().filter_map(|&(sample, time)| Some((sample, time, shown_from(sample)?))).collect();
+    let is_start = |site: &Site| (site.generated.line, site.generated.column) == site.start;
+    keep_heaviest(&mut on_path, |sample, at| {
+        (sample.sites[at].generated.line, if is_start(&sample.sites[at]) { 0.25 } else { 1.0 })
+    });
+    // From there it follows the heaviest call at each step inward, and then the heaviest caller outward.
+    for direction in [-1, 1].into_iter().skip(usize::from(!mostly_leaf)) {
+        for distance in 1.. {
+            let function = |sample: &Sample, at: usize| {
+                sample.sites.get(at.checked_add_signed(direction * distance)?).map(|site| site.function)
+            };
+            keep_heaviest(&mut on_path, |sample, at| (function(sample, at), 1.0));
+            if on_path.len() < 2 || function(on_path[0].0, on_path[0].2).is_none() {
+                break;
+            }
+        }
     }
-    let (_, sample, at) = lines.into_values().max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.at.cmp(&b.1.at)))?;
+    let &(sample, _, at) = on_path.last()?;
     Some(Blame {
         // Node's own frames above the function are kept: they name the native call.
         sites: sample.sites[if mostly_leaf { 0 } else { at }..].to_vec(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
 use crate::model::code::{Compiled, Position};
-use crate::model::stack::{ANONYMOUS, FunctionId, Place};
+use crate::model::stack::{ANONYMOUS, FunctionId, Place, WASM};
 
 /// A large service's 20,000 functions take about a third of this.
 const MOST_BYTES: usize = 24 << 20;
@@ -120,6 +120,12 @@ fn parse_title<'a>(title: &'a str, file: &str) -> (&'a str, &'a str, Place) {
     (&rest[..rest.len() - unmarked.len()], name, start)
 }
 
+/// From `JS:name-index-tier`, so that a function is the same in every tier.
+fn wasm_name(title: &str) -> &str {
+    let rest = title.split_once(':').map_or(title, |(_, rest)| rest);
+    rest.rsplitn(3, '-').nth(2).unwrap_or(rest)
+}
+
 #[derive(Default)]
 pub struct CodeMap {
     entries: BTreeMap<usize, Entry>,
@@ -139,7 +145,9 @@ impl CodeMap {
             Compiled::JavaScript { title, file, is_bytecode, positions } => {
                 self.javascript(&title, file, is_bytecode, positions)
             }
-            Compiled::WebAssembly { name } => Kind::Plain(Function::new(&name, "wasm:".into(), (0, 0), Box::default())),
+            Compiled::WebAssembly { name } => {
+                Kind::Plain(Function::new(wasm_name(&name), WASM.into(), (0, 0), Box::default()))
+            }
             Compiled::RegExp => Kind::RegExp,
             Compiled::Builtin => Kind::Builtin,
         };

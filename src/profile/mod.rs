@@ -18,7 +18,7 @@ mod symbols;
 use std::sync::Arc;
 
 use crate::model::code::{AddressSample, CodeEvent};
-use crate::model::live::{Live, SamplerFault};
+use crate::model::live::Live;
 use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
 use crate::model::profile::Profile;
 use crate::model::routes::{FinishedRequest, RequestToken};
@@ -34,7 +34,7 @@ use labels::{Labeller, TimedSample};
 use requests::{Owed, Requests};
 use route_table::RouteTable;
 use samples::{Sample, Samples};
-use signal_sampler::SignalSampler;
+use signal_sampler::{Look, SignalSampler};
 
 const ENTRY_POINTS: [&str; 3] = ["index.js", "prometheus.js", "otel.js"];
 /// A part of a task shorter than this is not worth a place among the blockers.
@@ -60,10 +60,13 @@ pub trait StackSource {
 pub trait SignalSource {
     /// With a new id, V8 announces all code afresh.
     fn id(&self) -> u64;
-    /// Signals the thread unless a sample is outstanding, and waits up to `patience` for the answer.
-    fn signal(&self, patience: u64) -> Option<AddressSample>;
-    /// An answer that `signal` did not wait for.
+    /// The time between the kernel's ticks. A running thread can be sampled only at those.
+    fn tick(&self) -> u64;
+    /// Asks for a sample at the first tick, from that instant on, that finds the thread running. The answer wakes the asker.
+    fn ask(&self, from: u64);
     fn take_sample(&self) -> Option<AddressSample>;
+    /// The stack of a thread that is in a wait at this moment. The thread notices nothing.
+    fn sample_waiting(&self) -> Option<AddressSample>;
     fn code_events_sent(&self) -> u64;
     fn next_code_event(&self) -> Option<CodeEvent>;
     /// The exported function that a return address is in, without its parameters.
@@ -99,51 +102,53 @@ pub struct Profiler {
 }
 
 impl Profiler {
-    /// Takes in the stacks that the loop thread has answered with.
-    pub fn receive(&mut self, source: &impl StackSource, live: &Live, captures: impl Iterator<Item = Capture>) {
+    /// Takes in the stacks that the loop thread has answered with. `busy_since` is the iteration's, once it is
+    /// certain to be awake.
+    pub fn receive(
+        &mut self,
+        source: &impl StackSource,
+        live: &Live,
+        busy_since: Option<u64>,
+        captures: impl Iterator<Item = Capture>,
+    ) {
         let sampler = source.sampler().filter(|_| live.sampler_fault().is_none());
         let sampler_id = sampler.map(SignalSource::id);
         if std::mem::replace(&mut self.sampler_id, sampler_id) != sampler_id {
             self.signals.restart();
         }
         if let Some(sampler) = sampler {
-            self.signals.receive(sampler, captures, &mut self.samples);
-            if self.signals.has_lost_code_events() {
-                live.set_sampler_fault(SamplerFault::CodeEventsTaken);
-            }
+            self.signals.receive(&Look { thread: source, sampler, live, busy_since }, captures, &mut self.samples);
         } else {
             captures.for_each(|each| self.interrupts.receive(&each, &mut self.samples, self.stall_threshold));
         }
         self.map_latest();
     }
 
-    /// Takes a stack if one is due, and says how soon to look again. `busy_since` is the
-    /// iteration's, once it is certain to be awake.
+    /// Takes or asks for a stack if one is due, and says how soon to look again.
     pub fn sample(&mut self, source: &impl StackSource, live: &Live, busy_since: Option<u64>) -> Option<u64> {
         let (now, features, stall) = (source.now(), live.features(), self.stall_threshold);
         let task_since = live.task_since.instant().filter(|_| features.stacks);
         if let Some(sampler) = source.sampler().filter(|sampler| Some(sampler.id()) == self.sampler_id) {
-            // A signal takes microseconds to land, so sending only inside tasks would miss how each begins.
-            let task_may_follow =
-                live.phase().is_some_and(|phase| phase != Phase::Poll) && live.iteration_start.get() != 0;
-            let is_due = self.signals.schedule.is_due(now);
-            let since = task_since.or(busy_since).or(task_may_follow.then_some(now));
-            if let Some(since) = since.filter(|_| is_due) {
-                self.signals.sample(source, sampler, live, since.min(now), &mut self.samples);
-                self.map_latest();
-                if let Some(last) = self.samples.last().filter(|last| last.at >= since + stall / 4) {
-                    self.requests.want(last.request, now);
-                    live.wanted_requests.set(self.requests.wanted_bits());
-                }
-            }
-            if !is_due {
+            if !self.signals.schedule.is_due(now) {
                 return Some(self.signals.schedule.due_in(now));
             }
+            let since = task_since.or(busy_since);
+            if self.signals.schedule.end_look(now, since) {
+                self.signals.sample_waiting(&Look { thread: source, sampler, live, busy_since }, &mut self.samples);
+                self.map_latest();
+            }
+            if let Some(last) = self.samples.last().filter(|last| since.is_some_and(|at| last.at >= at + stall / 4)) {
+                self.requests.want(last.request, now);
+                live.wanted_requests.set(self.requests.wanted_bits());
+            }
             let age = task_since
-                .or(since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
+                .or(busy_since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
                 .map(|since| now.saturating_sub(since));
-            self.signals.schedule.note_starvation(now, live.starved.get());
-            return self.signals.schedule.plan(source.now(), age, self.long_time + live.short_task_time.get(), stall);
+            let (schedule, worked) = (&mut self.signals.schedule, self.long_time + live.short_task_time.get());
+            schedule.note_starvation(now, live.starved.get());
+            let look_in = schedule.plan(source.now(), age, worked, stall, sampler.tick());
+            sampler.ask(schedule.wanted_from());
+            return look_in;
         }
         self.interrupts.refill(now);
         if let Some(since) = task_since
@@ -166,7 +171,7 @@ impl Profiler {
         if !by_signal {
             interrupt_sampler::weigh_to_end(finished, &mut samples);
         }
-        samples.iter_mut().for_each(|sample| self.hide_own_frames(&mut sample.sites));
+        samples.iter_mut().for_each(|sample| self.tidy(&mut sample.sites));
 
         // A collection is kept from the CPU like any other work, so the two overlap in proportion.
         let outside_gc = 1.0 - task.in_gc as f64 / task.duration().max(1) as f64;
@@ -209,7 +214,7 @@ impl Profiler {
         for sample in &mut samples {
             let time = (sample.weight * 7 / 8 + bonus).min(self.unsampled.0).min(MOST_UNSAMPLED);
             self.unsampled.0 -= time;
-            self.hide_own_frames(&mut sample.sites);
+            self.tidy(&mut sample.sites);
             self.charge_sample(sample, time, now);
         }
         if !samples.is_empty() {
@@ -224,7 +229,7 @@ impl Profiler {
         let mut samples = self.samples.since(start).to_vec();
         let in_microtasks = u64::from(samples.last()?.in_drain) * (now - start);
         let task = Task { start, end: now, in_microtasks, ..Task::default() };
-        samples.iter_mut().for_each(|sample| self.hide_own_frames(&mut sample.sites));
+        samples.iter_mut().for_each(|sample| self.tidy(&mut sample.sites));
         Findings::new(task, 0, &samples).blames.into_iter().next().map(|blame| Stack::new(blame.sites))
     }
 
@@ -244,6 +249,11 @@ impl Profiler {
     /// Whether anything has turned up, since this was last asked, that a source map would apply to.
     pub fn take_has_mappable(&mut self) -> bool {
         std::mem::take(&mut self.has_new_stacks) | std::mem::take(&mut self.signals.has_seen_inline_map)
+    }
+
+    /// Whether interrupts have contradicted the code events, since this was last asked.
+    pub fn take_has_doubts(&mut self) -> bool {
+        std::mem::take(&mut self.signals.has_doubts)
     }
 
     fn charge_blockers(&mut self, finished: &LongTask, findings: &Findings, duration: u64, samples: &[Sample]) {
@@ -328,7 +338,9 @@ impl Profiler {
         self.unsampled = if is_current { (earlier + time, since) } else { (time, now) };
     }
 
-    fn hide_own_frames(&self, sites: &mut Vec<Arc<Site>>) {
+    /// Gives WebAssembly a file, and hides our own frames.
+    fn tidy(&self, sites: &mut Vec<Arc<Site>>) {
+        samples::give_wasm_to_callers(sites);
         let (Some(own), before) = (&self.own_directory, sites.len()) else { return };
         let is_ours = |file: &str| {
             file.strip_prefix(&**own).is_some_and(|rest| rest.starts_with("lib/") || ENTRY_POINTS.contains(&rest))

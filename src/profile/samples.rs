@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::stack::{Site, calls};
+use crate::model::stack::{Frame, Site, WASM, calls};
 
 const MOST_SAMPLES: usize = 512;
 
@@ -57,6 +57,26 @@ impl Sample {
         if !earlier.iter().any(|sample| !sample.late && calls(&sample.sites, leaf.function)) {
             self.sites.remove(0);
         }
+    }
+}
+
+/// WebAssembly has no file, so it is counted with the dependency, or the part of Node, that called it.
+pub fn give_wasm_to_callers(sites: &mut [Arc<Site>]) {
+    let mut file: Arc<str> = WASM.into();
+    for index in (0..sites.len()).rev() {
+        if &*sites[index].generated.file != WASM {
+            continue;
+        }
+        if let Some(caller) = sites.get(index + 1).map(|site| &site.generated).filter(|it| !it.file.starts_with(WASM)) {
+            file = match caller.package() {
+                Some(_) => format!("{WASM}{}", caller.file).into(),
+                None if caller.is_nodes() => Arc::clone(&caller.file),
+                None => WASM.into(),
+            };
+        }
+        let function = Arc::clone(&sites[index].generated.function);
+        sites[index] = Site::of_frame(Frame { function, file: Arc::clone(&file), line: 0, column: 0 });
+        sites[index].set_original(None);
     }
 }
 

@@ -1,5 +1,5 @@
-//! Samples with a signal, which finds the thread wherever it is, and follows with an interrupt where
-//! that can add inlined functions and lines.
+//! Samples a running thread with a signal and a waiting one from outside, wherever it is, and follows with an interrupt
+//! where that can add inlined functions and lines.
 
 use std::collections::VecDeque;
 
@@ -14,15 +14,22 @@ use crate::model::live::Live;
 use crate::model::message::Capture;
 use crate::model::stack::FunctionId;
 
-/// A running thread answers a signal, or an interrupt, well within this. A later answer is of a later moment.
-const PROMPT: u64 = 250 * MICROSECOND;
-/// A thread that has used less CPU time than this since its last sample is still in the same wait.
-const STOOD_STILL: u64 = 60 * MICROSECOND;
-/// After this many interrupts in a row that contradict the code events, those have been taken from us.
-const MOST_MISFITS: u32 = 12;
+/// The side thread wakes, and a running thread answers an interrupt, well within this.
+const PROMPT: u64 = 400 * MICROSECOND;
+/// After this many interrupts in a row that contradict the code events, the loop's thread checks that those still
+/// come. The number doubles with each check.
+const FIRST_MOST_MISFITS: u64 = 6;
 /// A stack that is in doubt is checked with an interrupt once in this many samples.
 const CHECK_EVERY: u64 = 16;
 const MOST_OUTERMOST: usize = 64;
+
+/// The loop thread, in one step of the side thread.
+pub struct Look<'a, T> {
+    pub thread: &'a T,
+    pub sampler: &'a dyn SignalSource,
+    pub live: &'a Live,
+    pub busy_since: Option<u64>,
+}
 
 #[derive(Default)]
 pub struct SignalSampler {
@@ -31,22 +38,15 @@ pub struct SignalSampler {
     code_events_applied: u64,
     /// The sample that an interrupt was asked for: its instant and its frames.
     followed: Option<(u64, Vec<Located>)>,
-    /// The last real sample's instant, and the thread's CPU time then.
-    last_taken: (u64, u64),
-    /// Of the sample that was last asked for.
-    weight: u64,
-    names_native_work: bool,
     taken: u64,
-    misfits: u32,
+    misfits: u64,
+    checks: u32,
     outermost: VecDeque<FunctionId>,
+    pub has_doubts: bool,
     pub has_seen_inline_map: bool,
 }
 
 impl SignalSampler {
-    pub fn has_lost_code_events(&self) -> bool {
-        self.misfits >= MOST_MISFITS
-    }
-
     /// For a new start, from which V8 announces all code again. The budget carries over.
     pub fn restart(&mut self) {
         *self = Self { schedule: std::mem::take(&mut self.schedule), ..Self::default() };
@@ -55,58 +55,59 @@ impl SignalSampler {
     /// Takes in the answers that have come. Each is looked up in the code as it lay at that moment.
     pub fn receive(
         &mut self,
-        source: &dyn SignalSource,
+        look: &Look<impl StackSource>,
         captures: impl Iterator<Item = Capture>,
         samples: &mut Samples,
     ) {
         // Read first, so that whatever is answered from here on comes after these events.
-        let announced = source.code_events_sent();
-        let mut signalled = source.take_sample();
+        let announced = look.sampler.code_events_sent();
+        let mut signalled = look.sampler.take_sample().map(|sample| (sample, self.schedule.note_answer()));
         for capture in captures {
-            if let Some(earlier) = signalled.take_if(|sample| sample.at < capture.taken_at) {
-                self.add(source, &earlier, samples);
+            if let Some((earlier, weight)) = signalled.take_if(|(sample, _)| sample.at < capture.taken_at) {
+                self.add(look, &earlier, weight, samples);
             }
-            self.refine(source, &capture, samples);
+            self.refine(look.sampler, &capture, samples);
         }
-        if let Some(sample) = signalled {
-            self.add(source, &sample, samples);
+        if let Some((sample, weight)) = signalled {
+            self.add_and_follow(look, &sample, weight, samples);
         }
-        self.apply_code_events(source, announced);
+        self.apply_code_events(look.sampler, announced);
+        if self.misfits >= FIRST_MOST_MISFITS << self.checks {
+            (self.misfits, self.checks, self.has_doubts) = (0, self.checks + 1, true);
+            look.live.doubts_code_events.set(1);
+        }
     }
 
-    /// Samples the work that has been under way since `since`.
-    pub fn sample(
+    /// Samples the work under way, if it is waiting for something.
+    pub fn sample_waiting(&mut self, look: &Look<impl StackSource>, samples: &mut Samples) {
+        let Some(mut sample) = look.sampler.sample_waiting() else { return };
+        // Samples are kept in order, and the thread may have answered a signal just before its wait.
+        self.receive(look, std::iter::empty(), samples);
+        self.apply_code_events(look.sampler, sample.code_events);
+        sample.callers.extend(self.symbols.callers_among(&sample.copied));
+        let weight = self.schedule.take_weight_of_wait();
+        self.add_and_follow(look, &sample, weight, samples);
+    }
+
+    fn add_and_follow(
         &mut self,
-        thread: &impl StackSource,
-        source: &dyn SignalSource,
-        live: &Live,
-        since: u64,
+        look: &Look<impl StackSource>,
+        raw: &AddressSample,
+        weight: u64,
         samples: &mut Samples,
     ) {
-        let now = thread.now();
-        self.weight = self.schedule.weight(now.saturating_sub(since));
-        self.names_native_work = now.saturating_sub(since) >= LONG_AFTER / 2;
-        let (last_at, last_cpu) = self.last_taken;
-        // A signal cuts short some waits in native code, so a waiting thread gets one only as its task's age doubles.
-        let stood_still = last_at >= since
-            && now - since < 2 * (last_at - since)
-            && thread.cpu_time().unwrap_or(0) < last_cpu + STOOD_STILL;
-        if let Some(last) = samples.last().filter(|last| stood_still && last.at >= since && last.is_telling()) {
-            let repeated = Sample { at: now, weight: self.weight, ..last.clone() };
-            return samples.push(repeated);
-        }
-        let Some(sample) = source.signal(PROMPT) else { return };
-        self.last_taken = (sample.at, thread.cpu_time().unwrap_or(0));
-        let Some((frames, is_doubtful)) = self.add(source, &sample, samples) else { return };
-        if live.stack_requested_at.get() != 0 || !sample.in_task {
+        let Some((frames, is_doubtful)) = self.add(look, raw, weight, samples) else { return };
+        let Look { thread, live, .. } = look;
+        let Some(since) = live.task_since.instant().filter(|&since| since <= raw.at) else { return };
+        if live.stack_requested_at.get() != 0 {
             return;
         }
         self.taken += 1;
         let needs_check = is_doubtful && (self.misfits > 0 || self.taken.is_multiple_of(CHECK_EVERY));
-        let is_wanted = self.symbols.may_hide_inlined(&frames) || needs_check || now - since >= LONG_AFTER;
+        let is_wanted = self.symbols.may_hide_inlined(&frames) || needs_check || raw.at - since >= LONG_AFTER;
         // Any later, and a regular expression might have begun and be far along.
-        if is_wanted && thread.now() < sample.at + PROMPT {
-            self.followed = Some((sample.at, frames));
+        if is_wanted && thread.now() < raw.at + PROMPT {
+            self.followed = Some((raw.at, frames));
             live.stack_requested_at.set(thread.now());
             thread.request_interrupt();
         }
@@ -115,15 +116,16 @@ impl SignalSampler {
     /// Gives the frames, and whether they are in doubt, if an interrupt would do no harm there.
     fn add(
         &mut self,
-        source: &dyn SignalSource,
+        look: &Look<impl StackSource>,
         raw: &AddressSample,
+        weight: u64,
         samples: &mut Samples,
     ) -> Option<(Vec<Located>, bool)> {
         self.schedule.charge_for(raw.cost);
-        self.apply_code_events(source, raw.code_events);
+        self.apply_code_events(look.sampler, raw.code_events);
         let mut sample = Sample {
             at: raw.at,
-            weight: self.weight,
+            weight,
             phase: raw.phase,
             request: raw.request,
             in_drain: raw.microtask.is_some(),
@@ -132,8 +134,8 @@ impl SignalSampler {
         };
         if raw.is_native {
             // Naming it is slow, and of no use for the moment between two tasks.
-            self.names_native_work.then_some(())?;
-            sample.sites = self.symbols.native_sites(&raw.callers, |address| source.native_name(address));
+            look.busy_since?;
+            sample.sites = self.symbols.native_sites(&raw.callers, |address| look.sampler.native_name(address));
             sample.is_native = true;
             samples.push(sample);
             return None;

@@ -1,12 +1,13 @@
-//! When to look at the loop and signal it. Looks come at a steady, jittered rate while the loop has
-//! work, so that they find each function in proportion to its time, and faster inside a long task.
+//! When to sample the loop. Looks come at a steady, jittered rate while the loop has work, so that they find each
+//! function in proportion to its time, and faster inside a long task. Each look takes the kernel's next tick if that
+//! finds the thread running, and otherwise the stack of a wait that it finds the thread in.
 
 use crate::model::{MICROSECOND, MILLISECOND, SECOND};
 
 /// Looks are paid for from a balance that grows at this rate, so over time there are no more than this.
 const LOOKS_PER_SECOND: f64 = 120.0;
 const STEADY_INTERVAL: u64 = 10 * MILLISECOND;
-/// A full balance buys ten seconds of this, which is what gives a test or a short run its precision.
+/// A full balance buys ten seconds or more of this, which is what gives a test or a short run its precision.
 const BURST_INTERVAL: u64 = 2 * MILLISECOND;
 const FULL_BALANCE: f64 = 5000.0;
 /// Only long tasks may draw on this last part of the balance.
@@ -15,6 +16,9 @@ const KEPT_FOR_LONG_TASKS: f64 = 1000.0;
 const COST_OF_A_LOOK: u64 = 30 * MICROSECOND;
 /// A task of this age is probably a long one.
 pub const LONG_AFTER: u64 = 2 * MILLISECOND;
+/// How long after its tick a look gives up on an answer.
+const PATIENCE: std::ops::Range<u64> = 250 * MICROSECOND..750 * MICROSECOND;
+const MOST_UNEXPLAINED_LOOKS: u64 = 16;
 const LONGEST_INTERVAL: u64 = 200 * MILLISECOND;
 /// The loop has work worth sampling while it is busy for this much of each `ACTIVE_FOR`.
 const LEAST_WORK: u64 = 4 * MILLISECOND;
@@ -36,9 +40,14 @@ pub struct SignalSchedule {
     starved_counted_from: (u64, u64),
     /// The share of the time just past in which the loop was starved.
     starved_share: f64,
+    wanted_from: u64,
     due_at: u64,
-    /// The mean of the interval under way; zero while the loop has no work.
+    /// The mean of the interval under way.
     interval: u64,
+    has_work: bool,
+    is_answered: bool,
+    /// The time of the looks whose tick found the thread off its CPU, until one sees why.
+    unexplained: u64,
     random: fastrand::Rng,
 }
 
@@ -51,8 +60,12 @@ impl Default for SignalSchedule {
             work_counted_from: (0, 0),
             starved_counted_from: (0, 0),
             starved_share: 0.0,
+            wanted_from: 0,
             due_at: 0,
             interval: 0,
+            has_work: false,
+            is_answered: false,
+            unexplained: 0,
             random: fastrand::Rng::with_seed(1),
         }
     }
@@ -81,15 +94,39 @@ impl SignalSchedule {
         self.due_at.saturating_sub(now)
     }
 
-    /// The time that a sample taken now stands for. Using the interval, and not the distance to the
-    /// task's other samples, is what keeps the start of a task from being undercounted.
-    pub fn weight(&self, age: u64) -> u64 {
-        if self.interval == 0 { age.max(STEADY_INTERVAL) } else { self.interval }
+    pub fn wanted_from(&self) -> u64 {
+        self.wanted_from
     }
 
-    /// Returns how soon to look again; `None` for a loop with next to no work. `age` is that of the
-    /// task under way, and `worked` all task time so far.
-    pub fn plan(&mut self, now: u64, age: Option<u64>, worked: u64, stall_threshold: u64) -> Option<u64> {
+    /// Ends the look, and gives the time that its sample stands for. Using the interval, and not the distance to the
+    /// task's other samples, is what keeps the start of a task from being undercounted.
+    pub fn note_answer(&mut self) -> u64 {
+        (self.due_at, self.is_answered) = (0, true);
+        self.interval
+    }
+
+    /// Ends a look, and says whether to search for a wait. `since` is when the work under way began.
+    pub fn end_look(&mut self, now: u64, since: Option<u64>) -> bool {
+        if std::mem::take(&mut self.is_answered) {
+            return false;
+        }
+        self.unexplained = match since {
+            None => 0,
+            Some(_) if self.has_work => (self.unexplained + self.interval).min(MOST_UNEXPLAINED_LOOKS * self.interval),
+            // Nothing announces a wait, so the first look at a loop that had no work stands for all of it.
+            Some(since) => now.saturating_sub(since.max(self.refilled_at)),
+        };
+        since.is_some()
+    }
+
+    /// A short wait is often over by the end of its look, so one that is seen also stands for those that were not.
+    pub fn take_weight_of_wait(&mut self) -> u64 {
+        std::mem::take(&mut self.unexplained)
+    }
+
+    /// Returns how soon to look again; `None` for a loop with next to no work, whose every tick is wanted. `age` is
+    /// that of the task under way, and `worked` all task time so far.
+    pub fn plan(&mut self, now: u64, age: Option<u64>, worked: u64, stall_threshold: u64, tick: u64) -> Option<u64> {
         let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) as f64 / SECOND as f64;
         self.spent = (self.spent - earned * LOOKS_PER_SECOND).clamp(0.0, FULL_BALANCE) + 1.0;
         let (since, worked_before) = self.work_counted_from;
@@ -102,7 +139,7 @@ impl SignalSchedule {
         let left = FULL_BALANCE - self.spent;
         let usual = if left > KEPT_FOR_LONG_TASKS { BURST_INTERVAL } else { STEADY_INTERVAL };
         // Samples grow further apart as a task ages, so even an endless one costs little.
-        self.interval = match age {
+        let interval = match age {
             Some(age) if age >= rate_rises_after(stall_threshold) && left > 0.0 => (age / 32).max(MILLISECOND),
             Some(age) => (age / 8).max(usual),
             None if now < self.active_until => usual,
@@ -110,13 +147,15 @@ impl SignalSchedule {
         }
         .min(LONGEST_INTERVAL);
         // The faster rates go by the loop's own progress, or they would take the CPU that it is short of.
-        let slowed = (self.interval as f64 / (1.0 - self.starved_share)) as u64;
-        self.interval = self.interval.max(slowed.min(STEADY_INTERVAL));
-        let interval = Some(self.interval).filter(|&interval| interval > 0)?;
-        // A steady interval would fall into step with the application's timers.
-        let interval = self.random.u64(interval / 2..=interval * 3 / 2);
-        self.due_at = now + interval;
-        Some(interval)
+        let slowed = (interval as f64 / (1.0 - self.starved_share)) as u64;
+        (self.has_work, self.interval) = (interval > 0, interval.max(slowed.min(STEADY_INTERVAL)).max(tick));
+        // A steady interval would fall into step with the application's timers. It counts from the last one, and not
+        // from the answer, so that no tick's chance depends on what an earlier one found.
+        let spread = (self.interval / 2).min(self.interval - tick);
+        let gap = self.random.u64(self.interval - spread..=self.interval + spread);
+        self.wanted_from = if self.interval == tick { now } else { now.max(self.wanted_from.min(now) + gap) };
+        self.due_at = if self.has_work { self.wanted_from + tick + self.random.u64(PATIENCE) } else { 0 };
+        self.has_work.then(|| self.due_at - now)
     }
 }
 
@@ -129,8 +168,8 @@ mod tests {
         for (starved, expected_ms) in [(0, 2), (SECOND / 2, 4), (SECOND, 10)] {
             let mut schedule = SignalSchedule::default();
             schedule.note_starvation(SECOND, starved);
-            schedule.plan(SECOND, Some(0), SECOND, 50 * MILLISECOND);
-            assert_eq!(schedule.weight(0), expected_ms * MILLISECOND);
+            schedule.plan(SECOND, Some(0), SECOND, 50 * MILLISECOND, MILLISECOND);
+            assert_eq!(schedule.note_answer(), expected_ms * MILLISECOND);
         }
     }
 }

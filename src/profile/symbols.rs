@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::code_map::{Code, CodeMap, Function, Kind};
-use crate::model::code::{AddressSample, Position};
+use crate::model::code::{AddressSample, FrameAddresses, Position};
 use crate::model::message::Capture;
-use crate::model::stack::{ANONYMOUS, Frame, FunctionId, Place, Site};
+use crate::model::stack::{ANONYMOUS, Frame, FunctionId, Place, Site, WASM};
 
 /// A deeper stack keeps this many frames of each end.
 const KEPT_OF_EACH_END: usize = 160;
@@ -93,6 +93,17 @@ impl Symbols {
         located
     }
 
+    /// The addresses that V8's own walk would have given. The interpreter is a builtin.
+    pub fn callers_among(&mut self, frames: &[FrameAddresses]) -> Vec<usize> {
+        let address = |frame: &FrameAddresses| {
+            let is_builtin = matches!(self.code.find(frame.returns_to)?.0.kind, Kind::Builtin);
+            let is_bytecode = |(code, _): Located| matches!(code.kind, Kind::Bytecode(_));
+            let is_interpreted = is_builtin && self.code.find(frame.in_bytecode).is_some_and(is_bytecode);
+            Some(if is_interpreted { frame.in_bytecode } else { frame.returns_to })
+        };
+        frames.iter().filter_map(address).collect()
+    }
+
     /// `interrupted` is the innermost machine frame of an interrupt that followed at once, with its sites.
     pub fn sites(&mut self, frames: &[Located], interrupted: Option<&(u64, Vec<Arc<Site>>)>) -> Vec<Arc<Site>> {
         let mut sites = Vec::with_capacity(frames.len() + 4);
@@ -135,6 +146,11 @@ impl Symbols {
                 continue;
             };
             let Some(function) = code.function() else { continue };
+            // An interrupt has other names for WebAssembly, and for asm.js, so there is nothing to line up.
+            if &*function.file == WASM {
+                (follows_unknown, lesson.fits) = (true, lesson.fits || lesson.innermost.is_none());
+                continue;
+            }
             let Some(at) = rest.iter().position(|frame| is_in(frame, function)) else {
                 let is_innermost = lesson.innermost.is_none() && !follows_unknown;
                 lesson.fits |= is_innermost && rest.iter().any(|frame| may_be_renamed(frame, function));
@@ -153,7 +169,7 @@ impl Symbols {
             }
             rest = &rest[at + 1..];
         }
-        lesson.fits |= capture.addresses().is_empty() || frames.len() == 1;
+        lesson.fits |= capture.addresses().is_empty() || frames.len() == 1 || &*frames[0].file == WASM;
         lesson
     }
 
@@ -183,7 +199,7 @@ impl Symbols {
         Arc::clone(bounded(&mut self.sites).entry(key).or_insert_with(|| Site::of_frame(frame.clone())))
     }
 
-    /// An interrupt also knows a name that was given at run time, and a script's `sourceURL`.
+    /// An interrupt also knows a name that was given at run time, and the `sourceURL` of a script with no name.
     fn named_site(&mut self, function: &Function, frame: &Frame) -> Arc<Site> {
         let key = (function.id, (frame.line, frame.column));
         if self.sites.get(&key).is_none_or(|site| site.generated != *frame) {
@@ -244,5 +260,5 @@ fn is_in(frame: &Frame, function: &Function) -> bool {
 fn may_be_renamed(frame: &Frame, function: &Function) -> bool {
     let place = (frame.line, frame.column);
     let is_unlisted = (function.positions.is_empty() && place >= function.start) || function.may_be_entered_at(place);
-    frame.file == function.file && is_unlisted
+    (frame.file == function.file || &*function.file == ANONYMOUS) && is_unlisted
 }

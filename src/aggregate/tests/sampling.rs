@@ -60,12 +60,12 @@ fn the_table_of_hotspots_is_bounded_and_a_window_has_only_its_own_time() {
 }
 
 #[test]
-fn signals_come_at_a_bounded_rate_and_never_to_a_sleeping_loop() {
+fn samples_come_at_a_bounded_rate() {
     let mut fake = FakeLoop::sampled();
-    assert_eq!(fake.sleep(60 * SECOND).poll().signals(), (0, 0));
+    assert_eq!(fake.sleep(60 * SECOND).poll().signals(), 0);
     let mut minute = || (0..20_000).fold(&mut fake, |fake, _| fake.sleep(ms(2)).callback("f", ms(1)).poll()).signals();
     let (first, second) = (minute(), minute());
-    assert!((1500..2700).contains(&(second.0 - first.0)) && second.1 == 0, "{first:?} {second:?}");
+    assert!((1500..3000).contains(&(second - first)), "{first} {second}");
 }
 
 #[test]
@@ -78,11 +78,31 @@ fn a_function_that_ends_in_a_native_call_is_named_and_the_next_is_not() {
 }
 
 #[test]
-fn a_thread_that_waits_is_named_from_few_signals() {
+fn a_thread_that_waits_is_named_with_no_signal() {
     let mut fake = FakeLoop::sampled();
     fake.call().blocked_under("backup > node:execSync", 4 * SECOND).ret().empty_drain();
     assert_eq!(functions(only_stall(&mut fake).stack.unwrap().frames()), ["execSync", "backup"]);
-    assert!(fake.signals().0 < 16, "{:?}", fake.signals());
+    assert_eq!(fake.signals(), 0);
+}
+
+#[test]
+fn short_waits_get_their_share_beside_work() {
+    let mut fake = FakeLoop::sampled();
+    for _ in 0..60_000 {
+        fake.call().run("work", 700_000).blocked_under("log > node:writeSync", 300_000).ret().empty_drain().poll();
+    }
+    let found = hotspots(&mut fake);
+    assert_eq!(found.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["work", "log"]);
+    found.iter().zip([42_000.0, 18_000.0]).for_each(|((_, total), truth)| assert_near(*total, truth, 0.1));
+}
+
+#[test]
+fn a_blockers_stack_is_its_heaviest_path_into_node() {
+    let mut fake = FakeLoop::sampled();
+    fake.call().native_under("pay > node:get > node:connect > node:addCACert", ms(60));
+    fake.native_under("pay > node:get > node:connect > node:setCiphers", ms(30));
+    fake.native_under("pay > node:get > node:lookup", ms(70)).ret().empty_drain();
+    assert_eq!(functions(only_stall(&mut fake).stack.unwrap().frames()), ["addCACert", "connect", "get", "pay"]);
 }
 
 #[test]

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::ffi::{c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam_channel::Sender;
 use napi::sys;
 
 use super::registry::Registry;
-use crate::host::engine::{Opaque, SamplerApi};
+use crate::host::clock::monotonic;
+use crate::host::engine::{DataCallback, ENGINE, Opaque, SamplerApi};
+use crate::model::SECOND;
 use crate::model::code::{CodeEvent, Compiled, Position};
+use crate::model::live::{Live, SamplerFault};
 use crate::model::stack::ANONYMOUS;
 
 /// V8 announces all existing code at once, before the side thread reads any.
@@ -23,6 +26,11 @@ const MOST_POSITIONS: usize = 16_384;
 const MOST_UNCLAIMED_POSITIONS: usize = 1 << 19;
 /// Larger maps are bundles', which are read from the disk.
 const LONGEST_INLINE_MAP: usize = 2 << 20;
+/// V8 converts the whole name of a script for each function that it announces, at 4 ms for each MB, and the name of
+/// a `data:` module is its source. Names longer than any path may take this much of each period.
+const LONGEST_PATH: usize = 4096;
+const LONG_NAME_BYTES: usize = 8 << 20;
+const LONG_NAME_PERIOD: u64 = 5 * SECOND;
 const ENUMERATE_EXISTING: c_int = 1;
 
 static LISTENERS: Registry<CodeListener> = Registry::new();
@@ -55,7 +63,10 @@ struct Remembered {
     /// By the code's address. V8 gives positions first, and says whose they are later.
     positions: HashMap<usize, Vec<Position>>,
     position_count: usize,
-    files: HashMap<c_int, Arc<str>>,
+    /// By the script's id: its file, and the length of its name.
+    files: HashMap<c_int, (Arc<str>, usize)>,
+    /// When the period began, and the length of all long names in it.
+    long_names: (u64, usize),
 }
 
 impl Remembered {
@@ -83,8 +94,8 @@ pub struct CodeListener {
     api: &'static SamplerApi,
     events: Sender<CodeEvent>,
     sent: Arc<AtomicU64>,
-    /// An event was lost, so addresses can no longer be trusted.
-    has_failed: Arc<AtomicBool>,
+    live: Arc<Live>,
+    on_fault: DataCallback,
     /// Never taken by a thread of ours, nor held across a call into V8.
     remembered: Mutex<Remembered>,
 }
@@ -98,13 +109,34 @@ impl CodeListener {
         env: sys::napi_env,
         isolate: Opaque,
         api: &'static SamplerApi,
-        (events, sent, has_failed): (Sender<CodeEvent>, Arc<AtomicU64>, Arc<AtomicBool>),
-    ) -> Option<Box<Self>> {
-        let listener = Box::new(Self { env, isolate, api, events, sent, has_failed, remembered: Mutex::default() });
-        LISTENERS.insert(isolate.addr(), &raw const *listener).then_some(())?;
+        (events, sent): (Sender<CodeEvent>, Arc<AtomicU64>),
+        live: Arc<Live>,
+        on_fault: DataCallback,
+    ) -> Result<Box<Self>, &'static str> {
+        let listener = Box::new(Self { env, isolate, api, events, sent, live, on_fault, remembered: Mutex::default() });
+        let has_room = LISTENERS.insert(isolate.addr(), &raw const *listener);
+        has_room.then_some(()).ok_or("too many threads are being sampled")?;
         // SAFETY: as the caller promises.
         unsafe { (api.set_code_event_handler)(isolate, ENUMERATE_EXISTING, on_code_event as Opaque) };
-        Some(listener)
+        Ok(listener)
+    }
+
+    /// V8 does not say whose its handler is, so this has it compile something new.
+    ///
+    /// # Safety
+    /// On the isolate's thread, where JavaScript may run or Node-API knows that it may not.
+    pub unsafe fn hears(&self) -> bool {
+        let (before, source) = (self.sent.load(Ordering::Acquire), format!("// loopscope {}", monotonic()));
+        let (mut scope, mut script, mut result) = (null_mut(), null_mut(), null_mut());
+        // SAFETY: every value stays inside the scope, and Node-API refuses a null one.
+        unsafe {
+            if sys::napi_open_handle_scope(self.env, &mut scope) == sys::Status::napi_ok {
+                sys::napi_create_string_latin1(self.env, source.as_ptr().cast(), source.len() as _, &mut script);
+                sys::napi_run_script(self.env, script, &mut result);
+                sys::napi_close_handle_scope(self.env, scope);
+            }
+        }
+        self.sent.load(Ordering::Acquire) != before
     }
 
     /// An isolate has one handler. Unless `is_ours`, another may have taken its place, and is left alone.
@@ -127,7 +159,22 @@ impl CodeListener {
         if self.events.len() < MOST_WAITING && self.events.send(event).is_ok() {
             self.sent.fetch_add(1, Ordering::AcqRel);
         } else {
-            self.has_failed.store(true, Ordering::Release);
+            self.live.set_sampler_fault(SamplerFault::CodeEventsLost);
+        }
+    }
+
+    /// The handler cannot be removed from inside an event, and the task may have thousands of functions to go.
+    unsafe fn pay_for_long_name(&self, length: usize) {
+        let (now, (since, spent)) = (monotonic(), &mut self.remembered().long_names);
+        if now >= *since + LONG_NAME_PERIOD {
+            (*since, *spent) = (now, 0);
+        }
+        *spent += length;
+        if let Some(api) = ENGINE.stacks.as_ref().filter(|_| *spent > LONG_NAME_BYTES) {
+            *spent = 0;
+            self.live.set_sampler_fault(SamplerFault::LongScriptName);
+            // SAFETY: the isolate is alive, and the callback is given no pointer.
+            unsafe { (api.request_interrupt)(self.isolate, self.on_fault, null_mut()) };
         }
     }
 
@@ -181,26 +228,25 @@ impl CodeListener {
             if is_bytecode {
                 add_places(&mut positions, |at| (self.api.line_number)(event.script, at as c_int));
             }
-            Compiled::JavaScript {
-                title: text(),
-                file: self.file_of(event.script, title),
-                is_bytecode,
-                positions: positions.into(),
+            let (file, name_length) = self.file_of(event.script, title);
+            if name_length > LONGEST_PATH {
+                self.pay_for_long_name(name_length);
             }
+            Compiled::JavaScript { title: text(), file, is_bytecode, positions: positions.into() }
         }
     }
 
-    unsafe fn file_of(&self, script: Opaque, title: &[u8]) -> Arc<str> {
+    unsafe fn file_of(&self, script: Opaque, title: &[u8]) -> (Arc<str>, usize) {
         // SAFETY: as in `describe`. Nothing here may allocate on V8's heap: a collection would wait for the
         // lock that V8 holds around this event. Reading a string that was built with `+` allocates, so the
         // script's name is only measured. The map's URL comes from the parser, and is flat.
         unsafe {
             let id = (self.api.script_id)(script);
-            if let Some(file) = self.remembered().files.get(&id) {
-                return Arc::clone(file);
+            if let Some(known) = self.remembered().files.get(&id) {
+                return known.clone();
             }
-            let title = String::from_utf8_lossy(title);
-            let file: Arc<str> = match file_in_title(&title, self.length_of((self.api.script_name)(script))) {
+            let (title, length) = (String::from_utf8_lossy(title), self.length_of((self.api.script_name)(script)));
+            let file: Arc<str> = match file_in_title(&title, length) {
                 "" => ANONYMOUS.into(),
                 // Such a script's name is its source.
                 name if name.starts_with("data:") => "data:".into(),
@@ -214,8 +260,8 @@ impl CodeListener {
             if files.len() == MOST_REMEMBERED {
                 files.clear();
             }
-            files.insert(id, Arc::clone(&file));
-            file
+            files.insert(id, (Arc::clone(&file), length));
+            (file, length)
         }
     }
 
@@ -292,7 +338,7 @@ unsafe extern "C" fn on_code_event(event: *mut JitCodeEvent) {
     unsafe {
         let Some(listener) = LISTENERS.get((*event).isolate.addr()).as_ref() else { return };
         if catch_unwind(AssertUnwindSafe(|| listener.handle(&mut *event))).is_err() {
-            listener.has_failed.store(true, Ordering::Release);
+            listener.live.set_sampler_fault(SamplerFault::CodeEventsLost);
         }
     }
 }

@@ -1,32 +1,34 @@
-//! Sampling with a signal: V8's code events say what lies where, and the handler says where the thread is.
+//! Sampling: V8's code events say what lies where, and a signal's handler says where the thread is.
 
 mod code_events;
-mod flood;
-mod other_addons;
+mod libraries;
 mod registry;
 mod signal;
+mod timer;
+mod waiting;
 
-use std::ffi::CStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cpp_demangle::{DemangleOptions, Symbol};
 use crossbeam_channel::{Receiver, unbounded};
 use napi::sys;
 
 use super::clock::monotonic;
-use super::engine::{ENGINE, Opaque, VmState};
+use super::context::Slot;
+use super::engine::{DataCallback, ENGINE, Opaque, VmState};
+use super::remote::CpuClock;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::live::{Live, SamplerFault};
 use crate::profile::SignalSource;
 use code_events::CodeListener;
 use signal::SampledThread;
+use waiting::ExitFrame;
 
 /// V8 has over a thousand builtins, and announces them all.
 const FEWEST_EXISTING: u64 = 100;
-
-const ANSWERED_FROM_ANOTHER_CORE: u64 = 25 * crate::model::MICROSECOND;
+/// V8 walks the whole heap to announce existing code, at up to 1.5 ms for each MB.
+const LARGEST_HEAP: usize = 48 << 20;
+const HEAP_TOO_LARGE: &str = "starting it on a heap of over 48 MB would pause the process; load loopscope earlier, with node --require loopscope";
 
 static INSTALLATIONS: AtomicU64 = AtomicU64::new(0);
 
@@ -36,46 +38,64 @@ pub struct Sampler {
     pub remote: Arc<RemoteSampler>,
 }
 
-/// The side thread's end. It reaches neither the loop nor the isolate, so it may outlive both.
+/// The side thread's end, which may outlive the loop and the isolate.
 pub struct RemoteSampler {
     id: u64,
     thread: Arc<SampledThread>,
+    cpu_clock: CpuClock,
+    tick: u64,
+    exit_frame: OnceLock<ExitFrame>,
     live: Arc<Live>,
     events: Receiver<CodeEvent>,
     sent: Arc<AtomicU64>,
-    has_failed: Arc<AtomicBool>,
     is_removed: AtomicBool,
+    /// Held for the one call that this end makes into the isolate.
+    isolate_is_alive: Mutex<bool>,
 }
 
 impl Sampler {
-    /// Installs the two handlers, and proves them with a sample of this very call.
+    /// Installs the two handlers, and proves them with a sample of this very call. `on_fault` is run in an interrupt
+    /// when the code events must end at once.
     ///
     /// # Safety
     /// Call from JavaScript, and [`Self::remove`] on this thread while the isolate is still alive.
-    pub unsafe fn install(env: sys::napi_env, isolate: Opaque, live: Arc<Live>) -> Result<Self, &'static str> {
+    pub unsafe fn install(
+        env: sys::napi_env,
+        isolate: Opaque,
+        live: Arc<Live>,
+        on_fault: DataCallback,
+    ) -> Result<Self, &'static str> {
         let api = ENGINE.sampler.as_ref().ok_or("this build of Node lacks a V8 function")?;
-        if other_addons::any_uses_code_events() {
-            return Err("another addon uses V8's code events, which have room for one listener");
+        timer::spares_system_calls()
+            .then_some(())
+            .ok_or("before Linux 5.10 its signal could cut a system call short")?;
+        if libraries::any_imports_code_events() {
+            return Err(SamplerFault::RivalAddon.describe());
         }
-        let ((sender, events), sent, has_failed) = (unbounded(), Arc::default(), Arc::default());
+        let unsafe_flag = libraries::unsafe_flag().ok_or("V8's flags were not found in this build of Node")?;
+        let ((sender, events), sent) = (unbounded(), Arc::default());
         // SAFETY: as the caller promises; every early return undoes what was done before it.
         unsafe {
-            let thread = SampledThread::register(isolate, api, Arc::clone(&live), Arc::clone(&sent))?;
-            let channel = (sender, Arc::clone(&sent), Arc::clone(&has_failed));
-            let Some(listener) = CodeListener::install(env, isolate, api, channel) else {
-                thread.unregister();
-                return Err("too many threads are being sampled");
+            (api.used_heap(isolate) <= LARGEST_HEAP).then_some(()).ok_or(HEAP_TOO_LARGE)?;
+            let thread = SampledThread::register(isolate, api, unsafe_flag, Arc::clone(&live), Arc::clone(&sent))?;
+            let channel = (sender, Arc::clone(&sent));
+            let listener = match thread.obstacle() {
+                Some(fault) => Err(fault.describe()),
+                None => CodeListener::install(env, isolate, api, channel, Arc::clone(&live), on_fault),
             };
             let sampler = Self {
-                listener,
+                listener: listener.inspect_err(|_| thread.unregister())?,
                 remote: Arc::new(RemoteSampler {
                     id: INSTALLATIONS.fetch_add(1, Ordering::Relaxed),
                     thread,
+                    cpu_clock: CpuClock::of_this_thread(),
+                    tick: timer::tick(),
+                    exit_frame: OnceLock::new(),
                     live,
                     events,
                     sent,
-                    has_failed,
                     is_removed: AtomicBool::new(false),
+                    isolate_is_alive: Mutex::new(true),
                 }),
             };
             if let Err(fault) = sampler.remote.prove() {
@@ -95,26 +115,51 @@ impl Sampler {
         self.remote.thread.flood(gap)
     }
 
+    /// Whether V8 still announces code to us. It runs an empty script.
+    ///
     /// # Safety
-    /// On the isolate's thread, while it is alive, and not from a code event.
+    /// Call from JavaScript, or at teardown, when the answer is no.
+    pub unsafe fn hears_code_events(&self) -> bool {
+        // SAFETY: as the caller promises.
+        unsafe { self.listener.hears() }
+    }
+
+    /// # Safety
+    /// As for [`Self::hears_code_events`], or in the interrupt of `on_fault`.
     pub unsafe fn remove(self) {
         self.remote.is_removed.store(true, Ordering::Release);
+        *self.remote.isolate_is_alive.lock().unwrap_or_else(PoisonError::into_inner) = false;
         self.remote.thread.unregister();
-        let is_taken = self.remote.live.sampler_fault() == Some(SamplerFault::CodeEventsTaken);
         // SAFETY: as the caller promises.
-        unsafe { self.listener.remove(!is_taken && !other_addons::any_uses_code_events()) };
+        unsafe {
+            let is_ours = match self.remote.live.sampler_fault() {
+                Some(SamplerFault::CodeEventsTaken) => false,
+                Some(SamplerFault::LongScriptName) => true,
+                _ => !libraries::any_imports_code_events() || self.listener.hears(),
+            };
+            self.listener.remove(is_ours);
+        }
     }
 }
 
 impl RemoteSampler {
-    /// A signal to the calling thread is handled before the call that sends it returns.
     fn prove(&self) -> Result<(), &'static str> {
-        self.thread.ask().then_some(()).ok_or("the application has taken over its signal")?;
-        let (sample, state) = self.thread.take().ok_or("its signal is blocked")?;
+        let (sample, state) = self.thread.sample_now().ok_or(SamplerFault::SignalBlocked.describe())?;
         // From Node 22 on, a call into an addon changes the state only while V8's own profiler runs.
         let is_in_call = matches!(state, VmState::EXTERNAL | VmState::JAVASCRIPT);
         let holds = is_in_call && !sample.callers.is_empty() && sample.code_events >= FEWEST_EXISTING;
-        holds.then_some(()).ok_or("a trial sample did not show the JavaScript that took it")
+        holds.then_some(()).ok_or("a trial sample did not show the JavaScript that took it")?;
+        let found = ExitFrame::find(self.thread.isolate.expose_provenance(), &self.thread.stack, &sample.callers);
+        let found = found.ok_or("a trial read of the stack with process_vm_readv did not show that JavaScript")?;
+        self.exit_frame.get_or_init(|| found);
+        Ok(())
+    }
+
+    fn is_in_drain(&self) -> bool {
+        let is_alive = self.isolate_is_alive.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: it reads one flag of the isolate's own queue.
+        *is_alive
+            && ENGINE.tasks.as_ref().is_some_and(|api| unsafe { (api.is_running_microtasks)(self.thread.isolate) })
     }
 }
 
@@ -123,31 +168,46 @@ impl SignalSource for RemoteSampler {
         self.id
     }
 
-    fn signal(&self, patience: u64) -> Option<AddressSample> {
+    fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    fn ask(&self, from: u64) {
         if self.is_removed.load(Ordering::Acquire) {
-            return None;
+            return;
         }
-        if self.has_failed.load(Ordering::Acquire) {
-            self.live.set_sampler_fault(SamplerFault::CodeEventsLost);
-        } else if other_addons::any_uses_code_events() {
-            self.live.set_sampler_fault(SamplerFault::CodeEventsTaken);
-        } else if !self.thread.ask() {
-            self.live.set_sampler_fault(SamplerFault::SignalTaken);
+        let obstacle = self.thread.obstacle();
+        let obstacle = obstacle.or_else(|| libraries::any_imports_code_events().then_some(SamplerFault::RivalAddon));
+        if let Some(fault) = obstacle.or_else(|| self.thread.ask(from).err()) {
+            self.live.set_sampler_fault(fault);
         }
-        let deadline = monotonic() + patience.min(ANSWERED_FROM_ANOTHER_CORE);
-        while monotonic() < deadline && !self.thread.has_answered() {
-            std::hint::spin_loop();
-        }
-        // The two threads may have one core between them. Yielding would give this one back only at the end
-        // of the loop's turn, which is no random place.
-        self.take_sample().or_else(|| {
-            std::thread::sleep(Duration::from_nanos(patience / 4));
-            self.take_sample()
-        })
     }
 
     fn take_sample(&self) -> Option<AddressSample> {
         self.thread.take().map(|(sample, _)| sample)
+    }
+
+    fn sample_waiting(&self) -> Option<AddressSample> {
+        let (thread, live, cpu) = (&self.thread, &self.live, self.cpu_clock.read()?);
+        let stands_still = || self.cpu_clock.read() == Some(cpu);
+        (stands_still() && waiting::is_asleep(thread.id)).then_some(())?;
+        let (at, in_task, in_gc) = (monotonic(), live.task_since.get() != 0, live.collections.get() != 0);
+        let count = || waiting::word_at(thread.microtask_count.load(Ordering::Relaxed).addr()).unwrap_or(0) as u64;
+        let slot = Slot::from_words(live.request_slot.each_ref().map(|word| word.get()));
+        let sample = AddressSample {
+            at,
+            code_events: self.code_events_sent(),
+            in_task,
+            in_gc,
+            is_native: !in_task && !in_gc,
+            phase: live.known_phase(),
+            microtask: self.is_in_drain().then(count),
+            request: if in_gc { 0 } else { slot.read_with(thread.isolate, &waiting::word_at) },
+            copied: self.exit_frame.get()?.frames(&thread.stack),
+            cost: monotonic() - at,
+            ..AddressSample::default()
+        };
+        stands_still().then_some(sample)
     }
 
     fn code_events_sent(&self) -> u64 {
@@ -159,14 +219,6 @@ impl SignalSource for RemoteSampler {
     }
 
     fn native_name(&self, address: usize) -> Option<String> {
-        // SAFETY: `dladdr` only compares the address. Its name lies in a library that has code on the
-        // loop's stack, and is copied at once.
-        let name = unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(std::ptr::without_provenance(address.wrapping_sub(1)), &mut found);
-            CStr::from_ptr(found.dli_sname.as_ref()?).to_string_lossy().into_owned()
-        };
-        let options = DemangleOptions::new().no_params().no_return_type();
-        Symbol::new(name.as_bytes()).ok().and_then(|symbol| symbol.demangle_with_options(&options).ok()).or(Some(name))
+        libraries::function_name(address)
     }
 }

@@ -1,30 +1,39 @@
 //! The signal, and its handler, which writes the loop thread's stack into memory that is set aside for it.
 //!
-//! The handler takes no lock and allocates nothing. Beyond atomics it calls `gettid`, `clock_gettime`,
-//! V8's `GetStackSample`, which is made for signal handlers, and `IsRunningMicrotasks`, which reads a flag.
+//! The signal comes from a timer on the thread's own CPU clock. The kernel sends it only as the thread returns to its
+//! own code, so it cuts no system call short.
+//!
+//! The handler takes no lock and allocates nothing. Beyond atomics it calls `gettid`, `clock_gettime`, `timer_settime`,
+//! `futex`, V8's `GetStackSample`, which is made for signal handlers, and `IsRunningMicrotasks`, which reads a flag.
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
 
-use super::flood::Flood;
 use super::registry::Registry;
+use super::timer::Timer;
 use crate::host::context::Slot;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
 use crate::model::SECOND;
 use crate::model::code::AddressSample;
-use crate::model::live::Live;
+use crate::model::live::{Live, SamplerFault};
 
 /// More frames than V8's default stack can hold. Pages that no stack has reached take no memory.
 const MOST_FRAMES: usize = 16_384;
 const MOST_NATIVE_FRAMES: usize = 1024;
 
-/// A loop that begins an iteration this long after a signal, and has not answered, has blocked it.
+/// A loop that begins an iteration this long after the timer fired, and has not answered, has blocked the signal.
 const LONGEST_DELIVERY: u64 = SECOND / 2;
+
+/// Any CPU time at all, which the kernel notices at the next tick that finds the thread running.
+const NEXT_TICK: u32 = 1;
+const SAMPLE_TAG: usize = 0;
+const FLOOD_TAG: usize = 1;
 
 const IDLE: u8 = 0;
 const ASKED: u8 = 1;
@@ -41,21 +50,34 @@ struct Answer {
     vm_state: VmState,
 }
 
+/// For soak tests only: signals again as soon as the thread has answered, and throws the samples away.
+struct Flood {
+    timer: Timer,
+    gap: AtomicU32,
+    samples: AtomicU64,
+}
+
 pub struct SampledThread {
-    id: libc::pid_t,
+    pub id: libc::pid_t,
     signal: c_int,
-    isolate: Opaque,
+    timer: Timer,
+    pub isolate: Opaque,
     api: &'static SamplerApi,
-    stack: Range<usize>,
+    unsafe_flag: &'static AtomicU8,
+    pub stack: Range<usize>,
     live: Arc<Live>,
     code_events_sent: Arc<AtomicU64>,
-    /// V8's count of finished microtasks; null where it is not read.
+    /// V8's count of finished microtasks; null until it is calibrated.
     pub microtask_count: AtomicPtr<isize>,
     /// The handler owns `answer` and `frames` while this is `ASKED` or `FLOODED`, and the asker while it is `ANSWERED`.
     state: AtomicU8,
     answer: UnsafeCell<Answer>,
     frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
-    asked_at: AtomicU64,
+    /// Ticks before this instant are let pass.
+    wanted_from: AtomicU64,
+    /// Since when the timer is known to have fired with no answer; otherwise zero.
+    overdue_since: AtomicU64,
+    asker: OnceLock<Thread>,
     flood: OnceLock<Option<Flood>>,
 }
 
@@ -113,14 +135,19 @@ impl SampledThread {
     pub unsafe fn register(
         isolate: Opaque,
         api: &'static SamplerApi,
+        unsafe_flag: &'static AtomicU8,
         live: Arc<Live>,
         code_events_sent: Arc<AtomicU64>,
     ) -> Result<Arc<Self>, &'static str> {
+        let (id, signal) = (this_thread(), claim_signal().ok_or("no real-time signal is free")?);
+        let timer = Timer::new(libc::CLOCK_THREAD_CPUTIME_ID, id, signal, SAMPLE_TAG);
         let thread = Arc::new(Self {
-            id: this_thread(),
-            signal: claim_signal().ok_or("no real-time signal is free")?,
+            id,
+            signal,
+            timer: timer.ok_or("the kernel refused it a timer")?,
             isolate,
             api,
+            unsafe_flag,
             // Without its bounds, nothing is read from the stack but by V8.
             stack: stack_of_this_thread().unwrap_or_default(),
             live,
@@ -130,7 +157,9 @@ impl SampledThread {
             answer: UnsafeCell::default(),
             // SAFETY: a cell of `MaybeUninit` needs no initialising.
             frames: unsafe { Box::new_uninit_slice(MOST_FRAMES).assume_init() },
-            asked_at: AtomicU64::new(0),
+            wanted_from: AtomicU64::new(0),
+            overdue_since: AtomicU64::new(0),
+            asker: OnceLock::new(),
             flood: OnceLock::new(),
         });
         let has_room = THREADS.insert(thread.id as usize, Arc::as_ptr(&thread));
@@ -140,44 +169,62 @@ impl SampledThread {
     /// On the thread itself, so its handler cannot be in the middle of a sample.
     pub fn unregister(&self) {
         THREADS.remove(self.id as usize);
+        self.timer.set(0);
     }
 
-    /// Has every sample followed by another after `gap` nanoseconds, or by none if that is zero.
+    /// Has every sample followed by another after `gap` nanoseconds, or by none if that is zero. Gives their number.
     pub fn flood(&self, gap: u32) -> u64 {
-        let flood = self.flood.get_or_init(|| Flood::new(self.id, self.signal));
-        flood.as_ref().map_or(0, |flood| flood.set_gap(gap))
+        let timer = || Timer::new(libc::CLOCK_MONOTONIC, self.id, self.signal, FLOOD_TAG);
+        let flood = || timer().map(|timer| Flood { timer, gap: AtomicU32::new(0), samples: AtomicU64::new(0) });
+        let Some(flood) = self.flood.get_or_init(flood) else { return 0 };
+        flood.gap.store(gap, Ordering::Relaxed);
+        flood.timer.set(gap);
+        flood.samples.load(Ordering::Relaxed)
     }
 
-    /// Sends the signal, unless a sample is outstanding. Returns false if the host has taken it over or blocked it.
-    pub fn ask(&self) -> bool {
-        if handler_of(self.signal) != Some(on_signal as *const () as usize) {
-            return false;
+    /// What would keep a sample from being taken now.
+    pub fn obstacle(&self) -> Option<SamplerFault> {
+        if self.unsafe_flag.load(Ordering::Relaxed) != 0 {
+            return Some(SamplerFault::UnsafeFlag);
         }
-        // SAFETY: a system call on plain numbers. It names this process too, so a reused id reaches no other.
-        let send = || unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.id, self.signal) } == 0;
-        // Read first, so that the sample was still outstanding when this iteration began.
+        (handler_of(self.signal) != Some(on_signal as *const () as usize)).then_some(SamplerFault::SignalTaken)
+    }
+
+    /// On the thread itself, which handles the signal as the call that sends it returns.
+    pub fn sample_now(&self) -> Option<(AddressSample, VmState)> {
+        self.state.store(ASKED, Ordering::Release);
+        // SAFETY: the signal's handler is ours.
+        unsafe { libc::raise(self.signal) };
+        self.take()
+    }
+
+    /// Asks for a sample at the first tick from that instant on. The answer unparks the calling thread.
+    pub fn ask(&self, from: u64) -> Result<(), SamplerFault> {
+        self.asker.get_or_init(std::thread::current);
+        self.wanted_from.store(from, Ordering::Relaxed);
+        // Read first, so that the answer was still outstanding when this iteration began.
         let iteration_start = self.live.iteration_start.get();
         match self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed) {
-            Ok(_) if send() => self.asked_at.store(monotonic_now(), Ordering::Relaxed),
-            Ok(_) => _ = self.state.compare_exchange(ASKED, IDLE, Ordering::AcqRel, Ordering::Relaxed),
-            Err(ASKED) => return iteration_start < self.asked_at.load(Ordering::Relaxed) + LONGEST_DELIVERY,
+            Ok(_) => self.timer.set(NEXT_TICK),
+            Err(ASKED) if !self.timer.is_set() => {
+                let _ = self.overdue_since.compare_exchange(0, monotonic_now(), Ordering::Relaxed, Ordering::Relaxed);
+                let since = self.overdue_since.load(Ordering::Relaxed);
+                return (iteration_start < since + LONGEST_DELIVERY).then_some(()).ok_or(SamplerFault::SignalBlocked);
+            }
             Err(_) => {}
         }
-        true
-    }
-
-    pub fn has_answered(&self) -> bool {
-        self.state.load(Ordering::Acquire) == ANSWERED
+        self.overdue_since.store(0, Ordering::Relaxed);
+        Ok(())
     }
 
     /// There is one taker at a time: whoever holds the side thread's state.
     pub fn take(&self) -> Option<(AddressSample, VmState)> {
-        self.has_answered().then_some(())?;
+        (self.state.load(Ordering::Acquire) == ANSWERED).then_some(())?;
         // SAFETY: the handler leaves the cells alone until it is asked again, and has written `frame_count` frames.
         let taken = unsafe {
             let answer = &*self.answer.get();
             let callers = self.frames[..answer.frame_count].iter().map(|cell| (*cell.get()).assume_init()).collect();
-            (AddressSample { callers, ..answer.sample }, answer.vm_state)
+            (AddressSample { callers, ..answer.sample.clone() }, answer.vm_state)
         };
         self.state.store(IDLE, Ordering::Release);
         Some(taken)
@@ -212,6 +259,33 @@ impl SampledThread {
 
     fn frames_start(&self) -> *mut usize {
         UnsafeCell::raw_get(self.frames.as_ptr()).cast()
+    }
+
+    unsafe fn on_tick(&self, registers: &Registers) {
+        if self.state.load(Ordering::Acquire) != ASKED {
+            return;
+        }
+        if monotonic_now() < self.wanted_from.load(Ordering::Relaxed) {
+            return self.timer.set(NEXT_TICK);
+        }
+        // SAFETY: the caller is the handler, and the state is `ASKED`.
+        unsafe { self.answer(registers) };
+        self.state.store(ANSWERED, Ordering::Release);
+        if let Some(asker) = self.asker.get() {
+            asker.unpark();
+        }
+    }
+
+    unsafe fn on_flood(&self, flood: &Flood, registers: &Registers) {
+        let claim = |state| [IDLE, ASKED].contains(&state).then_some(FLOODED);
+        if let Ok(before) = self.state.fetch_update(Ordering::AcqRel, Ordering::Acquire, claim) {
+            // SAFETY: the caller is the handler, and the state is `FLOODED`.
+            unsafe { self.answer(registers) };
+            self.state.store(before, Ordering::Release);
+            flood.samples.fetch_add(1, Ordering::Relaxed);
+        }
+        // A periodic timer would leave a thread with a deep stack no time to run.
+        flood.timer.set(flood.gap.load(Ordering::Relaxed));
     }
 
     unsafe fn answer(&self, registers: &Registers) {
@@ -268,21 +342,16 @@ unsafe extern "C" fn on_signal(_signal: c_int, info: *mut libc::siginfo_t, conte
     // the kernel passes the context of the interrupted code.
     unsafe {
         let errno = *libc::__errno_location();
-        if let Some(thread) = THREADS.get(this_thread() as usize).as_ref() {
+        let thread = THREADS.get(this_thread() as usize).as_ref();
+        if let Some(thread) = thread.filter(|thread| thread.unsafe_flag.load(Ordering::Relaxed) == 0) {
             let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
             let [counter, stack, frame] =
                 [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| saved[at as usize] as usize);
             let registers = Registers::new(counter, stack, frame);
-            if let Some(Some(flood)) = thread.flood.get().filter(|_| (*info).si_code == libc::SI_TIMER) {
-                let is_free = thread.state.compare_exchange(IDLE, FLOODED, Ordering::AcqRel, Ordering::Relaxed).is_ok();
-                if is_free {
-                    thread.answer(&registers);
-                    thread.state.store(IDLE, Ordering::Release);
-                }
-                flood.go_on(is_free);
-            } else if thread.state.load(Ordering::Acquire) == ASKED {
-                thread.answer(&registers);
-                thread.state.store(ANSWERED, Ordering::Release);
+            let is_flood = (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr.addr() == FLOOD_TAG;
+            match thread.flood.get() {
+                Some(Some(flood)) if is_flood => thread.on_flood(flood, &registers),
+                _ => thread.on_tick(&registers),
             }
         }
         *libc::__errno_location() = errno;

@@ -12,6 +12,8 @@ use crate::profile::{SignalSource, StackSource};
 
 /// The wall clock's reading when a fake loop is made.
 pub const EPOCH_MS: f64 = 1_800_000_000_000.0;
+/// Nearly 4 ms, so that it drifts against a test's periods as it does against real ones.
+const TICK: u64 = 3_997_003;
 const BOOTED_FOR: u64 = 1000 * SECOND;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -73,6 +75,12 @@ impl FakeClock {
 
     pub fn preempt_next_answer(&self, duration: u64) {
         self.0.preemption.set(duration);
+    }
+
+    /// When the thread will answer a signal, if it goes on as it is.
+    pub fn next_signal(&self) -> Option<u64> {
+        matches!(self.0.activity.get(), Activity::JavaScript | Activity::Native).then_some(())?;
+        Some(self.1.wanted_from.get()?.max(StackSource::now(self) + 1).next_multiple_of(TICK))
     }
 
     pub fn take_interrupt(&self) -> bool {
@@ -140,12 +148,21 @@ impl SignalSource for FakeClock {
         1
     }
 
-    fn signal(&self, _patience: u64) -> Option<AddressSample> {
-        Some(self.1.sample(StackSource::now(self), self.0.activity.get() == Activity::Asleep))
+    fn tick(&self) -> u64 {
+        TICK
+    }
+
+    fn ask(&self, from: u64) {
+        self.1.wanted_from.set(Some(from));
     }
 
     fn take_sample(&self) -> Option<AddressSample> {
-        None
+        self.1.answer.take()
+    }
+
+    fn sample_waiting(&self) -> Option<AddressSample> {
+        matches!(self.0.activity.get(), Activity::Blocked | Activity::Asleep)
+            .then(|| self.1.sample(StackSource::now(self)))
     }
 
     fn code_events_sent(&self) -> u64 {

@@ -29,7 +29,8 @@ pub struct FakeSampler {
     /// What a signal would find.
     pub running: RefCell<AddressSample>,
     pub signals: Cell<u64>,
-    pub signals_in_sleep: Cell<u64>,
+    pub wanted_from: Cell<Option<u64>>,
+    pub answer: Cell<Option<AddressSample>>,
     compiled: RefCell<Vec<Frame>>,
 }
 
@@ -38,9 +39,13 @@ impl FakeSampler {
         self.compiled.borrow().len() as u64
     }
 
-    pub fn sample(&self, at: u64, is_asleep: bool) -> AddressSample {
+    pub fn signal(&self, at: u64) {
         self.signals.update(|signals| signals + 1);
-        self.signals_in_sleep.update(|signals| signals + u64::from(is_asleep));
+        self.wanted_from.set(None);
+        self.answer.set(Some(self.sample(at)));
+    }
+
+    pub fn sample(&self, at: u64) -> AddressSample {
         AddressSample { at, code_events: self.events_sent(), ..self.running.borrow().clone() }
     }
 
