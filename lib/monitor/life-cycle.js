@@ -25,7 +25,7 @@ const { inStartup } = require('./startup')
 /** @typedef {Pick<Metrics, 'status' | 'reason'>} Status */
 /** @typedef {'new' | 'running' | 'stopped' | 'exiting'} State The hooks are in place only while it is `running`. */
 
-/** A signal of ours that is on its way when the process becomes another program would kill that program. */
+/** A process that becomes another program has no `exit` event. */
 const EXECVE_CHANNEL = 'process.execve'
 const GAVE_UP_WAITING = 'loopscope: measure() gave up waiting for up-to-date figures, so they may miss part of the work ' +
   'or include earlier work. Measure again.'

@@ -99,14 +99,14 @@ impl SignalSampler {
         let Some((frames, is_doubtful)) = self.add(look, raw, weight, samples) else { return };
         let Look { thread, live, .. } = look;
         let Some(since) = live.task_since.instant().filter(|&since| since <= raw.at) else { return };
-        if live.stack_requested_at.get() != 0 {
+        // Any later, and a regular expression might have begun and be far along.
+        if live.stack_requested_at.get() != 0 || thread.now() >= raw.at + PROMPT {
             return;
         }
         self.taken += 1;
         let needs_check = is_doubtful && (self.misfits > 0 || self.taken.is_multiple_of(CHECK_EVERY));
         let is_wanted = self.symbols.may_hide_inlined(&frames) || needs_check || raw.at - since >= LONG_AFTER;
-        // Any later, and a regular expression might have begun and be far along.
-        if is_wanted && thread.now() < raw.at + PROMPT {
+        if is_wanted {
             self.followed = Some((raw.at, frames));
             live.stack_requested_at.set(thread.now());
             thread.request_interrupt();

@@ -13,11 +13,13 @@ use crate::model::stack::{ANONYMOUS, Frame, FunctionId, Place, Site, WASM};
 const KEPT_OF_EACH_END: usize = 160;
 /// Each cache starts afresh at this size.
 const MOST_CACHED: usize = 8192;
-/// An interrupt never lands inside a native call, so the address of one cannot be learned.
+/// An interrupt never lands inside a native call, so the address of one cannot be learned. Those of its callers can.
 const MOST_TRIES_TO_LEARN: u8 = 2;
 /// The outermost frames of a native stack say what Node was doing. Each takes a slow search to name.
 const NATIVE_FRAMES_NAMED: usize = 16;
 const NATIVE_FILE: &str = "node:native";
+/// Stands inside a function whose time may be that of another, which V8 has inlined and gives no table for.
+const MAY_BE_INLINED: &str = "(inlined or native code)";
 
 /// A JavaScript frame on the machine's stack: its code, and the offset into it.
 pub type Located = (Arc<Code>, u32);
@@ -127,10 +129,12 @@ impl Symbols {
     pub fn may_hide_inlined(&mut self, frames: &[Located]) -> bool {
         let mut may =
             frames.first().is_some_and(|(code, _)| matches!(&code.kind, Kind::Optimized(_, p) if p.is_empty()));
-        for (code, offset) in frames.iter().take(Capture::MAX_FRAMES / 2).filter(|(code, _)| code.is_optimized()) {
+        for (depth, (code, offset)) in frames.iter().enumerate().take(Capture::MAX_FRAMES / 2) {
             let address = self.address(code, *offset);
-            if !address.is_learned && address.tries < MOST_TRIES_TO_LEARN {
-                (address.tries, may) = (address.tries + 1, true);
+            let is_untabled = matches!(&code.kind, Kind::Optimized(_, table) if table.is_empty());
+            let may_try = address.tries < MOST_TRIES_TO_LEARN || (depth > 0 && is_untabled);
+            if code.is_optimized() && !address.is_learned && may_try {
+                (address.tries, may) = (address.tries.saturating_add(1), true);
             }
         }
         may
@@ -186,8 +190,11 @@ impl Symbols {
         if names.is_empty() {
             names.push("(native code)".into());
         }
-        let frame = |function| Frame { function, file: NATIVE_FILE.into(), line: 0, column: 0 };
-        names.into_iter().rev().map(|name| self.site_of_frame(&frame(name))).collect()
+        names.into_iter().rev().map(|name| self.native_site(name)).collect()
+    }
+
+    fn native_site(&mut self, function: Arc<str>) -> Arc<Site> {
+        self.site_of_frame(&Frame { function, file: NATIVE_FILE.into(), line: 0, column: 0 })
     }
 
     pub fn site_of_frame(&mut self, frame: &Frame) -> Arc<Site> {
@@ -239,7 +246,10 @@ impl Symbols {
             }
             _ => (None, None),
         };
-        let inner = inlined.map(|(function, place)| self.site(&function, place));
+        let inner = match &code.kind {
+            Kind::Optimized(_, table) if table.is_empty() => Some(self.native_site(MAY_BE_INLINED.into())),
+            _ => inlined.map(|(function, place)| self.site(&function, place)),
+        };
         inner.into_iter().chain([self.site(function, place.unwrap_or(function.start))]).collect()
     }
 }

@@ -74,7 +74,7 @@ fn an_inlined_function_is_found_in_v8s_table_or_learned_from_an_interrupt() {
     assert_eq!(stack(&mut symbols, 0, 0, &[1091]), "outer@12");
 
     let (mut symbols, mut capture) = (program("JS:+outer a.js:10:1", &[]), Capture::new(0, 0));
-    assert_eq!(stack(&mut symbols, 0, 0, &[1090]), "outer@10");
+    assert_eq!(stack(&mut symbols, 0, 0, &[1090]), "(inlined or native code)@0 outer@10");
     capture.push(b"inner", b"a.js", 21, 1);
     capture.push(b"outer", b"a.js", 12, 1);
     (capture.addresses[0], capture.address_count) = (1090, 1);
@@ -123,7 +123,7 @@ fn code_that_is_announced_again_keeps_its_positions() {
 
     symbols.code.add(100, 50, javascript("JS:~other a.js:30:1", "a.js", &[]));
     symbols.code.add(1000, 500, javascript("JS:+outer a.js:10:1", "a.js", &[]));
-    assert_eq!(stack(&mut symbols, 0, 0, &[1090, 108]), "outer@10 other@30");
+    assert_eq!(stack(&mut symbols, 0, 0, &[1090, 108]), "(inlined or native code)@0 outer@10 other@30");
 }
 
 #[test]

@@ -79,15 +79,16 @@ test('memory stays bounded while code is generated without end, and new code is 
   assertNamed(found)
 })
 
-for (const isLate of [true, false]) {
-  test(`a large heap ${isLate ? 'before loading keeps the sampler off' : 'after loading leaves it on'}`, WITH_SAMPLER, async () => {
-    const found = await run(async (kit, isLate) => {
-      if (!isLate) require('loopscope')
-      globalThis.kept = Array.from({ length: 40 }, () => new Array(2 ** 20).fill(0.5))
+for (const [when, staysOn] of [['before loading', false], ['before a restart', false], ['after loading', true]]) {
+  test(`a large heap ${when} ${staysOn ? 'leaves the sampler on' : 'keeps the sampler off'}`, WITH_SAMPLER, async () => {
+    const found = await run(async (kit, [when, staysOn]) => {
+      if (when !== 'before loading') require('loopscope')
+      globalThis.kept = Array.from({ length: 10 }, () => new Array(2 ** 20).fill(0.5))
       const loopscope = require('loopscope')
+      if (when === 'before a restart') loopscope.stop()
       loopscope.start({ stallThresholdMs: 40 })
-      return require(process.env.CULPRIT).plant(loopscope, { endsInNativeCall: !isLate })
-    }, { env: CULPRIT_ENV, load: false, input: isLate })
-    assertNamed(found, isLate && /heap of \d+ MB .* load loopscope earlier/)
+      return require(process.env.CULPRIT).plant(loopscope, { endsInNativeCall: staysOn })
+    }, { env: CULPRIT_ENV, load: false, input: [when, staysOn] })
+    assertNamed(found, !staysOn && /heap of over \d+ MB .* load loopscope earlier/)
   })
 }

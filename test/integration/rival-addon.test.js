@@ -67,6 +67,24 @@ describe('beside a rival addon', { skip: WITH_SAMPLER.skip || needs('g++').skip 
     })
   }
 
+  test('that takes the code events without importing them, their loss is seen', async () => {
+    const found = await play({ addon: 'SIGNALS', take: 'takeCodeEventsUnseen' })
+    assertNamed(found, /code events no longer reach it/)
+    assert.ok(found.stillHears)
+  })
+
+  test('that sleeps, polls and reads with a timeout, no wait is cut short, and its caller is named', async () => {
+    const { result: cut, metrics } = await run(({ loopscope, inPhase, spin }) => {
+      const { waitThrice } = require(process.env.SIGNALS)
+      return loopscope.measure(() => inPhase('timers', function waitOften() {
+        let cut = 0
+        for (let round = 0; round < 200; round++, spin(0.5)) cut += waitThrice()
+        return cut
+      }))
+    }, { env })
+    assert.deepEqual([cut, metrics.status, metrics.hotspots[0].function], [0, 'running', 'waitOften'])
+  })
+
   test('that has only just taken the code events, stop() leaves them to it', async () => {
     const heard = await run(({ loopscope }) => {
       const rival = require(process.env.CODE_EVENTS)

@@ -4,12 +4,9 @@ const assert = require('node:assert/strict')
 const { spawn } = require('node:child_process')
 const { test } = require('node:test')
 const { transformSync } = require('esbuild')
-const { NODE_MAJOR, launch, run } = require('../support/child')
+const { launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
-
-// Maglev has no table of positions, so what it inlines is unseen above a call in which no interrupt can land.
-const WITHOUT_MAGLEV_INLINING = NODE_MAJOR >= 22 ? ['--no-maglev-inlining'] : []
 
 test('the heaviest hotspot of short tasks is the own function that calls the library', async () => {
   const { result: plantedMs, metrics } = await run(({ loopscope, inPhase }) => {
@@ -26,11 +23,13 @@ test('the heaviest hotspot of short tasks is the own function that calls the lib
       while (total < 1000) total += await inPhase('check', authenticate)
       return total
     })
-  }, { execArgv: WITHOUT_MAGLEV_INLINING })
+  })
   const [top] = metrics.hotspots
   const pausedMs = metrics.starvedMs + metrics.gc.minor.totalMs + metrics.gc.major.totalMs
+  const unsure = metrics.hotspots.slice(1).filter(({ stack }) => functionsOf(stack).includes('(inlined or native code)'))
   assert.equal(top.function, 'authenticate')
-  between(top.totalMs, 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
+  // What V8 inlined where no interrupt lands must be marked as such.
+  between(unsure.reduce((sum, { totalMs }) => sum + totalMs, top.totalMs), 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
   inStack(top.stack, 'authenticate')
 })
 
@@ -137,6 +136,81 @@ test('the hang line names a function that is inside execSync', async () => {
   }), { options: { hangAfterMs: 300 } })
   await app.result()
   inStack(recordsIn(app.stderr, 'loopscope.hang').at(-1).stack, 'runBackup')
+})
+
+test('the hang line names a function that writes to a full pipe', async () => {
+  const app = launch(({ inPhase }) => {
+    const fs = require('node:fs')
+    const { execSync, spawn } = require('node:child_process')
+    execSync('mkfifo log')
+    spawn('sh', ['-c', '{ sleep 0.8; cat; } < log'], { stdio: 'ignore' })
+    const fd = fs.openSync('log', 'w')
+    return inPhase('timers', function writeLog() {
+      fs.writeSync(fd, Buffer.alloc(1 << 20))
+      fs.closeSync(fd)
+    })
+  }, { options: { hangAfterMs: 300 } })
+  await app.result()
+  assert.deepEqual(functionsOf(recordsIn(app.stderr, 'loopscope.hang').at(-1).stack).slice(0, 2), ['writeSync', 'writeLog'])
+})
+
+for (const tier of ['--jitless', '--always-sparkplug', '--no-warnings']) {
+  test(`with ${tier}, a wait has its whole stack and its route`, async () => {
+    const { metrics } = await run(({ loopscope }) => {
+      const cell = new Int32Array(new SharedArrayBuffer(4))
+      const block = (ms) => Atomics.wait(cell, 0, 0, ms).length
+      const lock = (ms) => [ms].map(block).length
+      for (let warm = 0; warm < 20_000; warm++) lock(0)
+      return loopscope.measure(() => loopscope.withRoute('job', async function work() {
+        lock(await 200)
+      }))
+    }, { options: QUIET, execArgv: [tier] })
+    const { stack, route, cause, stackIsLate } = onlyStall(metrics)
+    assert.deepEqual([functionsOf(stack).slice(0, 3), route, cause, stackIsLate], [['block', 'lock', 'work'], 'job', 'callback', false])
+  })
+}
+
+test("WebAssembly is named as its caller's dependency, and leaves the sampler on", async () => {
+  const { metrics } = await run(({ loopscope, inPhase }) => {
+    // Exports count(n), which counts down to zero.
+    const hex = '0061736d0100000001050160017f000302010007090105636f756e7400000a10010e000340200041016b22000d000b0b'
+    const { count } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex'))).exports
+    const script = '(function digest(count, end) { while (Date.now() < end) count(3e6) })'
+    const digest = require('node:vm').runInThisContext(script, '/srv/node_modules/hasher/index.js')
+    return loopscope.measure(() => inPhase('timers', function hashPassword() { digest(count, Date.now() + 500) }))
+  }, { options: QUIET })
+  const [blocker] = metrics.blockers
+  assert.deepEqual([metrics.reason, blocker.file, blocker.caller.function], [null, 'wasm:/srv/node_modules/hasher/index.js', 'hashPassword'])
+  assert.match(blocker.function, /^(count|wasm-function\[0\])$/)
+})
+
+for (const [kind, prologue, options] of [
+  ['a named script with a sourceURL', '', { filename: '/app/server.js' }],
+  ['a script with only a sourceURL', '', { filename: '' }],
+  ['asm.js', "'use asm';", { filename: '/app/server.js' }],
+]) {
+  test(`${kind} leaves the sampler on`, async () => {
+    const { metrics } = await run(({ loopscope, inPhase }, [prologue, options]) => {
+      const count = 'function count(n) { n = n | 0; while ((n | 0) > 0) n = (n - 1) | 0 }'
+      const source = `(function make() { ${prologue} ${count} return count })()\n//# sourceURL=app://server.js`
+      const work = require('node:vm').runInThisContext(source, options)
+      return loopscope.measure(() => inPhase('timers', function planted() {
+        for (const end = Date.now() + 500; Date.now() < end;) work(1e6)
+      }))
+    }, { input: [prologue, options] })
+    assert.equal(metrics.reason, null)
+    inStack(metrics.hotspots[0].stack, 'planted')
+  })
+}
+
+test("without the request's slot, time by route is unknown", async () => {
+  const { metrics } = await run(({ loopscope, spin }, instance) => {
+    // No AsyncLocalStorage holds the token that this search expects.
+    require(instance).internal.native.findRequestSlot(true)
+    return loopscope.measure(() => loopscope.withRoute('job', () => spin(100)))
+  }, { input: require.resolve('../../lib/monitor/instance') })
+  assert.deepEqual([metrics.routes[0].requests, metrics.routes[0].loopMs, metrics.unroutedMs], [1, null, null])
+  assert.match(metrics.reason, /routes have no loopMs/)
 })
 
 test("Node's own decoding of a worker's message is named", async () => {

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
-const { launch, run } = require('../support/child')
+const { NODE_MAJOR, launch, run } = require('../support/child')
 const { WITH_SAMPLER, CULPRIT_ENV: env, assertNamed } = require('../support/culprit')
 
 /** Leaves the thread most of its time, on a slow machine too. */
@@ -56,6 +56,65 @@ test('with --interpreted-frames-native-stack the sampler is off, and interrupts 
   const found = await run(main, { env: { ...env, NODE_OPTIONS: '--interpreted-frames-native-stack' } })
   assertNamed(found, /--interpreted-frames-native-stack/)
 })
+
+for (const how of ['a worker with its own execArgv', 'v8.setFlagsFromString']) {
+  test(`that flag is seen through ${how}`, WITH_SAMPLER, async () => {
+    const compileAndThrow = async () => {
+      const [loopscope, { parentPort }] = [require('loopscope'), require('node:worker_threads')]
+      if (!parentPort) require('node:v8').setFlagsFromString('--interpreted-frames-native-stack')
+      for (let made = 0, end = Date.now() + 1000; Date.now() < end; await new Promise(setImmediate)) {
+        new Function(`const check = (n) => n ? check(n - 1) + 1 : new Error('${made++}').stack.length; check(12)`)()
+      }
+      parentPort?.postMessage(loopscope.metrics().reason)
+      return loopscope.metrics().reason
+    }
+    const inWorker = ({ startWorker }, source) => {
+      return require('node:events').once(startWorker((0, eval)(source), { execArgv: [] }), 'message').then(([reason]) => reason)
+    }
+    const reason = how.includes('worker')
+      ? await run(inWorker, { input: String(compileAndThrow), execArgv: ['--interpreted-frames-native-stack'] })
+      : await run(compileAndThrow)
+    assert.match(reason, /--interpreted-frames-native-stack/)
+  })
+}
+
+test('no read of /dev/urandom is cut short', WITH_SAMPLER, async () => {
+  const { result: short, metrics } = await run(({ loopscope }) => loopscope.measure(function readNoise() {
+    const fs = require('node:fs')
+    const [fd, buffer] = [fs.openSync('/dev/urandom'), Buffer.alloc(65_536)]
+    let short = 0
+    for (let read = 0; read < 2000; read++) short += fs.readSync(fd, buffer) < buffer.length
+    return short
+  }))
+  assert.deepEqual([short, metrics.hotspots[0].function], [0, 'readNoise'])
+})
+
+if (NODE_MAJOR >= 24) {
+  test('SQLite waits out the whole of its timeout', async () => {
+    const waitedMs = await run(() => {
+      const { DatabaseSync } = require('node:sqlite')
+      const [holder, waiter] = [new DatabaseSync('locked.db'), new DatabaseSync('locked.db', { timeout: 500 })]
+      holder.exec('create table t (x); begin exclusive')
+      const began = performance.now()
+      require('node:assert').throws(() => waiter.exec('insert into t values (1)'), /locked/)
+      return performance.now() - began
+    })
+    assert.ok(waitedMs >= 499, `it waited ${waitedMs} ms`)
+  })
+}
+
+for (const [functions, reason] of [[20, undefined], [1500, /very long script name/]]) {
+  test(`a data: module of ${functions} functions ${reason ? 'ends the code events' : 'leaves the sampler on'}`, WITH_SAMPLER, async () => {
+    const found = await run(async ({ loopscope, settle }, length) => {
+      const names = Array.from({ length }, (_, index) => `rule${index}`)
+      const source = `${names.map((name) => `function ${name}() { return '${'x'.repeat(200)}' }`).join('')} export default [${names}]`
+      for (const rule of (await import(`data:text/javascript;base64,${btoa(source)}`)).default) rule()
+      await settle()
+      return require(process.env.CULPRIT).plant(loopscope, { endsInNativeCall: length < 100 })
+    }, { env, input: functions })
+    assertNamed(found, reason)
+  })
+}
 
 test("beside Datadog's profiler, both name the culprit", WITH_SAMPLER, async () => {
   const found = await run(async ({ loopscope }) => {
@@ -133,7 +192,7 @@ if (process.execve) {
   test('process.execve in a task that is being sampled starts the next program', WITH_SAMPLER, async () => {
     const app = launch(({ spin }) => {
       spin(30)
-      // The kernel takes milliseconds over so many arguments, in which a signal would arrive.
+      // The kernel takes milliseconds over so many arguments, in which a tick is sure to come.
       process.execve('/bin/sh', ['sh', '-c', 'echo $#', ...Array(20_001).fill('argument')])
     })
     await app.result()

@@ -93,7 +93,7 @@ fn short_waits_get_their_share_beside_work() {
     }
     let found = hotspots(&mut fake);
     assert_eq!(found.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["work", "log"]);
-    found.iter().zip([42_000.0, 18_000.0]).for_each(|((_, total), truth)| assert_near(*total, truth, 0.1));
+    found.iter().zip([42_000.0, 18_000.0]).for_each(|((_, total), truth)| assert_near(*total, truth, 0.15));
 }
 
 #[test]

@@ -27,7 +27,9 @@ const MOST_UNCLAIMED_POSITIONS: usize = 1 << 19;
 /// Larger maps are bundles', which are read from the disk.
 const LONGEST_INLINE_MAP: usize = 2 << 20;
 /// V8 converts the whole name of a script for each function that it announces, at 4 ms for each MB, and the name of
-/// a `data:` module is its source. Names longer than any path may take this much of each period.
+/// a `data:` module is its source. Past a script's first few events, names longer than any path may take this much of
+/// each period.
+const FREE_EVENTS: u64 = 4;
 const LONGEST_PATH: usize = 4096;
 const LONG_NAME_BYTES: usize = 8 << 20;
 const LONG_NAME_PERIOD: u64 = 5 * SECOND;
@@ -58,13 +60,19 @@ const POSITIONS_END: c_int = 5;
 const BYTECODE: c_int = 0;
 const WASM_CODE: c_int = 2;
 
+#[derive(Clone)]
+struct Script {
+    file: Arc<str>,
+    name_length: usize,
+    events: u64,
+}
+
 #[derive(Default)]
 struct Remembered {
     /// By the code's address. V8 gives positions first, and says whose they are later.
     positions: HashMap<usize, Vec<Position>>,
     position_count: usize,
-    /// By the script's id: its file, and the length of its name.
-    files: HashMap<c_int, (Arc<str>, usize)>,
+    scripts: HashMap<c_int, Script>,
     /// When the period began, and the length of all long names in it.
     long_names: (u64, usize),
 }
@@ -228,21 +236,22 @@ impl CodeListener {
             if is_bytecode {
                 add_places(&mut positions, |at| (self.api.line_number)(event.script, at as c_int));
             }
-            let (file, name_length) = self.file_of(event.script, title);
-            if name_length > LONGEST_PATH {
+            let Script { file, name_length, events } = self.script_of(event.script, title);
+            if name_length > LONGEST_PATH && events > FREE_EVENTS {
                 self.pay_for_long_name(name_length);
             }
             Compiled::JavaScript { title: text(), file, is_bytecode, positions: positions.into() }
         }
     }
 
-    unsafe fn file_of(&self, script: Opaque, title: &[u8]) -> (Arc<str>, usize) {
+    unsafe fn script_of(&self, script: Opaque, title: &[u8]) -> Script {
         // SAFETY: as in `describe`. Nothing here may allocate on V8's heap: a collection would wait for the
         // lock that V8 holds around this event. Reading a string that was built with `+` allocates, so the
         // script's name is only measured. The map's URL comes from the parser, and is flat.
         unsafe {
             let id = (self.api.script_id)(script);
-            if let Some(known) = self.remembered().files.get(&id) {
+            if let Some(known) = self.remembered().scripts.get_mut(&id) {
+                known.events += 1;
                 return known.clone();
             }
             let (title, length) = (String::from_utf8_lossy(title), self.length_of((self.api.script_name)(script)));
@@ -256,12 +265,11 @@ impl CodeListener {
             if &*file != ANONYMOUS && self.length_of(url) <= LONGEST_INLINE_MAP && self.read(url, 5) == "data:" {
                 self.send(CodeEvent::InlineMap { file: Arc::clone(&file), url: self.read(url, LONGEST_INLINE_MAP) });
             }
-            let files = &mut self.remembered().files;
-            if files.len() == MOST_REMEMBERED {
-                files.clear();
+            let scripts = &mut self.remembered().scripts;
+            if scripts.len() == MOST_REMEMBERED {
+                scripts.clear();
             }
-            files.insert(id, (Arc::clone(&file), length));
-            (file, length)
+            scripts.entry(id).or_insert(Script { file, name_length: length, events: 1 }).clone()
         }
     }
 
