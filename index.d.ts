@@ -149,7 +149,7 @@ export interface Metrics {
   gc: Record<'minor' | 'major' | 'incremental' | 'weakcb', Distribution> | null
   /** `recent` holds the last 32, oldest first, and `longest` the 10 longest, longest first. */
   stalls: { count: number, totalMs: number, recent: Stall[], longest: Stall[] }
-  /** The worst 20, by `totalMs`. */
+  /** The worst 20, by `totalMs`. If there are more, the five heaviest have a place, and then those that are `recurring`. */
   blockers: Blocker[]
   /** Where task time goes, however short the tasks: the heaviest 20. */
   hotspots: Hotspot[] | null
@@ -210,6 +210,8 @@ export interface Blocker extends Frame {
   count: number
   totalMs: number
   maxMs: number
+  /** It blocks throughout the span: three times or more, with the first and the last at least half of the span apart. */
+  recurring: boolean
   phase: Phase
   /** The nearest frame of the application's own code: outside `node_modules` and Node. It may be the blocker itself. */
   caller: Frame | null

@@ -46,18 +46,4 @@ function readComparison (before, after, criteria = {}) {
   return withProgress((onProgress) => loadBinding().compare(before, after, onProgress, JSON.stringify(criteria)))
 }
 
-/**
- * A recording that the reader refuses, such as one of a newer version, is still a recording.
- * @param {string} file
- */
-function isRecording (file) {
-  const native = loadBinding()
-  try {
-    native.report([file], () => {})
-    return true
-  } catch (error) {
-    return !(/** @type {Error} */ (error)).message.includes(': no loopscope records were found')
-  }
-}
-
-module.exports = { readReport, readProfiledReport, readComparison, isRecording }
+module.exports = { readReport, readProfiledReport, readComparison }

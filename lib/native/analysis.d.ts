@@ -66,8 +66,16 @@ export interface Range {
   recordedTo: number
 }
 
+/** The loop's own figures for some of a report's threads. Their lists are empty. */
+export interface Threads {
+  runs: number
+  figures: Figures
+}
+
 export interface Report {
   figures: Figures
+  /** `null` unless some threads served requests and some did not. */
+  roles: { serving: Threads, others: Threads } | null
   /** What every interval measured. */
   features: Features
   stallsByCause: Record<NonNullable<Stall['cause']>, number>

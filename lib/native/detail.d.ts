@@ -62,7 +62,7 @@ export interface Detail {
   loopRows: string[]
   /** The rows of the layer `work`: routes from 0, time of no route, and blockers from `firstBlockerRow`. */
   routes: string[]
-  blockers: { operation: string, phase: Phase, route: string | null, stack: StackId }[]
+  blockers: { operation: string, recurring: boolean, phase: Phase, route: string | null, stack: StackId }[]
   unroutedRow: number
   firstBlockerRow: number
   /** The rows of the layer `profile`. */

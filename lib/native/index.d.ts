@@ -88,6 +88,7 @@ export interface Native {
 
   /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */
   report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
+  isRecording(path: string): boolean
   profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
   compare(before: string[], after: string[], onProgress: (share: number) => void, criteria?: string): string
   follow(paths: string[]): Follower

@@ -59,7 +59,7 @@ pub fn profiled_report(
     let samples = reader.merge.profile.samples().cloned().chain(ProfileSample::of_collections(snapshot.whole()));
     let profile = TimedProfile { samples: samples.collect(), from: snapshot.began_at, to: snapshot.at };
     Ok(ProfiledReport {
-        report: to_json(&Report::of(&reader).within(range).with_detail(detail))?,
+        report: to_json(&Report::of(&reader).within(range).with_detail(detail, &reader.merge))?,
         profile: snapshot.features.sampler.then(|| encode(&profile, format).into()),
     })
 }

@@ -14,7 +14,7 @@ use crate::model::metrics::Figures;
 use crate::recording::merge::Merge;
 use crate::recording::paths::{Recordings, read_paths};
 use crate::recording::range::read_range;
-use crate::recording::read::{Reader, Sink};
+use crate::recording::read::{Reader, Sink, holds_records};
 use crate::recording::report::Report;
 
 fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
@@ -34,7 +34,12 @@ pub fn report(
     let (mut reader, range) =
         read_range(&paths, bounds, merge, &mut |share| _ = progress.call(share)).map_err(failed)?;
     let detail = reader.merge.detail.take();
-    to_json(&Report::of(&reader).within(range).with_detail(detail))
+    to_json(&Report::of(&reader).within(range).with_detail(detail, &reader.merge))
+}
+
+#[napi(catch_unwind)]
+pub fn is_recording(path: String) -> Result<bool> {
+    std::fs::File::open(&path).and_then(holds_records).map_err(|error| failed(format!("{path}: {error}")))
 }
 
 struct Readings<'a> {

@@ -90,11 +90,13 @@ impl BlockerChanges {
         let lag =
             |charges: &[Charge], span| charges.iter().map(|each| Blocking::of([each].into_iter(), span).lag()).sum();
         let (lag_before, lag_after): (f64, f64) = (lag(&known, spans[0]), lag(&charges, spans[1]));
-        let is_gone = |old: &Charge| !charges.iter().any(|new| is_same_operation(old, new, roots));
+        let is_gone =
+            Vec::from_iter(known.iter().map(|old| !charges.iter().any(|new| is_same_operation(old, new, roots))));
         for charge in &charges {
-            let is_it =
-                |old: &&Charge| is_same_operation(old, charge, roots) || (may_have_moved(old, charge) && is_gone(old));
-            let before = Blocking::of(known.iter().filter(is_it), spans[0]);
+            let is_it = |&(old, &is_gone): &(&Charge, &bool)| {
+                is_same_operation(old, charge, roots) || (is_gone && may_have_moved(old, charge))
+            };
+            let before = Blocking::of(known.iter().zip(&is_gone).filter(is_it).map(|(old, _)| old), spans[0]);
             let after = Blocking::of([charge].into_iter(), spans[1]);
             let is_frequent =
                 charge.count >= LEAST_COUNT && charge.total as f64 >= LEAST_SHARE * spans[1].elapsed() as f64;

@@ -98,6 +98,10 @@ impl<'a> SteadyReading<'a> {
 }
 
 impl Sink for SteadyReading<'_> {
+    fn inflated(&self) -> u64 {
+        self.roles.iter().map(|role| role.merge.inflated()).sum()
+    }
+
     fn add(&mut self, record: &Record) -> Outcome {
         let Some(placed) = self.threads.get(&*record.run) else { return Outcome::Merged };
         let (steady, step) = (&mut self.roles[placed.role], placed.thread.step_of(record.seq));

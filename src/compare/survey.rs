@@ -78,6 +78,10 @@ pub struct Survey {
 }
 
 impl Sink for Survey {
+    fn inflated(&self) -> u64 {
+        self.whole.inflated()
+    }
+
     fn add(&mut self, record: &Record) -> Outcome {
         let outcome = self.whole.add(record);
         if outcome != Outcome::Merged {

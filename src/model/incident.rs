@@ -92,6 +92,7 @@ pub struct Blocker<S = Arc<Stack>> {
     pub count: u64,
     pub total_ms: f64,
     pub max_ms: f64,
+    pub recurring: bool,
     pub phase: Phase,
     pub caller: Option<Frame>,
     pub route: Option<Arc<str>>,

@@ -13,6 +13,7 @@ pub mod message;
 pub mod metrics;
 pub mod profile;
 pub mod ranking;
+pub mod recurrence;
 pub mod route_sums;
 pub mod routes;
 pub mod series;

@@ -1,10 +1,12 @@
 //! Ranks the functions that held the loop, with one entry for each operation.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::incident::{Blocker, WORST_BLOCKERS};
+use super::recurrence::{Stretch, keep_worst};
 use super::series::Phase;
-use super::stack::{FunctionId, Stack, calls};
+use super::stack::{FunctionId, Stack};
 use super::to_ms;
 
 /// What one function has been charged with.
@@ -19,9 +21,21 @@ pub struct Charge {
     pub mixed: u64,
     pub total: u64,
     pub max: u64,
+    /// On the monotonic clock. A merge has none.
+    pub stretch: Option<Stretch>,
+    /// Of `count`, the blocks in threads where it recurs. Only a span can tell.
+    pub recurred: u64,
 }
 
 impl Charge {
+    pub fn new(stack: Arc<Stack>, phase: Phase) -> Self {
+        Self { stack, phase, route: None, count: 0, mixed: 0, total: 0, max: 0, stretch: None, recurred: 0 }
+    }
+
+    pub fn is_recurring(&self) -> bool {
+        self.recurred > self.count / 2
+    }
+
     pub fn function(&self) -> Option<FunctionId> {
         self.stack.culprit().map(|site| site.function)
     }
@@ -31,6 +45,7 @@ impl Charge {
             self.route.clone_from(&other.route);
         }
         self.count = self.count.saturating_add(other.count);
+        self.recurred = self.recurred.saturating_add(other.recurred);
         self.total = self.total.saturating_add(other.total);
         self.max = self.max.max(other.max);
     }
@@ -39,13 +54,24 @@ impl Charge {
         self.total / self.count.max(1)
     }
 
-    /// Runs beneath `parent` and takes about as long, so both may be views of one operation.
-    fn is_leaf_of(&self, parent: &Self) -> bool {
-        self.count > 0
-            && self.mean() / 2 <= parent.mean()
-            && parent.mean() / 2 <= self.mean()
-            && parent.function().is_some_and(|function| calls(self.stack.sites(), function))
+    /// If it also runs beneath `parent`, both may be views of one operation.
+    fn is_about_as_long_as(&self, parent: &Self) -> bool {
+        self.count > 0 && self.mean() / 2 <= parent.mean() && parent.mean() / 2 <= self.mean()
     }
+}
+
+/// For each function whose samples parted, the charges that have it on their stack. Each stack is walked once.
+fn beneath_parents(charges: &[Charge]) -> BTreeMap<FunctionId, Vec<usize>> {
+    let parents = charges.iter().filter(|charge| charge.mixed > 0).filter_map(Charge::function);
+    let mut beneath = BTreeMap::from_iter(parents.map(|function| (function, Vec::new())));
+    for (at, charge) in charges.iter().enumerate() {
+        for site in charge.stack.sites() {
+            if let Some(found) = beneath.get_mut(&site.function).filter(|found| found.last() != Some(&at)) {
+                found.push(at);
+            }
+        }
+    }
+    beneath
 }
 
 /// A short task gets two or three samples, so chance decides whether they agree on a leaf or only
@@ -60,12 +86,13 @@ pub fn fold_operations(charges: &mut Vec<Charge>) {
             charges[later].count = 0;
         }
     }
+    let beneath = beneath_parents(charges);
     for parent in 0..charges.len() {
         if charges[parent].mixed == 0 || charges[parent].count == 0 {
             continue;
         }
-        let leaves: Vec<usize> =
-            (0..charges.len()).filter(|&leaf| leaf != parent && charges[leaf].is_leaf_of(&charges[parent])).collect();
+        let mut leaves = charges[parent].function().and_then(|id| beneath.get(&id)).cloned().unwrap_or_default();
+        leaves.retain(|&leaf| leaf != parent && charges[leaf].is_about_as_long_as(&charges[parent]));
         let Some(&main_leaf) = leaves.iter().max_by_key(|&&leaf| charges[leaf].count) else { continue };
         let in_leaves: u128 = leaves.iter().map(|&leaf| u128::from(charges[leaf].count)).sum();
         let in_main_leaf = u128::from(charges[main_leaf].count);
@@ -88,18 +115,19 @@ pub fn fold_operations(charges: &mut Vec<Charge>) {
 
 pub fn rank<S>(mut charges: Vec<Charge>, mut show: impl FnMut(&Arc<Stack>) -> S) -> Vec<Blocker<S>> {
     fold_operations(&mut charges);
-    charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
+    keep_worst(&mut charges, WORST_BLOCKERS, |charge| charge.total, Charge::is_recurring);
     let blockers = charges.iter().filter_map(|charge| {
         Some(Blocker {
             frame: charge.stack.culprit()?.frame().clone(),
             count: charge.count,
             total_ms: to_ms(charge.total),
             max_ms: to_ms(charge.max),
+            recurring: charge.is_recurring(),
             phase: charge.phase,
             caller: charge.stack.caller().cloned(),
             route: charge.route.clone(),
             stack: show(&charge.stack),
         })
     });
-    blockers.take(WORST_BLOCKERS).collect()
+    blockers.collect()
 }

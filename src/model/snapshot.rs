@@ -1,6 +1,6 @@
 //! Everything measured up to one instant. Any span of time is the difference of two snapshots.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::counts::{Added, Counts};
 use super::hotspots::{self, HotspotTotal};
@@ -41,6 +41,14 @@ pub struct BlockerTotals {
     pub charge: Charge,
     /// Each charge that no later one exceeded, as (count by then, duration): the maximum of any span ending now.
     pub peaks: Vec<(u64, u64)>,
+    /// Set when the next block ends: that is the first of any span that begins at this snapshot.
+    pub next_at: Arc<OnceLock<u64>>,
+}
+
+impl BlockerTotals {
+    pub fn new(id: u64, charge: Charge) -> Arc<Self> {
+        Arc::new(Self { id, charge, peaks: Vec::new(), next_at: Arc::default() })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,7 +96,7 @@ impl Snapshot {
         static NO_STACK: LazyLock<Arc<Stack>> = LazyLock::new(|| Stack::new(Vec::new()));
         let bare = |blocker: &Arc<BlockerTotals>| {
             let charge = Charge { stack: Arc::clone(&NO_STACK), route: None, ..blocker.charge };
-            Arc::new(BlockerTotals { id: blocker.id, charge, peaks: Vec::new() })
+            Arc::new(BlockerTotals { id: blocker.id, charge, peaks: Vec::new(), next_at: Arc::clone(&blocker.next_at) })
         };
         Self {
             recent_stalls: Arc::default(),
@@ -192,6 +200,12 @@ impl<'a> Span<'a> {
                 charge.total -= before.charge.total;
                 let peak = blocker.peaks.iter().find(|(count, _)| *count > before.charge.count);
                 charge.max = peak.map_or(0, |&(_, duration)| duration).min(charge.total);
+                if let Some((stretch, &first)) = charge.stretch.as_mut().zip(before.next_at.get()) {
+                    stretch.first = first;
+                }
+            }
+            if charge.stretch.is_some_and(|stretch| stretch.recurs(charge.count, self.elapsed())) {
+                charge.recurred = charge.count;
             }
             (charge.count > 0).then_some(charge)
         };

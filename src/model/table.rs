@@ -158,7 +158,7 @@ pub static METRICS: &[Metric] = &[
     metric("stalls.totalMs", Time(|span| span.counters().stalled), ALWAYS, "Time in stalls."),
     metric("stalls.recent", List, ALWAYS, "The last 32 stalls, oldest first."),
     metric("stalls.longest", List, ALWAYS, "The 10 longest stalls, longest first."),
-    metric("blockers", List, ALWAYS, "The 20 functions that held the loop longest."),
+    metric("blockers", List, ALWAYS, "20 of the functions that held the loop longest, favouring those that recur."),
     metric("hotspots", List, |has| has.sampler, "The 20 functions with the most task time, however short the tasks."),
     metric("routes", List, |has| has.routes, "Each route's requests, errors, duration and time on the loop."),
     metric("unroutedMs", Time(|span| span.counters().unrouted), |has| has.routes && has.sampler,

@@ -7,6 +7,7 @@ use super::requests::RouteVote;
 use crate::model::SECOND;
 use crate::model::incident::WORST_BLOCKERS;
 use crate::model::ranking::Charge;
+use crate::model::recurrence::Stretch;
 use crate::model::series::Phase;
 use crate::model::snapshot::BlockerTotals;
 use crate::model::stack::{FunctionId, Stack};
@@ -24,6 +25,13 @@ struct Entry {
     /// By how much time the function that is shown leads the others of its operation.
     lead: u64,
     routes: RouteVote,
+}
+
+impl Entry {
+    fn recurs(&self, now: u64) -> bool {
+        let Charge { count, stretch, .. } = self.blocker.charge;
+        stretch.is_some_and(|stretch| stretch.recurs(count, now.saturating_sub(stretch.first)))
+    }
 }
 
 /// Tasks that went unsampled, which the next sampled task of their phase and length stands for.
@@ -66,11 +74,13 @@ impl BlockerTable {
         let stack = Stack::new(blame.sites.clone());
         let operation = stack.operation()?;
         let known = self.entries.iter().position(|entry| entry.operation == operation);
-        let index = known.unwrap_or_else(|| self.open(operation, Arc::clone(&stack), phase));
+        let index = known.unwrap_or_else(|| self.open(operation, Arc::clone(&stack), phase, now));
 
         let entry = &mut self.entries[index];
         entry.last_charged = now;
-        let BlockerTotals { charge, peaks, .. } = Arc::make_mut(&mut entry.blocker);
+        let BlockerTotals { charge, peaks, next_at, .. } = Arc::make_mut(&mut entry.blocker);
+        std::mem::take(next_at).get_or_init(|| now);
+        charge.stretch = Some(charge.stretch.unwrap_or(Stretch::at(now)).with(Stretch::at(now)));
         let is_shown_function = charge.function() == stack.culprit().map(|site| site.function);
         let takes_over = match is_shown_function {
             true => blame.duration / 2 > entry.stack_duration,
@@ -103,16 +113,19 @@ impl BlockerTable {
         }
     }
 
-    fn open(&mut self, operation: FunctionId, stack: Arc<Stack>, phase: Phase) -> usize {
+    fn open(&mut self, operation: FunctionId, stack: Arc<Stack>, phase: Phase, now: u64) -> usize {
         if self.entries.len() == MOST_BLOCKERS {
-            // The worst of all time stay. Of the rest the stalest goes, so a new offender can always enter.
+            // The worst of all time stay, and as many that have recurred since they were first seen.
+            // Of the rest the stalest goes, so a new offender can always enter.
             self.entries.sort_by_key(|entry| std::cmp::Reverse(entry.blocker.charge.total));
-            self.entries[WORST_BLOCKERS..].sort_by_key(|entry| std::cmp::Reverse(entry.last_charged));
+            self.entries[WORST_BLOCKERS..].sort_by_key(|entry| !entry.recurs(now));
+            let recurring = self.entries[WORST_BLOCKERS..].iter().take_while(|entry| entry.recurs(now));
+            let kept = WORST_BLOCKERS + recurring.take(WORST_BLOCKERS).count();
+            self.entries[kept..].sort_by_key(|entry| std::cmp::Reverse(entry.last_charged));
             self.entries.pop();
         }
         self.next_id += 1;
-        let charge = Charge { stack, phase, route: None, count: 0, mixed: 0, total: 0, max: 0 };
-        let blocker = Arc::new(BlockerTotals { id: self.next_id, charge, peaks: Vec::new() });
+        let blocker = BlockerTotals::new(self.next_id, Charge::new(stack, phase));
         self.entries.push(Entry {
             blocker,
             operation,

@@ -16,6 +16,7 @@ use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::{Cause, Stall, WORST_BLOCKERS};
 use crate::model::profile::Profile;
 use crate::model::ranking::Charge;
+use crate::model::recurrence::{Stretch, keep_worst};
 use crate::model::series::{Features, Phase, Series};
 use crate::model::snapshot::{Counters, Span};
 use crate::model::stack::{Frame, Site, Stack};
@@ -82,10 +83,14 @@ impl RecordedStack<'_> {
         Self(shorten::to_depth(stack, depth).iter().map(|site| recorded(site.frame())).collect())
     }
 
+    pub(super) fn depth(&self) -> u64 {
+        self.0.len() as u64
+    }
+
     fn frames(&self) -> impl Iterator<Item = Frame> {
         self.0.iter().map(|frame| Frame {
-            function: (*frame.function).into(),
-            file: (*frame.file).into(),
+            function: shorten::name(&frame.function).into(),
+            file: shorten::name(&frame.file).into(),
             line: frame.line,
             column: frame.column,
         })
@@ -147,6 +152,9 @@ pub struct RecordedBlocker<'a> {
     mixed: u64,
     total_ns: u64,
     max_ns: u64,
+    /// When its first and its last block ended, after the interval's start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ends_ns: Option<[u64; 2]>,
     phase: Phase,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     route: Option<Cow<'a, str>>,
@@ -160,7 +168,14 @@ impl RecordedBlocker<'_> {
     pub fn to_charge(&self, profile: &Unfolded) -> Charge {
         let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
         let route = self.route.as_deref().map(|route| shorten::name(route).into());
-        Charge { stack: self.stack.to_stack(self.stack_index, profile), phase, route, count, mixed, total, max }
+        Charge { route, count, mixed, total, max, ..Charge::new(self.stack.to_stack(self.stack_index, profile), phase) }
+    }
+
+    /// A line that does not say has its blocks in its middle.
+    pub fn stretch_in(&self, interval: Stretch) -> Stretch {
+        let ends = self.ends_ns.unwrap_or([interval.length() / 2; 2]);
+        let [first, last] = ends.map(|after| interval.first.saturating_add(after));
+        Stretch { first, last }
     }
 }
 
@@ -212,8 +227,12 @@ fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIte
 impl Record<'_> {
     pub fn of(span: Span, profile: &Profile, run: &str, seq: u32, origin: Origin) -> Self {
         let (counters, mut charges) = (span.counters(), span.charges());
-        charges.sort_by_key(|charge| std::cmp::Reverse(charge.total));
-        charges.truncate(WORST_BLOCKERS);
+        // What blocks once in each interval recurs only over a longer span.
+        let lasting = Vec::from_iter(span.newer.whole().charges().into_iter().filter(Charge::is_recurring));
+        let recurs = |charge: &Charge| {
+            charge.is_recurring() || lasting.iter().any(|known| Arc::ptr_eq(&known.stack, &charge.stack))
+        };
+        keep_worst(&mut charges, WORST_BLOCKERS, |charge| charge.total, recurs);
         let recent: Vec<_> = span.recent_stalls().map(|(_, stall)| stall).collect();
         let mut earlier: Vec<_> = span.longest_stalls().into_iter().map(|(_, stall)| stall).collect();
         earlier.retain(|long| !recent.iter().any(|recent| Arc::ptr_eq(long, recent)));
@@ -223,16 +242,19 @@ impl Record<'_> {
             |depth| stacks.iter().map(|stack| json_length(&RecordedStack::of(stack, depth))).sum::<usize>();
         let depth = INLINE_DEPTHS.into_iter().find(|&depth| inline_bytes(depth) <= INLINE_BYTES).unwrap_or(0);
 
-        let blocker = |&Charge { ref stack, phase, ref route, count, mixed, total, max }| RecordedBlocker {
-            count,
-            mixed,
-            total_ns: total,
-            max_ns: max,
-            phase,
-            route: route.as_deref().map(|route| shorten::name(route).into_owned().into()),
-            stack: RecordedStack::of(stack, depth),
-            stack_index: None,
-        };
+        let start = span.newer.through.saturating_sub(span.elapsed());
+        let blocker =
+            |&Charge { ref stack, phase, ref route, count, mixed, total, max, stretch, .. }| RecordedBlocker {
+                count,
+                mixed,
+                total_ns: total,
+                max_ns: max,
+                ends_ns: stretch.map(|Stretch { first, last }| [first, last].map(|end| end.saturating_sub(start))),
+                phase,
+                route: route.as_deref().map(|route| shorten::name(route).into_owned().into()),
+                stack: RecordedStack::of(stack, depth),
+                stack_index: None,
+            };
         let stall = |stall: &&Arc<Stall>| RecordedStall::of(stall, depth);
         let (by_added_cause, by_cause) =
             without_zeros(Cause::ALL, counters.stalls_by_cause).into_iter().partition(|(cause, _)| is_added(cause));
@@ -286,6 +308,26 @@ impl Record<'_> {
         let stalls = self.stalls.earlier.iter_mut().chain(&mut self.stalls.recent);
         let of_stalls = stalls.filter(|stall| stall.inline.stack.is_some()).map(|stall| &mut stall.stack_index);
         self.blockers.iter_mut().map(|blocker| &mut blocker.stack_index).chain(of_stalls)
+    }
+
+    /// The frames of each stack that a merge makes of this line.
+    pub fn depths(&self) -> impl Iterator<Item = u64> {
+        let stalls = self.stalls.earlier.iter().chain(&self.stalls.recent);
+        let of_stalls = stalls.filter_map(|stall| Some((stall.inline.stack.as_ref()?, stall.stack_index)));
+        let of_block = self.block.iter().filter_map(|block| Some((block.stack.as_ref()?, None)));
+        let of_blockers = self.blockers.iter().map(|blocker| (&blocker.stack, blocker.stack_index));
+        let depth = |(inline, index): (&RecordedStack, Option<usize>)| {
+            self.profile
+                .as_ref()
+                .zip(index)
+                .and_then(|(profile, index)| profile.depth_of(index))
+                .unwrap_or(inline.depth())
+        };
+        of_stalls
+            .chain(of_block)
+            .chain(of_blockers)
+            .map(depth)
+            .chain(self.profile.iter().flat_map(RecordedProfile::depths))
     }
 
     /// Busy time and waiting, in nanoseconds. A line that was written in the middle of a block has none.

@@ -24,7 +24,7 @@ pub struct RecordedBlock<'a> {
     pub is_hang: bool,
     pub phase: Option<Phase>,
     #[serde(borrow)]
-    stack: Option<RecordedStack<'a>>,
+    pub(super) stack: Option<RecordedStack<'a>>,
 }
 
 impl RecordedBlock<'_> {

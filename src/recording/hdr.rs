@@ -38,6 +38,8 @@ pub struct Decoder {
     inflater: Decompress,
     deflated: Vec<u8>,
     plain: Vec<u8>,
+    /// The bytes of all histograms so far.
+    pub inflated: u64,
 }
 
 impl Default for Decoder {
@@ -46,6 +48,7 @@ impl Default for Decoder {
             inflater: Decompress::new(true),
             deflated: Vec::new(),
             plain: vec![0; HEADER_LEN + 9 * BUCKET_COUNT + 1],
+            inflated: 0,
         }
     }
 }
@@ -57,9 +60,10 @@ impl Decoder {
         STANDARD.decode_vec(text, &mut self.deflated).ok()?;
         let stream = self.deflated.strip_prefix(&DEFLATE_COOKIE)?.get(4..)?;
         self.inflater.reset(true);
-        let status = self.inflater.decompress(stream, &mut self.plain, FlushDecompress::Finish).ok()?;
+        let status = self.inflater.decompress(stream, &mut self.plain, FlushDecompress::Finish);
+        self.inflated += self.inflater.total_out();
         let (header, mut counts) = self.plain[..self.inflater.total_out() as usize].split_at_checked(HEADER_LEN)?;
-        let is_ours = status == Status::StreamEnd
+        let is_ours = status.ok()? == Status::StreamEnd
             && header[..4] == V2_COOKIE
             && header[4..8] == (counts.len() as u32).to_be_bytes()
             && header[8..16] == [0, 0, 0, 0, 0, 0, 0, 2]

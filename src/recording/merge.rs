@@ -4,23 +4,22 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::alerts::MergedAlerts;
+use super::blockers::MergedBlockers;
+use super::bystanders::Bystanders;
 use super::detail::{Decoded, Detail};
 use super::format::Record;
 use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::profile::{RecordedProfile, Unfolded};
-use super::routes::{MergedRoutes, RouteShares};
+use super::routes::MergedRoutes;
 use super::slices::{Slice, Timeline};
 use super::thread_pool::PoolMerge;
 use crate::model::counts::{Recorder, middle_of};
 use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
 use crate::model::profile::Profile;
-use crate::model::ranking::Charge;
 use crate::model::series::{Features, Series};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
-use crate::model::stack::{ANONYMOUS, FunctionId};
 
-const MOST_CHARGES: usize = 1024;
 const MOST_PROFILE_FRAMES: usize = 1 << 18;
 const MOST_DISTINCT: usize = 32;
 /// Every run's id is kept, to tell repeated intervals.
@@ -33,9 +32,11 @@ pub enum Outcome {
     Damaged,
 }
 
-/// The sequence numbers seen in one run, as ranges from first to last.
 #[derive(Default)]
 struct Run {
+    number: usize,
+    has_requests: bool,
+    /// Its sequence numbers, as ranges from first to last.
     seen: BTreeMap<u32, u32>,
 }
 
@@ -75,12 +76,11 @@ pub struct Merge {
     counts: [Recorder; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
     longest_stalls: Vec<Arc<Stall>>,
-    charges: BTreeMap<FunctionId, (Charge, RouteShares)>,
+    pub(super) blockers: MergedBlockers,
+    pub(super) bystanders: Bystanders,
     pub(super) hangs: Hangs,
     pub alerts: MergedAlerts,
     routes: MergedRoutes,
-    /// Some blockers come from lines that do not say where a function begins.
-    has_startless_blockers: bool,
     thread_pool: PoolMerge,
     decoder: Decoder,
     decoded: [Vec<(usize, u64)>; Series::COUNT],
@@ -105,33 +105,6 @@ pub fn is_same_detail(a: Features, b: Features) -> bool {
     detail(a) == detail(b)
 }
 
-/// The charge keeps the stack of its worst case.
-fn add_charge(charge: &mut Charge, more: &Charge) {
-    if more.max > charge.max {
-        (charge.stack, charge.phase) = (Arc::clone(&more.stack), more.phase);
-    }
-    charge.mixed = charge.mixed.saturating_add(more.mixed);
-    charge.absorb(more);
-}
-
-/// A blocker of unknown start joins the one of known start that has its name and file, if there is just one.
-fn join_startless<'a>(charges: impl Iterator<Item = &'a Charge>) -> Vec<Charge> {
-    let (mut placed, mut startless): (Vec<_>, Vec<_>) =
-        charges.cloned().partition(|charge| charge.stack.culprit().is_some_and(|site| site.start != (0, 0)));
-    let name = |charge: &Charge| {
-        let frame = charge.stack.culprit()?.frame().clone();
-        Some(((&*frame.function == ANONYMOUS).then_some(frame.line), frame.function, frame.file))
-    };
-    let mut by_name = HashMap::new();
-    for (at, charge) in placed.iter().enumerate() {
-        by_name.entry(name(charge)).and_modify(|only| *only = None).or_insert(Some(at));
-    }
-    startless.retain(|charge| {
-        by_name.get(&name(charge)).copied().flatten().map(|at| add_charge(&mut placed[at], charge)).is_none()
-    });
-    [placed, startless].concat()
-}
-
 impl Merge {
     pub fn new(with_detail: bool) -> Self {
         Self { detail: with_detail.then(Box::default), ..Self::default() }
@@ -145,9 +118,17 @@ impl Merge {
     pub fn add(&mut self, record: &Record) -> Outcome {
         let profile = record.profile.as_ref().map_or(Some(Unfolded::default()), RecordedProfile::unfold);
         let Some(profile) = profile.filter(|_| self.decode(record)) else { return Outcome::Damaged };
-        if !self.runs.entry(record.run.clone()).or_default().insert(record.seq) {
+        let number = self.runs.len();
+        let run = self.runs.entry(record.run.clone()).or_insert_with(|| Run { number, ..Run::default() });
+        if !run.insert(record.seq) {
             return Outcome::Duplicate;
         }
+        run.has_requests |= record.counters.requests > 0;
+        match run.has_requests {
+            true => self.bystanders.remove(run.number),
+            false => self.bystanders.add(run.number, record, &self.decoded),
+        }
+        self.blockers.add(record, &profile, run.number);
         let slice = Slice::of(record, &self.decoded[Series::Busy as usize]);
         if record.block.is_none() || record.elapsed() > 0 {
             self.timeline.add(record.from, record.to, &slice);
@@ -156,7 +137,7 @@ impl Merge {
         self.alerts.add(record);
         self.add_totals(record);
         self.routes.add(&record.routes);
-        self.add_incidents(record, &profile);
+        self.add_stalls(record, &profile);
         if let Some(detail) = &mut self.detail {
             let (busy, pool_waits) = (&self.decoded[Series::Busy as usize], &self.thread_pool.decoded);
             detail.add(record, &Decoded { busy, pool_waits, routes: &self.routes.decoded, profile: &profile });
@@ -212,7 +193,7 @@ impl Merge {
         }
     }
 
-    fn add_incidents(&mut self, record: &Record, profile: &Unfolded) {
+    fn add_stalls(&mut self, record: &Record, profile: &Unfolded) {
         for stall in &record.stalls.recent {
             let place = self.stalls.partition_point(|kept| kept.started_at <= stall.inline.started_at);
             if place > 0 || self.stalls.len() < RECENT_STALLS {
@@ -230,19 +211,11 @@ impl Merge {
                 self.longest_stalls.truncate(LONGEST_STALLS);
             }
         }
-        for more in record.blockers.iter().map(|blocker| blocker.to_charge(profile)) {
-            let Some(operation) = more.stack.operation() else { continue };
-            let (route, time) = (more.route.clone(), more.total);
-            let known = self.charges.entry(operation).and_modify(|(charge, _)| add_charge(charge, &more));
-            let (charge, shares) = known.or_insert((more, RouteShares::default()));
-            charge.route = shares.add(route, time);
-            self.has_startless_blockers |= record.profile.is_none();
-        }
-        if self.charges.len() > MOST_CHARGES {
-            let mut charges: Vec<_> = std::mem::take(&mut self.charges).into_iter().collect();
-            charges.sort_by_key(|(_, (charge, _))| std::cmp::Reverse(charge.total));
-            self.charges = charges.into_iter().take(MOST_CHARGES / 2).collect();
-        }
+    }
+
+    /// The bytes that histograms have expanded to.
+    pub fn inflated(&self) -> u64 {
+        self.decoder.inflated
     }
 
     pub fn hangs(&self) -> Vec<Hang> {
@@ -272,10 +245,8 @@ impl Merge {
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
         snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
-        let charges = self.charges.values().map(|(charge, _)| charge).filter(|_| snapshot.features.stacks);
-        let charges = if self.has_startless_blockers { join_startless(charges) } else { charges.cloned().collect() };
-        let blocker = |(id, charge)| Arc::new(BlockerTotals { id, charge, peaks: Vec::new() });
-        snapshot.blockers = Arc::new((1..).zip(charges).map(blocker).collect());
+        let charges = if snapshot.features.stacks { self.blockers.charges() } else { Vec::new() };
+        snapshot.blockers = Arc::new((1..).zip(charges).map(|(id, charge)| BlockerTotals::new(id, charge)).collect());
         snapshot.hotspots = Arc::new(self.profile.hotspots());
         snapshot.routes = self.routes.totals();
         snapshot

@@ -1,11 +1,14 @@
 //! Recordings: one JSON line for each interval. docs/recordings.md describes the format.
 
 pub mod alerts;
+mod blockers;
+mod bystanders;
 pub mod detail;
 pub mod follow;
 pub mod format;
 pub mod hangs;
 mod hdr;
+mod limits;
 pub mod merge;
 mod packing;
 pub mod paths;
@@ -18,6 +21,7 @@ pub mod routes;
 pub mod shorten;
 pub mod slices;
 mod stack_table;
+mod text;
 mod thread_pool;
 mod unknown;
 

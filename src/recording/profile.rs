@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::DEEPEST_STACK;
 use super::shorten;
 use crate::model::profile::{Labels, ProfileSample};
 use crate::model::stack::{Frame, FunctionId, Site};
-
-/// Far beyond what is written. Stacks share frames, so without it a short line could unfold into gigabytes.
-const MOST_UNFOLDED_FRAMES: usize = 1 << 22;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SampleGroup {
@@ -42,15 +40,28 @@ pub struct Unfolded {
 }
 
 impl RecordedProfile<'_> {
-    /// `None` if it is damaged.
+    pub fn depth_of(&self, stack: usize) -> Option<u64> {
+        let (&[_, shared], own) = self.stacks.get(stack)?.split_first_chunk()?;
+        // To share more than any stack can have is damage, which `unfold` finds.
+        (u64::from(shared) <= DEEPEST_STACK).then(|| own.len() as u64 + u64::from(shared))
+    }
+
+    /// Of each stack and sample that `unfold` makes. A sample's labels count as frames.
+    pub fn depths(&self) -> impl Iterator<Item = u64> {
+        let of_samples = self.samples.iter().flat_map(move |SampleGroup { labels, times, .. }| {
+            times.iter().map(move |&(stack, _)| self.depth_of(stack).unwrap_or(0) + labels.len() as u64)
+        });
+        (0..self.stacks.len()).filter_map(|stack| self.depth_of(stack)).chain(of_samples)
+    }
+
+    /// `None` if it is damaged. Stacks share frames, so a short line can unfold into gigabytes: see `depths` first.
     pub fn unfold(&self) -> Option<Unfolded> {
         let sites = self.sites()?;
-        let (mut unfolded, mut room) = (Unfolded::default(), MOST_UNFOLDED_FRAMES);
+        let mut unfolded = Unfolded::default();
         for stack in &self.stacks {
             let (&[base, shared], own) = stack.split_first_chunk()?;
             let outer = if shared == 0 { &[][..] } else { unfolded.stacks.get(base as usize)? };
             let outer = &outer[outer.len().checked_sub(shared as usize)?..];
-            room = room.checked_sub(own.len() + outer.len())?;
             let own = own.iter().rev().map(|&frame| sites.get(frame as usize).cloned());
             let stack = own.chain(outer.iter().cloned().map(Some)).collect::<Option<_>>()?;
             unfolded.stacks.push(stack);
@@ -60,7 +71,6 @@ impl RecordedProfile<'_> {
             let labels: Labels = labels.iter().map(|(name, value)| (short(name), short(value))).collect();
             for &(stack, time) in times {
                 let sites = unfolded.stacks.get(stack)?.clone();
-                room = room.checked_sub(sites.len() + labels.len())?;
                 unfolded.samples.push(ProfileSample { sites, labels: labels.clone(), is_folded: *folded, time });
             }
         }
@@ -68,7 +78,7 @@ impl RecordedProfile<'_> {
     }
 
     fn sites(&self) -> Option<Vec<Arc<Site>>> {
-        let strings: Vec<Arc<str>> = self.strings.iter().map(|text| Arc::from(&**text)).collect();
+        let strings: Vec<Arc<str>> = self.strings.iter().map(|text| Arc::from(shorten::name(text))).collect();
         let frame = |[name, file, line, column]: [u32; 4]| {
             let (function, file) = (strings.get(name as usize)?.clone(), strings.get(file as usize)?.clone());
             Some(Frame { function, file, line, column })

@@ -70,6 +70,10 @@ impl Within {
 }
 
 impl Sink for Within {
+    fn inflated(&self) -> u64 {
+        self.merge.inflated()
+    }
+
     fn add(&mut self, record: &Record) -> Outcome {
         if !record.has_sound_instants() {
             return Outcome::Damaged;

@@ -1,21 +1,21 @@
 //! Finds the records in text as it comes back from log pipelines and editors.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::cell::Cell;
+use std::io::{self, BufRead, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::format::{FORMAT, LINE_START, Record, VERSION};
+use super::limits::Expansion;
 use super::merge::{Merge, Outcome};
+use super::text::text_of;
 
 pub const LONGEST_LINE: usize = 4 << 20;
 pub(super) const REFORMATTED: &str =
     "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
 /// Ends the one refusal that also holds for a file inside a directory.
 pub(super) const UPGRADE: &str = "upgrade loopscope";
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const LINES_PER_PROGRESS: u64 = 512;
 
 /// What was read but not merged.
@@ -115,14 +115,40 @@ fn is_reformatted(line: &[u8]) -> bool {
         || (line.starts_with(b"[{") && memmem::find(line, br#""format":"loopscope""#).is_some())
 }
 
+/// Whether any line, of any length or version, names the format. A file that expands past the limit might.
+pub fn holds_records(source: impl Read) -> io::Result<bool> {
+    const NAMES: [&[u8]; 2] = [br#""format":"loopscope""#, br#""format": "loopscope""#];
+    let (consumed, mut expansion, mut seen) = (Cell::new(0), Expansion::default(), Vec::new());
+    let mut text = text_of(source, &consumed);
+    loop {
+        seen.drain(..seen.len().saturating_sub(NAMES[1].len()));
+        let read = text.by_ref().take(1 << 16).read_to_end(&mut seen);
+        if expansion.check().is_err() || NAMES.iter().any(|name| memmem::find(&seen, name).is_some()) {
+            return Ok(true);
+        }
+        match read {
+            Err(error) if error.raw_os_error().is_some() => return Err(error),
+            Ok(0) | Err(_) => return Ok(false),
+            Ok(length) => (expansion.input, expansion.text) = (consumed.get(), expansion.text + length as u64),
+        }
+    }
+}
+
 /// Where records go. One that is of no interest counts as merged.
 pub trait Sink {
     fn add(&mut self, record: &Record) -> Outcome;
+
+    /// The bytes that it has expanded histograms to.
+    fn inflated(&self) -> u64;
 }
 
 impl Sink for Merge {
     fn add(&mut self, record: &Record) -> Outcome {
         Merge::add(self, record)
+    }
+
+    fn inflated(&self) -> u64 {
+        Merge::inflated(self)
     }
 }
 
@@ -145,18 +171,9 @@ impl<S: Sink> Reader<S> {
     }
 
     /// Returns the number of whole records, repeated ones included.
-    pub fn read(&mut self, name: &str, mut source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
-        let mut magic = Vec::new();
-        source
-            .by_ref()
-            .take(GZIP_MAGIC.len() as u64)
-            .read_to_end(&mut magic)
-            .map_err(|error| format!("{name}: {error}"))?;
-        let (is_gzip, source) = (magic == GZIP_MAGIC, BufReader::new(magic.as_slice().chain(source)));
-        let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let mut text = BufReader::with_capacity(1 << 16, text);
-
+    pub fn read(&mut self, name: &str, source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
+        let (consumed, mut expansion) = (Cell::new(0), Expansion::default());
+        let mut text = text_of(source, &consumed);
         let (mut line, records_before) = (Vec::new(), self.records);
         for number in 1.. {
             line.clear();
@@ -170,9 +187,15 @@ impl<S: Sink> Reader<S> {
                         LONGEST_LINE >> 20
                     ));
                 }
-                Ok(_) => self.read_line(name, number, line.trim_ascii())?,
+                Ok(length) => {
+                    (expansion.input, expansion.text) = (consumed.get(), expansion.text + length as u64);
+                    let read = expansion
+                        .check()
+                        .and_then(|()| self.read_line(name, number, line.trim_ascii(), &mut expansion));
+                    read.map_err(|reason| format!("{name}:{number}: {reason}"))?;
+                }
                 // A cut or damaged archive: what came before the damage still counts.
-                Err(error) if is_gzip && error.raw_os_error().is_none() => {
+                Err(error) if error.raw_os_error().is_none() => {
                     self.skipped.note_damage(name, number);
                     self.skipped.abandoned_archives += u64::from(error.kind() != io::ErrorKind::UnexpectedEof);
                     break;
@@ -186,24 +209,37 @@ impl<S: Sink> Reader<S> {
         Ok(self.records - records_before)
     }
 
-    pub(super) fn merge_record(&mut self, text: &[u8]) -> Option<Outcome> {
+    /// `None` if the text is no record of this version.
+    fn merge_record(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
         let record = parse_start::<Record>(text).filter(|record| record.format == FORMAT && record.version == VERSION);
-        record.map(|record| self.merge.add(&record))
+        let Some(record) = record else { return Ok(None) };
+        expansion.admit(&record)?;
+        let inflated_before = self.merge.inflated();
+        let outcome = self.merge.add(&record);
+        expansion.histograms += self.merge.inflated() - inflated_before;
+        Ok(Some(outcome))
     }
 
     /// Slower, so it is tried only on a record that did not parse as it stood.
-    fn merge_known_parts(&mut self, text: &[u8]) -> Option<Outcome> {
-        parse_start::<Header>(text).filter(|header| header.format == FORMAT)?;
-        let mut record = parse_start(text)?;
+    fn merge_known_parts(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
+        let header = parse_start::<Header>(text).filter(|header| header.format == FORMAT);
+        let Some(mut record) = header.and_then(|_| parse_start(text)) else { return Ok(None) };
         let blockers = super::unknown::remove_from(&mut record);
-        let outcome = self.merge_record(record.to_string().as_bytes())?;
-        self.skipped.unknown_phase_blockers += if outcome == Outcome::Merged { blockers } else { 0 };
-        Some(outcome)
+        let outcome = self.merge_record(record.to_string().as_bytes(), expansion)?;
+        self.skipped.unknown_phase_blockers += if outcome == Some(Outcome::Merged) { blockers } else { 0 };
+        Ok(outcome)
     }
 
-    fn read_line(&mut self, name: &str, number: u64, line: &[u8]) -> Result<(), String> {
-        for piece in pieces(line).into_iter().filter(|piece| !piece.is_empty()) {
-            match self.merge_record(piece).or_else(|| self.merge_known_parts(piece)) {
+    fn read_line(&mut self, name: &str, number: u64, line: &[u8], expansion: &mut Expansion) -> Result<(), String> {
+        if line.is_empty() {
+            return Ok(());
+        }
+        for piece in pieces(line) {
+            let outcome = match self.merge_record(piece, expansion)? {
+                None => self.merge_known_parts(piece, expansion)?,
+                outcome => outcome,
+            };
+            match outcome {
                 Some(Outcome::Merged) => self.records += 1,
                 Some(Outcome::Duplicate) => {
                     self.records += 1;
@@ -213,8 +249,7 @@ impl<S: Sink> Reader<S> {
                 None => match parse_start::<Header>(piece).filter(|header| header.format == FORMAT) {
                     Some(Header { version, .. }) if version > VERSION => {
                         return Err(format!(
-                            "{name}:{number}: format version {version} is newer than version {VERSION}, which this \
-                             loopscope reads; {UPGRADE}"
+                            "format version {version} is newer than version {VERSION}, which this loopscope reads; {UPGRADE}"
                         ));
                     }
                     Some(_) => self.skipped.note_damage(name, number),

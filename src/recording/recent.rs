@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::format::{Origin, Record};
 use super::merge::{Merge, Outcome};
 use super::profile::Unfolded;
-use super::read::{Reader, Sink, Skipped};
+use super::read::{Sink, Skipped};
 use super::report::notes;
 use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::{RECENT_STALLS, Stall};
@@ -153,15 +153,6 @@ pub struct View {
     pub notes: Vec<String>,
 }
 
-struct Both<'a>(&'a mut Merge, &'a mut Merge);
-
-impl Sink for Both<'_> {
-    fn add(&mut self, record: &Record) -> Outcome {
-        self.0.add(record);
-        self.1.add(record)
-    }
-}
-
 /// Takes lines in any order, and any number of times.
 #[derive(Default)]
 pub struct Recent {
@@ -191,6 +182,11 @@ impl Sink for Recent {
         self.add_stalls(record);
         Outcome::Merged
     }
+
+    /// Only the few lines that it keeps are ever decoded.
+    fn inflated(&self) -> u64 {
+        0
+    }
 }
 
 impl Recent {
@@ -215,9 +211,10 @@ impl Recent {
         self.stalls.retain(|kept| kept.stall.started_at + kept.stall.duration_ms > now - SILENT_SHOWN_FOR_MS);
         let row = |Thread { latest, lines }: &Thread| {
             let (state, mut own) = (latest.state(now), Merge::default());
-            let mut reader = Reader::new(Both(&mut own, &mut all));
-            for (_, line) in lines.values().filter(|_| state == State::Running) {
-                reader.merge_record(line.as_bytes());
+            let lines = lines.values().filter(|_| state == State::Running);
+            for record in lines.filter_map(|(_, line)| serde_json::from_str::<Record>(line).ok()) {
+                own.add(&record);
+                all.add(&record);
             }
             Row { latest: latest.clone(), state, figures: (own.intervals > 0).then(|| ThreadFigures::of(&own)) }
         };

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::model::incident::Cause;
 use crate::model::series::{Features, Phase, Series};
+use crate::model::snapshot::Snapshot;
 use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::recording::alerts::{MOST_ALERTS, MergedAlert};
 use crate::recording::detail::Detail;
@@ -63,10 +64,39 @@ struct Curves {
     drains_ms: Option<Vec<f64>>,
 }
 
+/// The loop's own figures for some of the threads. Their lists are empty.
+#[derive(Serialize)]
+struct Threads {
+    runs: usize,
+    figures: serde_json::Value,
+}
+
+/// Only if there are both kinds.
+#[derive(Serialize)]
+struct Roles {
+    serving: Threads,
+    others: Threads,
+}
+
+impl Roles {
+    fn of(merge: &Merge, whole: &Snapshot) -> Option<Self> {
+        let others = merge.bystanders.count();
+        (1..merge.runs()).contains(&others).then_some(())?;
+        let part = merge.bystanders.part_of(whole);
+        let unlisted =
+            Snapshot { at: whole.at, counters: whole.counters, tallies: whole.tallies.clone(), ..part.clone() };
+        Some(Self {
+            serving: Threads { runs: merge.runs() - others, figures: unlisted.since(&part).to_json() },
+            others: Threads { runs: others, figures: part.whole().to_json() },
+        })
+    }
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'a> {
     figures: serde_json::Value,
+    roles: Option<Roles>,
     features: Features,
     stalls_by_cause: BTreeMap<Cause, u64>,
     hangs: Vec<Hang>,
@@ -105,8 +135,10 @@ impl<'a> Report<'a> {
         Self { range: range.since.or(range.until).map(|_| range), ..self }
     }
 
-    pub fn with_detail(self, detail: Option<Box<Detail>>) -> Self {
-        Self { detail: detail.map(|detail| detail.into_json(&self.hangs, &self.alerts)), ..self }
+    pub fn with_detail(self, detail: Option<Box<Detail>>, merge: &Merge) -> Self {
+        let json =
+            |detail: Box<Detail>| detail.into_json(&self.hangs, &self.alerts, &merge.blockers.recurring_operations());
+        Self { detail: detail.map(json), ..self }
     }
 
     pub fn new(merge: &'a Merge, skipped: &'a Skipped) -> Self {
@@ -123,6 +155,7 @@ impl<'a> Report<'a> {
         }
         Self {
             figures: span.to_json(),
+            roles: Roles::of(merge, &snapshot),
             features,
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
             hangs: merge.hangs(),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::model::stack::{Site, Stack, culprit_at, hotspot_at};
+use crate::model::stack::{ANONYMOUS, Site, Stack, culprit_at, hotspot_at};
 
 const LONGEST_NAME: usize = 512;
 
@@ -33,5 +33,9 @@ pub fn to_operation(stack: &Stack) -> Vec<Arc<Site>> {
     let outside_node = || (0..sites.len()).filter(|&at| package.is_some() && !sites[at].generated.is_nodes());
     let is_inside = |&at: &usize| sites[at].frame().package() == package;
     let (entry, beyond) = (outside_node().take_while(is_inside).last(), outside_node().find(|at| !is_inside(at)));
-    keeping(sites, |at| [Some(0), entry, beyond].contains(&Some(at)))
+    // What a call into Node was busy in.
+    let named = sites.iter().position(|site| &*site.generated.function != ANONYMOUS);
+    keeping(sites, |at| {
+        [Some(0), named.filter(|&at| sites[at].generated.is_nodes()), entry, beyond].contains(&Some(at))
+    })
 }

@@ -2,8 +2,11 @@ mod alerts;
 mod damage;
 mod files;
 mod hostile;
+mod limits;
 mod merging;
 mod profiles;
+mod recurrence;
+mod roles;
 mod routes;
 
 use std::io::Write;

@@ -214,4 +214,10 @@ describe('output', () => {
     ]) refused(await cli(args), /--html would overwrite/)
     assert.equal(fs.readFileSync(file, 'utf8'), text)
   })
+
+  test('--html replaces a page with a line longer than a recording may have', async () => {
+    const page = saved(`<!doctype html>${'x'.repeat(5e6)}`, 'page.html')
+    assert.equal((await cli(['report', CALM, '--html', page])).code, 0)
+    assert.match(fs.readFileSync(page, 'utf8'), /Event loop report/)
+  })
 })

@@ -18,8 +18,8 @@ fn side(blocks: &[(&str, u64)]) -> Snapshot {
     let blocker = |&(file, length): &(&str, u64)| {
         let stack = Stack::of_frames([Frame { function: "handler".into(), file: file.into(), line: 3, column: 1 }]);
         let (total, max) = (10 * ms(length), ms(length));
-        let charge = Charge { stack, phase: Phase::Poll, route: None, count: 10, mixed: 0, total, max };
-        Arc::new(BlockerTotals { id: 0, charge, peaks: Vec::new() })
+        let charge = Charge { count: 10, total, max, ..Charge::new(stack, Phase::Poll) };
+        BlockerTotals::new(0, charge)
     };
     let mut snapshot = Snapshot { features: Features::ALL, ..Snapshot::default() };
     (snapshot.blockers, snapshot.counters.wait) = (Arc::new(blocks.iter().map(blocker).collect()), 10 * SECOND);

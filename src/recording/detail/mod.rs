@@ -9,7 +9,7 @@ mod loop_rows;
 mod stalls;
 mod tallies;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -212,7 +212,7 @@ impl Detail {
         Some(number)
     }
 
-    pub fn into_json(mut self, hangs: &[Hang], alerts: &[MergedAlert]) -> Value {
+    pub fn into_json(mut self, hangs: &[Hang], alerts: &[MergedAlert], recurring: &HashSet<FunctionId>) -> Value {
         let shared_step_ms = (self.threads.len() > 1).then(|| self.recorded_ms / self.intervals.max(1) as f64);
         let layers = json!({
             "loop": self.of_loop.pack(shared_step_ms, None),
@@ -223,7 +223,8 @@ impl Detail {
         let (stalls, stalls_per_step) = stalls::choose(&self.of_loop.0, &self.stall_stacks, &mut stacks);
         let blocker = |Charge { stack, phase, route, .. }: &Charge| {
             let operation = stack.operation().map(|id| id.0.to_string());
-            json!({ "operation": operation, "phase": phase, "route": route, "stack": stacks.add(stack.sites()) })
+            let recurs = stack.operation().is_some_and(|id| recurring.contains(&id));
+            json!({ "operation": operation, "recurring": recurs, "phase": phase, "route": route, "stack": stacks.add(stack.sites()) })
         };
         let blockers: Vec<_> = self.blockers.iter().map(blocker).collect();
         json!({

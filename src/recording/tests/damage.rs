@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{LINES, edited, figures, gzip, read, try_read};
 use crate::probe::fake::seeded;
-use crate::recording::read::{LONGEST_LINE, Reader, Skipped};
+use crate::recording::read::{LONGEST_LINE, Reader, Skipped, holds_records};
 
 #[track_caller]
 fn assert_reads_whole(bytes: impl AsRef<[u8]>, skipped: Skipped) {
@@ -119,8 +119,29 @@ fn an_archive_cut_anywhere_gives_the_intervals_before_the_cut() {
 }
 
 #[test]
+fn plain_and_gzipped_parts_can_follow_each_other() {
+    for zipped in 0..16 {
+        let part = |(at, line): (usize, &String)| if zipped >> at & 1 == 1 { gzip(line) } else { line.clone().into() };
+        let bytes: Vec<u8> = LINES.iter().enumerate().flat_map(part).collect();
+        assert_reads_whole(&bytes, Skipped::default());
+        for cut in LINES[0].len() - 1..LINES[0].len() + 4 {
+            let (first, rest) = bytes.split_at(cut.min(bytes.len()));
+            assert_eq!(Reader::default().read("pipe", std::io::Read::chain(first, rest), &mut || {}), Ok(4));
+        }
+    }
+    assert_reads_whole([LINES[3][..300].into(), gzip(LINES.concat())].concat(), damaged_at(1));
+}
+
+#[test]
+fn a_file_holds_records_whatever_the_length_of_its_lines() {
+    let (long, holds) = ("x".repeat(LONGEST_LINE + 9), |bytes: &[u8]| holds_records(bytes).unwrap());
+    assert!(!holds(long.as_bytes()) && !holds(b"") && !holds(&gzip("a profile")));
+    assert!(holds((long + &LINES[0]).as_bytes()) && holds(&gzip(&LINES[0])));
+}
+
+#[test]
 fn an_archive_that_cannot_be_read_to_its_end_is_said_to_be_abandoned() {
-    let reader = read([gzip(&LINES[0]), b"a line that is not compressed\n".to_vec(), gzip(&LINES[1])].concat());
+    let reader = read([gzip(&LINES[0]), b"\x1f\x8b is no archive\n".to_vec(), gzip(&LINES[1])].concat());
     assert_eq!(reader.merge.intervals, 1);
     assert_eq!(
         reader.skipped.describe().unwrap(),

@@ -28,8 +28,8 @@ fn deep(id: u32, depth: u32, handler: u32) -> Vec<Arc<Site>> {
 fn line(seq: u32, profile: &Profile, blockers: &[Vec<Arc<Site>>]) -> String {
     let blocker = |(id, sites): (u64, &Vec<Arc<Site>>)| {
         let stack = Stack::new(sites.clone());
-        let charge = Charge { stack, phase: Phase::Poll, route: None, count: 1, mixed: 0, total: 9, max: 9 };
-        Arc::new(BlockerTotals { id, charge, peaks: Vec::new() })
+        let charge = Charge { count: 1, total: 9, max: 9, ..Charge::new(stack, Phase::Poll) };
+        BlockerTotals::new(id, charge)
     };
     let blockers = Arc::new((1..).zip(blockers).map(blocker).collect());
     let snapshot = Snapshot { features: Features::ALL, blockers, ..Snapshot::default() };
@@ -86,6 +86,16 @@ fn endless_stacks_leave_the_line_bounded_and_the_totals_exact() {
         let read_back = charges.iter().find(|charge| charge.stack.operation() == stack.operation()).unwrap();
         assert_eq!(read_back.stack.caller(), stack.caller());
     }
+}
+
+#[test]
+fn the_deepest_and_most_alike_stacks_that_are_written_are_within_the_limits() {
+    let (mut profile, shared) = (Profile::default(), deep(0, 400, 0));
+    let stack = |id: u32| [vec![site("leaf", "/srv/app.js", 1, id)], shared.clone()].concat();
+    (0..80).for_each(|id| profile.charge(&stack(id), u64::from(id) + 1));
+    let blockers: Vec<_> = (0..20).map(stack).collect();
+    let text: String = (0..40).map(|seq| line(seq, &profile, &blockers)).collect();
+    assert_eq!(read(text).merge.intervals, 40);
 }
 
 #[test]

@@ -73,8 +73,8 @@ fn blockers_and_hotspots_get_the_route_with_the_most_time_in_all_lines() {
         let labels = route.iter().map(|route| (ROUTE_LABEL.into(), Arc::clone(route))).collect();
         profile.add(ProfileSample { sites: sites("parse"), labels, is_folded: false, time: total });
         let stack = Stack::new(sites("parse"));
-        let charge = Charge { stack, phase: Phase::Poll, route, count: 1, mixed: 0, total, max: total };
-        let blockers = Arc::new(vec![Arc::new(BlockerTotals { id: 1, charge, peaks: Vec::new() })]);
+        let charge = Charge { route, count: 1, total, max: total, ..Charge::new(stack, Phase::Poll) };
+        let blockers = Arc::new(vec![BlockerTotals::new(1, charge)]);
         line(seq, &Snapshot { blockers, ..snapshot([]) }, &profile)
     });
     let lines: Vec<_> = lines.collect();
