@@ -3,6 +3,8 @@
 // What loopscope logs, and how often.
 
 const { threadId } = require('node:worker_threads')
+const { recurringFirst } = require('../wording/blockers')
+const { isOutsideNode, keyFrames } = require('../wording/frames')
 const { notableRoutes } = require('../wording/routes')
 const { busyShare, routeShare } = require('../wording/shares')
 const { writeRecord } = require('./loggers')
@@ -30,8 +32,18 @@ function summarizeFrame (frame) {
 
 /** @param {import('../../index').Blocker} blocker */
 function summarizeBlocker (blocker) {
-  const { caller, route, count, totalMs, maxMs } = blocker
-  return { ...summarizeFrame(blocker), caller: caller && summarizeFrame(caller), route, count, totalMs: round(totalMs), maxMs: round(maxMs) }
+  const { caller, route, count, totalMs, maxMs, recurring, stack } = blocker
+  const { callee, inNode = callee && !isOutsideNode(callee) ? callee : null } = keyFrames(stack)
+  return {
+    ...summarizeFrame(blocker),
+    caller: caller && summarizeFrame(caller),
+    busyIn: inNode && summarizeFrame(inNode),
+    route,
+    count,
+    totalMs: round(totalMs),
+    maxMs: round(maxMs),
+    recurring,
+  }
 }
 
 /** @param {import('../native').Figures} figures */
@@ -91,7 +103,7 @@ function summarize (figures) {
     },
     gcMs: gc && round(gc.minor.totalMs + gc.major.totalMs + gc.incremental.totalMs + gc.weakcb.totalMs),
     stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
-    topBlocker: blockers[0] ? summarizeBlocker(blockers[0]) : null,
+    topBlocker: blockers[0] ? summarizeBlocker(recurringFirst(blockers)[0]) : null,
     hotspots: summarizeHotspots(figures),
     routes: summarizeRoutes(figures),
     unroutedMs: figures.unroutedMs && round(figures.unroutedMs),

@@ -21,10 +21,10 @@ function named (frame) {
 
 /** @param {Frame[] | null} stack */
 function whereText (stack) {
-  const { lead, callee } = keyFrames(stack)
+  const { lead, callee, inNode } = keyFrames(stack)
   if (!lead) return ''
   const at = lead.line > 0 ? ` at ${place(plain(lead.file.slice(lead.file.lastIndexOf('/') + 1)), lead.line)}` : ''
-  return ` in ${named(lead)}${at}${callee ? `, calling ${named(callee)}` : ''}`
+  return ` in ${named(lead)}${at}${callee ? `, calling ${named(callee)}` : ''}${inNode ? `, busy in ${named(inNode)}` : ''}`
 }
 
 /** @type {(route?: string | null) => string} */

@@ -24,8 +24,8 @@ function shortFrame ({ function: name, file, line, column }) {
  */
 function shortStack (stack) {
   if (!stack) return { stack }
-  const { lead, callee, culprit, callers } = keyFrames(stack)
-  const wanted = [lead, callee, culprit, ...stack.slice(0, MOST_FRAMES / 4), ...callers, ...stack]
+  const { lead, callee, culprit, inNode, callers } = keyFrames(stack)
+  const wanted = [lead, callee, culprit, inNode, ...stack.slice(0, MOST_FRAMES / 4), ...callers, ...stack]
   const kept = new Set([...new Set(wanted.filter(Boolean))].slice(0, MOST_FRAMES))
   const frames = stack.filter((frame) => kept.delete(frame)).map(shortFrame)
   return { stack: frames, ...frames.length < stack.length && { framesOmitted: stack.length - frames.length } }

@@ -15,16 +15,18 @@ const isOwn = (frame) => isOutsideNode(frame) && !NO_FILE.includes(frame.file) &
 
 /**
  * `lead` is the application's innermost frame, or else a dependency's, or else Node's. `callee` is what it was
- * calling, and `culprit` the blamed function if that lies deeper still. `callers` are the frames outside `lead`.
+ * calling, and `culprit` the blamed function if that lies deeper still. `inNode` is what a call into Node was busy in, if that
+ * lies deeper than both: the innermost of Node's functions that has a name. `callers` are the frames outside `lead`.
  * @param {Frame[] | null} stack innermost first
- * @returns {{ lead?: Frame, callee?: Frame, culprit?: Frame, callers: Frame[] }}
+ * @returns {{ lead?: Frame, callee?: Frame, culprit?: Frame, inNode?: Frame, callers: Frame[] }}
  */
 function keyFrames (stack) {
   if (!stack) return { callers: [] }
   const culpritAt = Math.max(stack.findIndex(isOutsideNode), 0)
   const at = Math.max(stack.findIndex(isOwn), culpritAt)
   const culprit = culpritAt < at - 1 ? stack[culpritAt] : undefined
-  return { lead: stack[at], callee: stack[at - 1], culprit, callers: stack.slice(at + 1) }
+  const inNode = stack.slice(0, Math.max(Math.min(culpritAt, at - 1), 0)).find((frame) => frame.function !== '<anonymous>')
+  return { lead: stack[at], callee: stack[at - 1], culprit, inNode, callers: stack.slice(at + 1) }
 }
 
 /**

@@ -107,7 +107,7 @@ test("a stall's message leads with the application's frame, or else the nearest 
   const [own, sign] = [frame('login', '/app/login.js'), frame('sign', '/app/node_modules/a/node_modules/@acme/jwt/sign.js')]
   const hash = frame('pbkdf2Sync', 'node:internal/crypto/pbkdf2')
   for (const [stack, words] of [
-    [[hash, frame('validate', '<anonymous>'), sign, own], 'in login at login.js:7, calling sign (@acme/jwt)'],
+    [[hash, frame('validate', '<anonymous>'), sign, own], 'in login at login.js:7, calling sign (@acme/jwt), busy in pbkdf2Sync (Node)'],
     [[hash, own], 'in login at login.js:7, calling pbkdf2Sync (Node)'],
     [[hash, sign], 'in sign (@acme/jwt) at sign.js:7, calling pbkdf2Sync (Node)'],
     [[frame('node::worker::Message::Deserialize', 'node:native', 0)], 'in node::worker::Message::Deserialize (Node)'],

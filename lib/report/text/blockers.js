@@ -2,6 +2,7 @@
 
 // The functions that have the loop's time: blockers and hotspots.
 
+const { leadingBlockers } = require('../../wording/blockers')
 const { counted, duration, percent } = require('../../wording/format')
 const { isOutsideNode, isOwn, keyFrames, place } = require('../../wording/frames')
 const { busyShare } = require('../../wording/shares')
@@ -20,16 +21,26 @@ function frameText ({ function: name, file, line, column }) {
   return `${name} (${place(file.slice(prefix.length), line, column)})`
 }
 
+/**
+ * What the lead of a stack was doing, to follow its name.
+ * @param {Frame[] | null} stack
+ */
+function callText (stack) {
+  const { callee, inNode } = keyFrames(stack)
+  return (callee ? `, calling ${callee.function}` : '') + (inNode ? `, busy in ${inNode.function}` : '')
+}
+
 /** @param {import('../../../index').Blocker} blocker */
 function blockerText (blocker) {
-  const { count, totalMs, maxMs, phase, route, stack } = blocker
-  const { lead = blocker, callee, culprit, callers } = keyFrames(stack)
+  const { count, totalMs, maxMs, recurring, phase, route, stack } = blocker
+  const { lead = blocker, callee, culprit, inNode, callers } = keyFrames(stack)
   // A recursion repeats the same few frames.
   const outer = [...new Set(callers.filter(isOwn(lead) ? isOwn : isOutsideNode).map(frameText))]
   return [frameText(lead), ...indented([
     ...callee ? [`calling ${frameText(callee)}`] : [],
     ...culprit ? [`busy in ${frameText(culprit)}`] : [],
-    `about ${duration(totalMs)} in ${counted(count, 'block')}, longest ${duration(maxMs)}, in the ${phase} phase`,
+    ...inNode ? [`busy in ${frameText(inNode)}`] : [],
+    `${recurring ? 'recurring' : 'not recurring'}: about ${duration(totalMs)} in ${counted(count, 'block')}, longest ${duration(maxMs)}, in the ${phase} phase`,
     ...route ? [`mostly on ${route}`] : [],
     ...outer.slice(0, MOST_CALLERS).map((text) => `called from ${text}`),
   ])]
@@ -44,7 +55,7 @@ const rest = (unlisted) => unlisted > 0 ? [`and ${unlisted} more, which --json a
  */
 function blockersText (title, blockers) {
   if (blockers.length === 0) return [`${title}: none`]
-  const listed = blockers.slice(0, MOST_BLOCKERS).flatMap(blockerText)
+  const listed = leadingBlockers(blockers, MOST_BLOCKERS).flatMap(blockerText)
   return [`${title}:`, ...indented([...listed, ...rest(blockers.length - MOST_BLOCKERS)])]
 }
 
@@ -64,4 +75,4 @@ function hotspotsText (figures) {
   return ['Hotspots, by share of busy time:', ...lines, ...indented(rest(hotspots.length - MOST_HOTSPOTS))]
 }
 
-module.exports = { frameText, blockersText, hotspotsText }
+module.exports = { frameText, callText, blockersText, hotspotsText }

@@ -47,12 +47,18 @@ function elided (text, columns) {
  * @returns {string[]}
  */
 function wrapped (line, margin = `${line.match(/^ */)}  `) {
-  const text = printable(line)
-  if (text.length <= PAGE_COLUMNS) return [text]
-  const afterComma = text.lastIndexOf(', ', PAGE_COLUMNS - 1) + 1
-  const at = afterComma > PAGE_COLUMNS / 2 ? afterComma : text.lastIndexOf(' ', PAGE_COLUMNS)
-  if (at <= margin.length) return [text]
-  return [text.slice(0, at).trimEnd(), ...wrapped(margin + text.slice(at + 1), margin)]
+  const lines = []
+  let [lead, rest] = ['', printable(line)]
+  while (lead.length + rest.length > PAGE_COLUMNS) {
+    const start = lead + rest.slice(0, PAGE_COLUMNS + 1)
+    const afterComma = start.lastIndexOf(', ', PAGE_COLUMNS - 1) + 1
+    const at = afterComma > PAGE_COLUMNS / 2 ? afterComma : start.lastIndexOf(' ', PAGE_COLUMNS)
+    if (at <= margin.length) break
+    lines.push(start.slice(0, at).trimEnd())
+    rest = rest.slice(at + 1 - lead.length)
+    lead = margin
+  }
+  return [...lines, lead + rest]
 }
 
 module.exports = { table, indented, sections, elided, wrapped }

@@ -2,10 +2,11 @@
 
 const { alertsText } = require('./alerts')
 const { causesSeen, explained, wordingsOf } = require('../../wording/causes')
-const { blockersText, frameText, hotspotsText } = require('./blockers')
+const { blockersText, callText, frameText, hotspotsText } = require('./blockers')
 const { counted, duration, instant, number, percent } = require('../../wording/format')
 const { keyFrames } = require('../../wording/frames')
 const { rangeText } = require('../../wording/range')
+const { othersText, servingText } = require('../../wording/roles')
 const { requestIds } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
 const { indented, sections, table, wrapped } = require('./layout')
@@ -26,8 +27,10 @@ function cpuRows (figures) {
 }
 
 /** @param {Report} report */
-function overview ({ figures, runs, intervals, nodeVersions, labels, range }) {
-  const { from, to, elapsedMs, utilization, iterations, requests, startupMs } = figures
+function overview ({ figures, roles, runs, intervals, nodeVersions, labels, range }) {
+  const { from, to, elapsedMs, startupMs } = figures
+  const leading = roles?.serving.figures ?? figures
+  const { utilization, iterations, requests } = leading
   const labelList = Object.entries(labels).map(([name, values]) => `${name}=${values.join(',')}`)
   return table([
     ['Recorded', `${duration(elapsedMs)} of ${counted(runs, 'thread')} in ${counted(intervals, 'interval')}, ` +
@@ -35,8 +38,10 @@ function overview ({ figures, runs, intervals, nodeVersions, labels, range }) {
     ['Span', `${instant(from)} to ${instant(to)} UTC`],
     ...range ? [['Asked for', `${rangeText(range)}; each interval that overlaps it counts whole`]] : [],
     ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
+    ...roles ? [['Threads', `load, CPU, lag, phases and microtasks are of ${servingText(roles.serving)}; the rest is of all`]] : [],
     ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
-    ...cpuRows(figures),
+    ...cpuRows(leading),
+    ...roles ? [['Others', othersText(roles.others)]] : [],
     ['Start-up', `${runs > 1 ? 'up to ' : ''}${duration(startupMs)} before the loop began, and in no other figure`],
   ], [0, 1])
 }
@@ -45,8 +50,8 @@ function overview ({ figures, runs, intervals, nodeVersions, labels, range }) {
 function hangsText ({ hangs }) {
   if (hangs.length === 0) return []
   const lines = hangs.slice(0, MOST_STALLS).map(({ pid, threadId, startedAt, blockedMs, ended, stack }) => {
-    const { lead, callee } = keyFrames(stack)
-    const where = lead ? ` in ${frameText(lead)}${callee ? `, calling ${callee.function}` : ''}` : ''
+    const { lead } = keyFrames(stack)
+    const where = lead ? ` in ${frameText(lead)}${callText(stack)}` : ''
     const outcome = ended ? 'It went on afterwards.' : 'The recording ends there, so no figure below has this time.'
     return `${instant(startedAt)} UTC: pid ${pid}${threadId ? `, thread ${threadId},` : ''} hung for at least ` +
       `${duration(blockedMs)}${where}. ${outcome}`
@@ -101,8 +106,8 @@ function microtasksText ({ figures: { microtasks } }) {
 
 /** @param {import('../../../index').Stall} stall */
 function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
-  const { lead, callee } = keyFrames(stack)
-  const where = lead ? frameText(lead) + (callee ? `, calling ${callee.function}` : '') : '-'
+  const { lead } = keyFrames(stack)
+  const where = lead ? frameText(lead) + callText(stack) : '-'
   const cpu = cpuMs === null ? '-' : duration(cpuMs)
   return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', where]
 }
@@ -146,7 +151,13 @@ function reportText (report) {
     return sections(overview(report), hangsText(report), alertsText(report), [`The event loop never ${report.hangs.length > 0 ? 'finished a turn' : 'ran'}.`, ...report.notes])
   }
   const blockers = report.features.stacks ? blockersText('Blockers', report.figures.blockers) : []
-  const parts = [overview, hangsText, alertsText, lagText, timeText, microtasksText, routesText, threadPoolText, stallsText].map((part) => part(report))
+  // An idle thread, such as a cluster's primary, would water these down.
+  const serving = { ...report, ...report.roles?.serving }
+  const parts = [
+    ...[overview, hangsText, alertsText].map((part) => part(report)),
+    ...[lagText, timeText, microtasksText].map((part) => part(serving)),
+    ...[routesText, threadPoolText, stallsText].map((part) => part(report)),
+  ]
   return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }
 

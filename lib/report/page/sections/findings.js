@@ -4,6 +4,7 @@
 
 const { explainedStall } = require('../../../wording/causes')
 const { counted, duration, instant, percent } = require('../../../wording/format')
+const { servingText } = require('../../../wording/roles')
 const { busyShare } = require('../../../wording/shares')
 const { poolAdvice } = require('../../../wording/thread-pool')
 const { html } = require('../html')
@@ -34,6 +35,12 @@ function inFunction (view, stack) {
   return where && html`, in ${where}`
 }
 
+/**
+ * An idle thread, such as a cluster's primary, would water down the loop's figures.
+ * @param {View} view
+ */
+const leadingFigures = ({ roles, figures }) => roles?.serving.figures ?? figures
+
 /** @param {View} view */
 function hung (view) {
   const worst = view.hangs.find(({ ended }) => !ended) ?? view.hangs[0]
@@ -59,6 +66,14 @@ ${explainedStall(stall)} ${zoomButton(view, stall.startedAt, stall.durationMs)}`
 }
 
 /** @param {View} view */
+function keepsBlocking (view) {
+  const blocker = !view.selected?.covers.work && view.figures.blockers.find(({ recurring }) => recurring)
+  if (!blocker) return null
+  return html`<b>What keeps blocking</b> most is ${heading(commonDirectory(view), blocker.stack)}: ${
+    counted(blocker.count, 'time')}, for up to ${duration(blocker.maxMs)}.`
+}
+
+/** @param {View} view */
 function alerted ({ alerts }) {
   if (alerts.length === 0) return null
   const [longest] = longestFirst(alerts)
@@ -77,12 +92,14 @@ function outlier ({ selected }) {
 }
 
 /** @param {View} view */
-function saturated ({ figures: { utilization } }) {
+function saturated (view) {
+  const { utilization } = leadingFigures(view)
   return utilization >= SATURATED && html`The loop was <b>busy ${percent(utilization)} of the time</b>, so little is left for more load.`
 }
 
 /** @param {View} view */
-function starved ({ figures }) {
+function starved (view) {
+  const figures = leadingFigures(view)
   const ms = figures.starvedMs ?? 0
   return busyShare(figures, ms) >= STARVED && ms >= figures.elapsedMs / 100 &&
     html`For ${percent(busyShare(figures, ms))} of its busy time the loop was <b>given no CPU</b>. Look at CPU limits and neighbours.`
@@ -96,11 +113,11 @@ function poolFull ({ figures: { threadPool } }) {
 
 /** @param {View} view */
 function ordinaryTime (view) {
-  const { lag, utilization, hotspots } = view.figures
+  const [{ lag, utilization }, { hotspots }] = [leadingFigures(view), view.figures]
   const heaviest = !view.selected?.covers.profile && hotspots?.[0]
   const where = heaviest && heading(commonDirectory(view), heaviest.stack)
-  return html`Lag p99 is ${duration(lag.p99Ms)}, with the loop busy ${percent(utilization)} of the time.${
-    where ? html` The heaviest function, with ${percent(busyShare(view.figures, heaviest.totalMs))} of that, is ${where}.` : null}`
+  return html`Lag p99 is ${duration(lag.p99Ms)}${view.roles && ` in ${servingText(view.roles.serving)}`}, with the loop busy ${percent(utilization)} of the time.${
+    where ? html` The heaviest function, with ${percent(busyShare(view.figures, heaviest.totalMs))} of ${view.roles ? 'all busy time' : 'that'}, is ${where}.` : null}`
 }
 
 /** @param {View} view */
@@ -110,7 +127,7 @@ function findings (view) {
   const nothingRan = view.selected?.isPart ? 'No turn of the loop was recorded in this selection.' : 'The event loop never finished a turn.'
   const rest = view.figures.elapsedMs === 0
     ? [nothingRan]
-    : [...faults.length === 0 ? [html`<b>No stalls or hangs:</b> no iteration reached ${stallThreshold(view)}.`] : [], ordinaryTime(view)]
+    : [...faults.length === 0 ? [html`<b>No stalls or hangs:</b> no iteration reached ${stallThreshold(view)}.`] : [], keepsBlocking(view), ordinaryTime(view)].filter(Boolean)
   return html`<section id="findings" class="card findings ${faults.length > 0 ? 'regressed' : 'unchanged'}" aria-label="Findings">
 <ul>${[...faults, ...rest].map((sentence) => html`<li>${sentence}</li>`)}</ul></section>`
 }

@@ -2,6 +2,7 @@
 
 // Blockers and hotspots: the few that matter, and the rest folded.
 
+const { leadingBlockers, recurringFirst } = require('../../../wording/blockers')
 const { counted, duration, number, percent } = require('../../../wording/format')
 const { busyShare } = require('../../../wording/shares')
 const { NOT_MEASURED, coverage, folded, nothing, section, unmeasured } = require('../parts')
@@ -20,15 +21,17 @@ const MOST_UNFOLDED = 5
 const LEAST_SHARE = 0.1
 const DEFAULT_STALL_MS = 50
 
+/** @type {(item: { totalMs: number }, heaviest: { totalMs: number }) => boolean} */
+const isHeavy = (item, heaviest) => item.totalMs >= heaviest.totalMs * LEAST_SHARE
+
 /**
  * @template {{ totalMs: number }} T
- * @param {T[]} list heaviest first
+ * @param {T[]} list
+ * @param {T[]} important
  * @param {string} noun
  * @param {(item: T, rank: number) => import('../html').Content} show
- * @param {(item: T) => boolean} [mattersAnyway]
  */
-function importantFirst (list, noun, show, mattersAnyway = () => false) {
-  const important = list.filter((item) => item.totalMs >= list[0].totalMs * LEAST_SHARE || mattersAnyway(item)).slice(0, MOST_UNFOLDED)
+function importantFirst (list, important, noun, show) {
   const rest = list.filter((item) => !important.includes(item))
   const restMs = rest.reduce((sum, { totalMs }) => sum + totalMs, 0)
   return [
@@ -54,6 +57,7 @@ function blockerEntry (view) {
   return (blocker, rank) => entry(titleOf(directory, blocker), [
     ['Total', milliseconds(blocker.totalMs)],
     ['Times', number(blocker.count)],
+    ['Recurring', blocker.recurring ? 'yes' : 'no'],
     ['Longest', milliseconds(blocker.maxMs)],
     ['Phase', phaseName(view, blocker.phase)],
   ], stack(directory, blocker.stack), rank === 0)
@@ -65,11 +69,14 @@ function blockerEntry (view) {
  */
 function blockers (view, title = 'Blockers') {
   const list = view.figures.blockers
-  const meaning = `The functions that held the loop, worst first. Totals are estimated from samples${summed(view)}, ` +
+  const meaning = `The functions that held the loop: first those that recur throughout the recording, then the others. Totals are estimated from samples${summed(view)}, ` +
     'and leave out GC and starved time, so they can be less than the stalls.'
   if (!view.features.stacks) return section(title, meaning, unmeasured('Stacks and blockers'))
   const stalled = (/** @type {Blocker} */ { maxMs }) => maxMs >= (view.stallThresholdsMs?.[0] ?? DEFAULT_STALL_MS)
-  const found = list.length > 0 ? importantFirst(list, 'blocker', blockerEntry(view), stalled) : nothing('No function was caught holding the loop.')
+  const important = leadingBlockers(list.filter((each) => each.recurring || isHeavy(each, list[0]) || stalled(each)), MOST_UNFOLDED)
+  const found = list.length > 0
+    ? importantFirst(recurringFirst(list), important, 'blocker', blockerEntry(view))
+    : nothing('No function was caught holding the loop.')
   return section(title, meaning, coverage(view, 'work', found))
 }
 
@@ -87,7 +94,8 @@ function hotspots (view, title = 'Hotspots') {
   const directory = commonDirectory(view)
   // Busy time is known only for the selection itself.
   const share = (/** @type {number} */ ms) => selected?.covers.profile ? '-' : percent(busyShare(figures, ms))
-  return section(title, meaning, coverage(view, 'profile', importantFirst(figures.hotspots, 'hotspot', (hotspot) => {
+  const important = figures.hotspots.filter((each, _, [heaviest]) => isHeavy(each, heaviest)).slice(0, MOST_UNFOLDED)
+  return section(title, meaning, coverage(view, 'profile', importantFirst(figures.hotspots, important, 'hotspot', (hotspot) => {
     const total = milliseconds(hotspot.totalMs)
     return entry(titleOf(directory, hotspot), [['Of busy time', share(hotspot.totalMs)], ['Total', total]], stack(directory, hotspot.stack))
   })))

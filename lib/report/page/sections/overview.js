@@ -46,13 +46,15 @@ function comparedMasthead (sides) {
 
 /** @param {Report} report */
 function headline (report) {
-  const { lag, utilization, iterations, stalls, microtasks, requests, cpuMs, starvedMs } = report.figures
+  const leading = report.roles?.serving ?? report
+  const { lag, utilization, iterations, microtasks, requests, cpuMs, starvedMs } = leading.figures
+  const { stalls } = report.figures
   const storms = microtasks?.storms ?? null
   return tiles([
     ['Lag p99', duration(lag.p99Ms), `p50 ${duration(lag.p50Ms)}`],
     ['Longest block', duration(lag.maxMs), `of ${counted(iterations, 'iteration')}`],
     ['Utilization', percent(utilization), counted(requests, 'request')],
-    ['CPU time', measured(cpuMs, duration), starvedMs !== null && `${duration(starvedMs)} starved${summed(report)}`],
+    ['CPU time', measured(cpuMs, duration), starvedMs !== null && `${duration(starvedMs)} starved${summed(leading)}`],
     ['Stalls', number(stalls.count), `${duration(stalls.totalMs)} in all${summed(report)}`],
     ['Large drains', measured(microtasks?.largeDrains, number), storms === null ? 'of microtasks' : counted(storms, 'storm')],
   ])

@@ -23,13 +23,15 @@ function located (directory, frame) {
 }
 
 /**
- * The application's own frame, then what it was calling.
+ * The application's own frame, then what it was calling, and what Node was busy in.
  * @param {string} directory
  * @param {Frame[] | null} frames
  */
 function heading (directory, frames) {
-  const { lead, callee = null } = keyFrames(frames)
-  return lead ? html`${located(directory, lead)}${callee && html` <span class="muted">calling</span> <code>${callee.function}</code>`}` : null
+  const { lead, callee, inNode } = keyFrames(frames)
+  /** @type {(words: string, frame?: Frame) => Content} */
+  const then = (words, frame) => frame ? html` <span class="muted">${words}</span> <code>${frame.function}</code>` : null
+  return lead ? html`${located(directory, lead)}${then('calling', callee)}${then('busy in', inNode)}` : null
 }
 
 /**

@@ -102,6 +102,7 @@ class Selector {
     return {
       ...report,
       figures,
+      roles: covers.threads ? null : this.#roles(threads, ofThreads),
       stallsByCause: sameKeys(report.stallsByCause, (cause) => row(`${cause}Stalls`).count),
       hangs: report.hangs.filter(({ startedAt, blockedMs }, index) => {
         return (thread === null || detail.hangThreads[index] === thread) && overlaps(range ?? ALL_TIME, startedAt, blockedMs)
@@ -133,6 +134,19 @@ class Selector {
   #threadsIn (threads, extent) {
     if (this.report.runs > Math.max(1, this.names.length)) return 0
     return Math.max(1, threads.filter(({ figures: { from, to } }) => overlaps(extent, from, to - from)).length)
+  }
+
+  /**
+   * @param {import('../view').ThreadRow[]} threads
+   * @param {Cell[][]} cells of the layer `loop`, by thread
+   */
+  #roles (threads, cells) {
+    const [serving, others] = [true, false].map((serves) => {
+      const chosen = threads.filter(({ figures }) => (figures.requests > 0) === serves)
+      const theirs = chosen.flatMap(({ thread }) => cells[thread])
+      return { runs: chosen.length, figures: figuresOf(this.report.figures, this.#rows(theirs), theirs) }
+    })
+    return serving.runs > 0 && others.runs > 0 && this.report.runs === this.names.length ? { serving, others } : null
   }
 
   /** @param {Cell[]} cells of the layer `work` */

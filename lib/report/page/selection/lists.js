@@ -60,12 +60,15 @@ function blockersOf ({ blockers, firstBlockerRow, stacks }, work) {
     const tally = work.get(firstBlockerRow + index)
     return tally ? [{ ...blocker, count: tally.count, totalMs: tally.totalMs, maxMs: tally.maxMs }] : []
   })
-  return grouped(charges, ({ operation }) => operation).slice(0, MOST_FUNCTIONS).map(({ items, totalMs }) => {
-    const { maxMs, phase, stack: id } = items.reduce((worst, item) => item.maxMs > worst.maxMs ? item : worst)
+  const all = grouped(charges, ({ operation }) => operation)
+  // As in src/model/recurrence.rs.
+  const kept = new Set([...all.slice(0, MOST_FUNCTIONS / 4), ...all.filter(({ items }) => items[0].recurring), ...all])
+  return [...kept].slice(0, MOST_FUNCTIONS).sort((a, b) => b.totalMs - a.totalMs).map(({ items, totalMs }) => {
+    const { maxMs, recurring, phase, stack: id } = items.reduce((worst, item) => item.maxMs > worst.maxMs ? item : worst)
     const stack = framesOf(stacks, id)
     const count = items.reduce((sum, item) => sum + item.count, 0)
     const culprit = stack.find(isOutsideNode) ?? stack[0]
-    return { ...culprit, count, totalMs, maxMs, phase, caller: stack.find(isOwn) ?? null, route: mainRoute(items), stack }
+    return { ...culprit, count, totalMs, maxMs, recurring, phase, caller: stack.find(isOwn) ?? null, route: mainRoute(items), stack }
   })
 }
 

@@ -13,12 +13,12 @@ const { threadName } = require('../words')
 function namesOf (threads) {
   const differs = (/** @type {(thread: Thread) => unknown} */ read) => new Set(threads.map(read)).size > 1
   const labels = [...new Set(threads.flatMap((thread) => Object.keys(thread.labels)))]
-  const telling = labels.filter((label) => differs((thread) => thread.labels[label]))
+  const telling = new Set(labels.filter((label) => differs((thread) => thread.labels[label])))
   const showsScript = differs((thread) => thread.script)
   const names = threads.map((thread) => [
     threadName(thread),
     ...showsScript && thread.script ? [thread.script] : [],
-    ...Object.entries(thread.labels).filter(([label]) => telling.includes(label)).map((pair) => pair.join('=')),
+    ...Object.entries(thread.labels).filter(([label]) => telling.has(label)).map((pair) => pair.join('=')),
   ].join(', '))
   const isShared = (/** @type {string} */ name) => names.indexOf(name) !== names.lastIndexOf(name)
   return names.map((name, index) => isShared(name) ? `${name}, run ${threads[index].run.slice(0, 8)}` : name)
