@@ -1,5 +1,6 @@
 //! The bounded table of functions that have held the loop.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::blame::Blame;
@@ -13,6 +14,7 @@ use crate::model::snapshot::BlockerTotals;
 use crate::model::stack::{FunctionId, Stack};
 
 const MOST_BLOCKERS: usize = 64;
+const MOST_PATHS: usize = 16;
 const MOST_PEAKS: usize = 16;
 const UNSAMPLED_EXPIRES_AFTER: u64 = 10 * SECOND;
 
@@ -20,8 +22,8 @@ struct Entry {
     blocker: Arc<BlockerTotals>,
     operation: FunctionId,
     last_charged: u64,
-    /// The duration of the task that the stack was taken from.
-    stack_duration: u64,
+    /// The paths to and through the function that is shown, by their hashes, and their times. The first is shown.
+    paths: Vec<(u64, u64)>,
     /// By how much time the function that is shown leads the others of its operation.
     lead: u64,
     routes: RouteVote,
@@ -32,6 +34,22 @@ impl Entry {
         let Charge { count, stretch, .. } = self.blocker.charge;
         stretch.is_some_and(|stretch| stretch.recurs(count, now.saturating_sub(stretch.first)))
     }
+}
+
+/// Adds time to a path, and says whether that has moved it to the front. A new one takes the lightest one's place.
+fn becomes_heaviest(paths: &mut Vec<(u64, u64)>, stack: &Stack, time: u64) -> bool {
+    let path = Vec::from_iter(stack.sites().iter().map(|site| site.function));
+    let line = stack.culprit().map(|site| site.generated.line);
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((path, line));
+    let shown = paths.first().map(|&(hash, _)| hash);
+    let at = paths.iter().position(|&(known, _)| known == hash).unwrap_or_else(|| {
+        paths.truncate(MOST_PATHS - 1);
+        paths.push((hash, 0));
+        paths.len() - 1
+    });
+    paths[at].1 += time;
+    paths.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+    shown != Some(paths[0].0)
 }
 
 /// Tasks that went unsampled, which the next sampled task of their phase and length stands for.
@@ -82,13 +100,13 @@ impl BlockerTable {
         std::mem::take(next_at).get_or_init(|| now);
         charge.stretch = Some(charge.stretch.unwrap_or(Stretch::at(now)).with(Stretch::at(now)));
         let is_shown_function = charge.function() == stack.culprit().map(|site| site.function);
-        let takes_over = match is_shown_function {
-            true => blame.duration / 2 > entry.stack_duration,
-            false => blame.duration > entry.lead,
-        };
+        let takes_over = !is_shown_function && blame.duration > entry.lead;
         entry.lead = if is_shown_function { entry.lead + blame.duration } else { entry.lead.abs_diff(blame.duration) };
         if takes_over {
-            (charge.stack, charge.phase, entry.stack_duration) = (stack, phase, blame.duration);
+            entry.paths.clear();
+        }
+        if (is_shown_function || takes_over) && becomes_heaviest(&mut entry.paths, &stack, blame.duration) {
+            (charge.stack, charge.phase) = (stack, phase);
         }
         charge.count += 1 + stands_for.count;
         charge.mixed += u64::from(blame.mixed) * (1 + stands_for.count);
@@ -130,7 +148,7 @@ impl BlockerTable {
             blocker,
             operation,
             last_charged: 0,
-            stack_duration: 0,
+            paths: Vec::new(),
             lead: 0,
             routes: RouteVote::default(),
         });

@@ -106,6 +106,16 @@ fn a_blockers_stack_is_its_heaviest_path_into_node() {
 }
 
 #[test]
+fn a_blocker_shows_the_path_that_has_had_most_of_its_time() {
+    let mut fake = FakeLoop::sampled();
+    fake.callback("boot > parse", ms(400)).poll();
+    for (requests, caller) in [(5, "boot"), (5, "login")] {
+        (0..requests).for_each(|_| _ = fake.callback("login > parse", ms(60)).poll());
+        assert_eq!(functions(fake.metrics().blockers[0].stack.frames()), ["parse", caller]);
+    }
+}
+
+#[test]
 fn a_stack_is_whole_to_320_frames_and_keeps_both_ends_beyond() {
     for (depth, kept) in [(300, 300), (2000, 320)] {
         let stack = format!("outermost > {}innermost", "lodash/walk > ".repeat(depth - 2));
