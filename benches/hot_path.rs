@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use loopscope::aggregate::{Aggregator, Limits, Watched};
-use loopscope::model::live::Live;
+use loopscope::exchange::live::Live;
 use loopscope::model::series::{Features, Phase};
 use loopscope::model::{MILLISECOND, SECOND};
 use loopscope::probe::outbox::channel;

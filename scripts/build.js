@@ -1,6 +1,6 @@
 'use strict'
 
-// Builds the release addon and puts it where lib/native/binding.js looks for it.
+// Builds the two release binaries and puts them where lib/native/binding.js looks for them.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -8,17 +8,20 @@ const path = require('node:path')
 const { platformName, unsupportedRuntime } = require('../lib/native/platform')
 
 const root = path.join(__dirname, '..')
-/** The addon shares Node's C library. Without this flag, Rust's musl targets build no shared library at all. */
+/** The agent and the analyser. Each has the name of its crate. */
+const BINARIES = ['loopscope', 'loopscope-analysis']
+/** An addon shares Node's C library. Without this flag, Rust's musl targets build no shared library at all. */
 const SHARED_LIBC = '-Ctarget-feature=-crt-static'
 
 /**
  * Runs cargo, and gives the path of the library that it built.
+ * @param {string} binary
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} env
  * @returns {string}
  */
-function compile (args, env) {
-  const flags = ['--release', '--locked', '--message-format=json-render-diagnostics', ...args]
+function compile (binary, args, env) {
+  const flags = ['--package', binary, '--release', '--locked', '--message-format=json-render-diagnostics', ...args]
   // Cargo leaves out link-time optimisation if it also builds the rlib, which only the Criterion benchmarks need.
   const cargo = spawnSync('cargo', ['rustc', '--lib', '--crate-type=cdylib', ...flags], {
     cwd: root, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: Infinity,
@@ -27,18 +30,20 @@ function compile (args, env) {
   if (cargo.status !== 0) throw new Error('cargo failed; its messages are above.')
 
   const files = cargo.stdout.trim().split('\n').flatMap((line) => JSON.parse(line).filenames ?? [])
-  return files.find((file) => /libloopscope\.(so|dylib)$/.test(file))
+  return files.findLast((file) => /\.(so|dylib)$/.test(file))
 }
 
 function build () {
   const reason = unsupportedRuntime()
   if (reason) return console.error(`loopscope: nothing to build: ${reason}.`)
-  const addon = path.join(root, `loopscope.${platformName()}.node`)
   const musl = { ...process.env, RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${SHARED_LIBC}` }
-  const library = compile([], platformName().endsWith('-musl') ? musl : process.env)
-  // Renamed into place, since overwriting a library crashes every process that has it loaded.
-  fs.copyFileSync(library, `${addon}.${process.pid}`)
-  fs.renameSync(`${addon}.${process.pid}`, addon)
+  for (const binary of BINARIES) {
+    const addon = path.join(root, `${binary}.${platformName()}.node`)
+    const library = compile(binary, [], platformName().endsWith('-musl') ? musl : process.env)
+    // Renamed into place, since overwriting a library crashes every process that has it loaded.
+    fs.copyFileSync(library, `${addon}.${process.pid}`)
+    fs.renameSync(`${addon}.${process.pid}`, addon)
+  }
 }
 
 /**
@@ -56,4 +61,4 @@ function runScript (work) {
 
 if (require.main === module) runScript(build)
 
-module.exports = { SHARED_LIBC, root, compile, runScript }
+module.exports = { BINARIES, SHARED_LIBC, root, compile, runScript }

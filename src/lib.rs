@@ -1,6 +1,8 @@
-//! loopscope's core. Data flows one way, and each module imports only from those listed before it.
+//! The agent: what runs in a service. Data flows one way, and each module imports only from those listed before it.
 
-pub mod model;
+pub use loopscope_model as model;
+
+pub mod exchange;
 
 pub mod probe;
 
@@ -8,11 +10,7 @@ pub mod profile;
 
 pub mod aggregate;
 
-pub mod recording;
-
 pub mod alerts;
-
-pub mod compare;
 
 pub mod export;
 

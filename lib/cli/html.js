@@ -2,7 +2,7 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const { loadBinding } = require('../native/binding')
+const { loadAnalyser } = require('../native/binding')
 
 /**
  * Goes by content, since in `--html recordings/*` the file at risk is not among the inputs.
@@ -10,7 +10,7 @@ const { loadBinding } = require('../native/binding')
  * @param {'html' | 'profile'} [flag]
  */
 function refuseRecording (file, flag = 'html') {
-  if (fs.statSync(file, { throwIfNoEntry: false })?.isFile() && loadBinding().isRecording(file)) {
+  if (fs.statSync(file, { throwIfNoEntry: false })?.isFile() && loadAnalyser().isRecording(file)) {
     throw new Error(`--${flag} would overwrite ${file}, which looks like a recording; give the ${flag === 'html' ? 'page' : flag} another name`)
   }
 }

@@ -13,7 +13,7 @@ const quoted = (word) => `"${word.replace(/["\\]/g, '\\$&')}"`
 
 /** @param {string} recording */
 function neededFlags (recording) {
-  const packages = new Set([path.resolve(__dirname, '..', '..'), path.dirname(findBinary())])
+  const packages = new Set([path.resolve(__dirname, '..', '..'), path.dirname(findBinary('loopscope'))])
   const readable = [...[...packages].map((directory) => `${directory}/*`), recording]
   if (process.platform === 'linux') readable.push('/proc/self/maps')
   return ['--allow-addons', ...readable.map((each) => `--allow-fs-read=${each}`)]

@@ -2,7 +2,7 @@
 
 // The binary's reader, with progress shown.
 
-const { loadBinding } = require('../native/binding')
+const { loadAnalyser } = require('../native/binding')
 const { startProgress } = require('./progress')
 
 /** @param {(onProgress: (share: number) => void) => string} read */
@@ -17,7 +17,7 @@ function withProgress (read) {
 
 /** @type {(paths: string[], bounds?: import('./time').Bounds, options?: { withDetail?: boolean }) => import('../native/analysis').Report} */
 function readReport (paths, bounds = {}, { withDetail = false } = {}) {
-  return withProgress((onProgress) => loadBinding().report(paths, onProgress, JSON.stringify(bounds), withDetail))
+  return withProgress((onProgress) => loadAnalyser().report(paths, onProgress, JSON.stringify(bounds), withDetail))
 }
 
 /**
@@ -29,7 +29,7 @@ function readReport (paths, bounds = {}, { withDetail = false } = {}) {
 function readProfiledReport (paths, bounds, format, { withDetail = false } = {}) {
   let profile
   const merged = withProgress((onProgress) => {
-    const read = loadBinding().profiledReport(paths, onProgress, JSON.stringify(bounds), format, withDetail)
+    const read = loadAnalyser().profiledReport(paths, onProgress, JSON.stringify(bounds), format, withDetail)
     profile = read.profile
     return read.report
   })
@@ -43,7 +43,7 @@ function readProfiledReport (paths, bounds, format, { withDetail = false } = {})
  * @returns {import('../native/analysis').Compared}
  */
 function readComparison (before, after, criteria = {}) {
-  return withProgress((onProgress) => loadBinding().compare(before, after, onProgress, JSON.stringify(criteria)))
+  return withProgress((onProgress) => loadAnalyser().compare(before, after, onProgress, JSON.stringify(criteria)))
 }
 
 module.exports = { readReport, readProfiledReport, readComparison }

@@ -5,7 +5,7 @@ const { once } = require('node:events')
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
-const { loadBinding } = require('../native/binding')
+const { loadAgent, loadAnalyser } = require('../native/binding')
 const { openDestination } = require('./destination')
 const { say } = require('./output')
 const { refuseIfRestricted } = require('./permissions')
@@ -65,7 +65,8 @@ async function watch (program, destination) {
 async function run ({ record, program }) {
   refuseIfRestricted()
   // Without the binary the program would run unwatched.
-  loadBinding()
+  loadAgent()
+  loadAnalyser()
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-run-'))
   let ending
   try {

@@ -5,7 +5,7 @@
 const { parseDuration } = require('./duration')
 
 /**
- * As src/recording/range.rs reads them. `timeOfDay` is milliseconds after midnight UTC.
+ * As crates/analysis/src/recording/range.rs reads them. `timeOfDay` is milliseconds after midnight UTC.
  * @typedef {{ at: number } | { timeOfDay: number }} Bound
  * @typedef {{ since?: Bound, until?: Bound }} Bounds
  */

@@ -1,6 +1,6 @@
 'use strict'
 
-const { loadBinding } = require('../native/binding')
+const { loadAnalyser } = require('../native/binding')
 const { topText } = require('../report/text/top')
 const { print } = require('./output')
 const { showUntilQuit } = require('./screen')
@@ -10,12 +10,12 @@ const PLAIN = { columns: 80, rows: Infinity }
 
 /** @param {import('./arguments').Top} command */
 async function top ({ paths, once }) {
-  const native = loadBinding()
-  const follower = native.follow(paths)
+  const analyser = loadAnalyser()
+  const follower = analyser.follow(paths)
   /** @param {{ columns: number, rows: number }} size */
   function render (size) {
     const now = Date.now()
-    return topText(JSON.parse(native.pollFollower(follower, now)), now, size)
+    return topText(JSON.parse(analyser.pollFollower(follower, now)), now, size)
   }
   if (!once && process.stdout.isTTY && process.env.TERM !== 'dumb') return showUntilQuit(render, REFRESH_MS)
   await print(render(PLAIN))

@@ -1,5 +1,6 @@
 'use strict'
 
+const { loadAnalyser } = require('../native/binding')
 const { NUMERIC_PATHS } = require('../native/unpack')
 const { invalid, numberIn, text, fields, windowMs } = require('./checks')
 
@@ -67,12 +68,12 @@ function checkRules (value, name) {
   return rules
 }
 
-/** @type {(native: import('../native').Native, baseline: string[], rules: Rule[]) => (number | null)[]} */
-function readBaseline (native, baseline, rules) {
+/** @type {(baseline: string[], rules: Rule[]) => (number | null)[]} */
+function readBaseline (baseline, rules) {
   if (baseline.length === 0) return []
   try {
     const queries = rules.map((rule) => [rule.metric, rule.windowMs, rule.route])
-    return JSON.parse(native.baselineValues(baseline, JSON.stringify(queries)))
+    return JSON.parse(loadAnalyser().baselineValues(baseline, JSON.stringify(queries)))
   } catch (cause) {
     throw new RangeError(`loopscope: baseline cannot be read: ${/** @type {Error} */ (cause).message}`, { cause })
   }
@@ -80,11 +81,10 @@ function readBaseline (native, baseline, rules) {
 
 /**
  * Checks what only the binary knows, and gives each rule a plain limit, as src/alerts/mod.rs reads it.
- * @param {import('../native').Native} native
  * @param {Pick<import('./options').Config, 'alerts' | 'baseline'>} config
  */
-function resolveRules (native, { alerts, baseline }) {
-  const baselineValues = readBaseline(native, baseline, alerts)
+function resolveRules ({ alerts, baseline }) {
+  const baselineValues = readBaseline(baseline, alerts)
   return alerts.map(({ above, ...rule }, index) => {
     const where = `alerts[${index}] (${JSON.stringify(rule.name)})`
     if (rule.route === undefined && !NUMERIC_PATHS.includes(rule.metric)) {

@@ -1,6 +1,6 @@
 'use strict'
 
-// What both exporters publish: the status, the families of src/model/table.rs, and those of routes.
+// What both exporters publish: the status, the families of crates/model/src/table.rs, and those of routes.
 
 const { families } = require('../native/table.json')
 const { ROUTE_FAMILIES, UNROUTED } = require('./route-families')

@@ -4,7 +4,7 @@
 
 const diagnosticsChannel = require('node:diagnostics_channel')
 const { resolveRules } = require('../config/alert-rules')
-const { loadBinding } = require('../native/binding')
+const { loadAgent } = require('../native/binding')
 const { fields, invalid, windowMs } = require('../config/checks')
 const { createDeliveryTimer } = require('./slow-delivery')
 const { variable } = require('../config/environment')
@@ -56,7 +56,7 @@ function createMonitor () {
 
   function attach () {
     try {
-      const binding = loadBinding()
+      const binding = loadAgent()
       const onNotices = () => callGuarded(deliverNotices, 'delivery of notices', deliverNotices)
       binding.attach(onNotices, nativeSettings({ ...config, record: null }, listeners, []))
       return binding
@@ -184,7 +184,7 @@ function createMonitor () {
   /** @param {import('../../index').Options} [options] */
   function start (options = {}) {
     const next = applyOptions(config, options)
-    if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(native, next)
+    if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(next)
     native?.configure(nativeSettings(next, listeners, rules ?? []))
     config = next
     if (native && state !== 'running' && JSON.parse(native.health()).failure === null) {

@@ -1,6 +1,6 @@
-// What the binary makes of recordings (src/recording/report.rs and src/compare).
+// The analyser's functions (crates/analysis), and what they make of recordings. Strings that carry data are JSON.
 
-import type { Blocker, Frame, Phase, Stall } from '../../index'
+import type { Blocker, Frame, Phase, ProfileFormat, Stall } from '../../index'
 import type { Detail, SampledTime } from './detail'
 import type { Features, Figures } from './index'
 
@@ -169,4 +169,19 @@ export interface Compared {
   comparison: Comparison
   before: Report
   after: Report
+}
+
+export type Follower = { readonly opaque: unique symbol }
+
+/** Each throws an error that names the file. */
+export interface Analyser {
+  report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
+  isRecording(path: string): boolean
+  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
+  compare(before: string[], after: string[], onProgress: (share: number) => void, criteria?: string): string
+  follow(paths: string[]): Follower
+  /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */
+  pollFollower(follower: Follower, now: number): string
+  /** From `[metric, windowMs][]` to `(number | null)[]`. */
+  baselineValues(paths: string[], queries: string): string
 }

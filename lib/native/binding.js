@@ -5,13 +5,12 @@ const { createRequire } = require('node:module')
 const path = require('node:path')
 const { platformName, unsupportedRuntime } = require('./platform')
 
-/** @typedef {import('./index').Native} Native */
-
 const REMEDY = 'Reinstall loopscope with its optional dependencies, or build it with `npm run build` (needs Rust). ' +
   'In a bundler, mark loopscope as external'
 
-function findBinary () {
-  const name = `loopscope.${platformName()}.node`
+/** @param {'loopscope' | 'loopscope-analysis'} binary */
+function findBinary (binary) {
+  const name = `${binary}.${platformName()}.node`
   const built = path.join(__dirname, '..', '..', name)
   if (fs.existsSync(built)) return built
   try {
@@ -40,17 +39,18 @@ function refuseTruncated (file) {
 }
 
 /**
- * Loads the binary, or throws an error that says why not and what to do.
- * @returns {Native}
+ * Loads a binary, or throws an error that says why not and what to do.
+ * @param {Parameters<typeof findBinary>[0]} binary
+ * @returns {any}
  */
-function loadBinding () {
+function load (binary) {
   const runtime = unsupportedRuntime()
   if (runtime) throw new Error(runtime)
   try {
-    const file = findBinary()
+    const file = findBinary(binary)
     refuseTruncated(file)
     // Not `require`, which a bundler would try to follow.
-    const addon = { exports: /** @type {Native} */ ({}) }
+    const addon = { exports: {} }
     process.dlopen(addon, file)
     return addon.exports
   } catch (cause) {
@@ -58,4 +58,10 @@ function loadBinding () {
   }
 }
 
-module.exports = { findBinary, loadBinding }
+/** @type {() => import('./index').Native} */
+const loadAgent = () => load('loopscope')
+
+/** @type {() => import('./analysis').Analyser} */
+const loadAnalyser = () => load('loopscope-analysis')
+
+module.exports = { findBinary, loadAgent, loadAnalyser }

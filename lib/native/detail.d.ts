@@ -1,4 +1,4 @@
-// What only the page needs of recordings (src/recording/detail and src/recording/stack_table.rs).
+// What only the page needs of recordings (crates/analysis/src/recording/detail and crates/analysis/src/recording/stack_table.rs).
 
 import type { Frame, Phase, Stall } from '../../index'
 

@@ -1,4 +1,4 @@
-// The binary's functions (src/api). Strings that carry data are JSON.
+// The agent's functions (src/api). Strings that carry data are JSON.
 
 import type { Alert, Metrics, ProfileFormat, Stall } from '../../index'
 
@@ -33,7 +33,6 @@ export type Notice =
   | { type: 'warning', message: string }
 
 export type Cursor = { readonly opaque: unique symbol }
-export type Follower = { readonly opaque: unique symbol }
 export type Building = { readonly opaque: unique symbol }
 
 export interface Native {
@@ -85,15 +84,4 @@ export interface Native {
   beginProfile(format: ProfileFormat, windowMs?: number): Building | null
   /** `null` until it is built. */
   takeProfile(building: Building): Buffer | null
-
-  /** These read recordings, need no monitor, and throw an error that names the file. lib/native/analysis.d.ts has the results. */
-  report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
-  isRecording(path: string): boolean
-  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
-  compare(before: string[], after: string[], onProgress: (share: number) => void, criteria?: string): string
-  follow(paths: string[]): Follower
-  /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */
-  pollFollower(follower: Follower, now: number): string
-  /** From `[metric, windowMs][]` to `(number | null)[]`. */
-  baselineValues(paths: string[], queries: string): string
 }

@@ -1,4 +1,4 @@
-// The present state of recorded threads (src/recording/recent.rs).
+// The present state of recorded threads (crates/analysis/src/recording/recent.rs).
 
 import type { Frame, Stall } from '../../index'
 import type { RecordedAlert } from './analysis'

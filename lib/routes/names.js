@@ -2,7 +2,7 @@
 
 // Gives each route's name the index by which the binary knows it.
 
-/** As in src/model/routes.rs. Two of them are kept for the names below. */
+/** As in crates/model/src/routes.rs. Two of them are kept for the names below. */
 const MOST_ROUTES = 100
 const UNMATCHED = '(unmatched)'
 const OTHER = '(other)'

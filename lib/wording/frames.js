@@ -1,6 +1,6 @@
 'use strict'
 
-// Which frames of a stack a person needs first. Whose code a frame is must agree with src/model/stack.rs.
+// Which frames of a stack a person needs first. Whose code a frame is must agree with crates/model/src/stack.rs.
 
 /** @typedef {import('../../index').Frame} Frame */
 

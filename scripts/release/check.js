@@ -17,8 +17,9 @@ function isTooNew (symbol) {
 /**
  * @param {string} file
  * @param {string} platform
+ * @param {{ usesLibuv?: boolean }} [options]
  */
-function checkBinary (file, platform) {
+function checkBinary (file, platform, { usesLibuv = true } = {}) {
   /** @type {(fault: string, names: string[]) => void} */
   function refuse (fault, names) {
     if (names.length > 0) throw new Error(`${file} ${fault}: ${names.join(', ')}`)
@@ -30,7 +31,7 @@ function checkBinary (file, platform) {
 
   // A second libuv must never operate on Node's loop.
   refuse('defines libuv symbols', named(/[^Uwv]/).filter((name) => /^_?uv_/.test(name)))
-  if (!named(/U/).some((name) => /^_?uv_/.test(name))) throw new Error(`${file} does not use Node's libuv`)
+  if (usesLibuv && !named(/U/).some((name) => /^_?uv_/.test(name))) throw new Error(`${file} does not use Node's libuv`)
 
   if (!platform.endsWith('-gnu')) return
   refuse(`needs a glibc newer than ${GLIBC}`, named(/./).filter(isTooNew))

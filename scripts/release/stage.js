@@ -4,7 +4,7 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const { root, runScript } = require('../build')
+const { BINARIES, root, runScript } = require('../build')
 const { PLATFORMS } = require('./platforms')
 
 const folder = process.argv[2] ?? path.join(root, 'dist')
@@ -25,14 +25,14 @@ function stage (manifest, from, files) {
 }
 
 /** @param {string} platform */
-const binaryOf = (platform) => `loopscope.${platform}.node`
+const binariesOf = (platform) => BINARIES.map((binary) => `${binary}.${platform}.node`)
 
 /** @param {string} platform */
 function stagePlatform (platform) {
   const { version, license, engines, repository } = main
-  const binary = binaryOf(platform)
-  const about = { name: `loopscope-${platform}`, version, description: `The ${platform} binary of loopscope.` }
-  stage({ ...about, license, repository, main: binary, engines, ...PLATFORMS[platform].npm }, folder, [binary])
+  const binaries = binariesOf(platform)
+  const about = { name: `loopscope-${platform}`, version, description: `The ${platform} binaries of loopscope.` }
+  stage({ ...about, license, repository, main: binaries[0], engines, ...PLATFORMS[platform].npm }, folder, binaries)
 }
 
 function stageMain () {
@@ -45,7 +45,7 @@ function stageMain () {
 }
 
 runScript(() => {
-  const built = Object.keys(PLATFORMS).filter((platform) => fs.existsSync(path.join(folder, binaryOf(platform))))
+  const built = Object.keys(PLATFORMS).filter((platform) => fs.existsSync(path.join(folder, binariesOf(platform)[0])))
   if (built.length === 0) throw new Error(`${folder} holds no binary. Run scripts/release/build.js first.`)
   built.forEach(stagePlatform)
   stageMain()

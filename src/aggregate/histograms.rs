@@ -1,8 +1,8 @@
 //! The HDR histograms and exact totals that samples are recorded into.
 
+use crate::exchange::live::Live;
+use crate::exchange::message::Kind;
 use crate::model::counts::Recorder;
-use crate::model::live::Live;
-use crate::model::message::Kind;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Snapshot;
 

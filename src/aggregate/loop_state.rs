@@ -1,8 +1,8 @@
 //! Looks at the iteration under way, which has sent nothing yet: is the loop asleep, or busy, and since when?
 
 use super::Watched;
+use crate::exchange::live::Live;
 use crate::model::MILLISECOND;
-use crate::model::live::Live;
 use crate::model::series::Phase;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -12,9 +12,9 @@ mod watchdog;
 
 use std::sync::Arc;
 
+use crate::exchange::live::Live;
+use crate::exchange::message::{LongIteration, LongTask, Message};
 use crate::model::incident::{Block, RECENT_STALLS, Stall};
-use crate::model::live::Live;
-use crate::model::message::{LongIteration, LongTask, Message};
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::exchange::message::{LongIteration, MANY_MICROTASKS};
 use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
-use crate::model::message::{LongIteration, MANY_MICROTASKS};
 use crate::model::routes::RequestToken;
 use crate::model::series::Features;
 use crate::model::stack::Stack;

@@ -1,7 +1,6 @@
 //! Alert rules. Time is measured time, so nothing fires or resolves while the monitor is stopped.
 
 pub mod episodes;
-pub mod route_figures;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +8,10 @@ use crate::aggregate::history::History;
 use crate::model::incident::{Blocker, Cause};
 use crate::model::metrics::Figures;
 use crate::model::ranking::rank;
+use crate::model::route_figures::route_figure;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
 use crate::model::{SECOND, from_ms};
-use route_figures::route_figure;
 
 /// A firing rule resolves after half a window at or below this share of its limit...
 const CLEARLY_BELOW: f64 = 0.8;

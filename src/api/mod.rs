@@ -8,9 +8,7 @@ mod control;
 mod figures;
 mod pools;
 mod profiles;
-mod recordings;
 mod requests;
-mod top;
 
 use std::cell::RefCell;
 

@@ -2,7 +2,6 @@
 
 mod exemplar;
 pub mod pool;
-pub mod profile;
 mod routes;
 
 use std::collections::BTreeMap;

@@ -14,8 +14,8 @@ use super::context::RequestContext;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::sampler::{RemoteSampler, Sampler};
-use crate::model::live::Live;
-use crate::model::message::Capture;
+use crate::exchange::live::Live;
+use crate::exchange::message::Capture;
 use crate::model::series::{Features, GcKind};
 use crate::profile::SignalSource;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use napi::sys;
 
 use super::engine::{DataCallback, Opaque};
-use crate::model::code::{AddressSample, CodeEvent};
-use crate::model::live::Live;
+use crate::exchange::code::{AddressSample, CodeEvent};
+use crate::exchange::live::Live;
 use crate::profile::SignalSource;
 
 pub struct Sampler {

@@ -8,8 +8,8 @@ use super::output_file::OutputFile;
 use super::settings::Output;
 use crate::host::Descriptor;
 use crate::model::incident::Block;
+use crate::model::line::record::Origin;
 use crate::model::to_ms;
-use crate::recording::format::Origin;
 
 /// What loggers add to every line, as in lib/logging/loggers.js.
 const LINE_FIELDS: [&str; 7] = ["level", "message", "msg", "time", "timestamp", "v", "labels"];

@@ -25,10 +25,10 @@ use napi::bindgen_prelude::Function;
 
 use crate::aggregate::Aggregator;
 use crate::aggregate::history::History;
-use crate::export::profile::Format;
+use crate::exchange::live::{Live, SamplerFault};
 use crate::host::Attachment;
 use crate::model::MILLISECOND;
-use crate::model::live::{Live, SamplerFault};
+use crate::model::profile_formats::Format;
 use crate::model::series::Features;
 use crate::probe::outbox::{self, Outbox};
 use hang_line::HangOutput;

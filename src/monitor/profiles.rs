@@ -9,7 +9,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use crate::aggregate::profile_history::{Addition, ProfileHistory};
-use crate::export::profile::{Format, encode};
+use crate::model::profile_formats::{Format, encode};
 use crate::model::snapshot::Snapshot;
 use crate::profile::source_maps;
 

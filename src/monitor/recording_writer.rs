@@ -9,11 +9,11 @@ use super::output_file::OutputFile;
 use super::settings::RecordTarget;
 use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::Block;
+use crate::model::line::alerts::UnwrittenAlerts;
+use crate::model::line::block::RecordedBlock;
+use crate::model::line::record::{Origin, Record};
 use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
-use crate::recording::alerts::UnwrittenAlerts;
-use crate::recording::format::{Origin, Record};
-use crate::recording::hangs::RecordedBlock;
 
 /// More than the writer queues, so profiles are joined only once lines are being refused.
 const MOST_WAITING: usize = 8;

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use crate::aggregate::Limits;
 use crate::alerts::Rule;
 use crate::model::from_ms;
+use crate::model::line::record::Origin;
 use crate::model::series::Features;
 use crate::probe::Thresholds;
-use crate::recording::format::Origin;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged)]

@@ -21,8 +21,8 @@ use crate::aggregate::profile_history::Addition;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
 use crate::alerts::episodes::Episodes;
+use crate::exchange::live::Live;
 use crate::host::{Remote, ThreadPool, process_cpu_time};
-use crate::model::live::Live;
 use crate::model::{MILLISECOND, from_ms};
 
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;

@@ -1,7 +1,7 @@
 //! Answers the side thread's requests for a stack.
 
 use super::{Clocks, Probe};
-use crate::model::message::Capture;
+use crate::exchange::message::Capture;
 
 impl<C: Clocks> Probe<C> {
     /// Starts the answer to the pending request, if any. The flag says whether frames are worth

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use super::outbox::{Outbox, channel};
 use super::{Probe, Thresholds};
 use crate::aggregate::{Aggregator, Event, Limits};
-use crate::model::code::AddressSample;
-use crate::model::live::Live;
-use crate::model::metrics::Metrics;
+use crate::exchange::code::AddressSample;
+use crate::exchange::live::Live;
 use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind, Phase};
 use crate::model::snapshot::Snapshot;
+use crate::model::typed::Metrics;
 use crate::model::{MILLISECOND, SECOND};
 use crate::profile::StackSource;
 pub use clock::EPOCH_MS;
@@ -52,7 +52,8 @@ pub struct FakeLoop {
 
 impl FakeLoop {
     /// Measures everything that needs no signal, and is about to poll.
-    pub(crate) fn new() -> Self {
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
         Self::with(INTERRUPTS_ONLY)
     }
 

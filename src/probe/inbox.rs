@@ -3,9 +3,9 @@
 use crossbeam_channel::Receiver;
 
 use super::ring::Ring;
-use crate::model::message::{Capture, Kind, Message};
+use crate::exchange::message::{Capture, Kind, Message};
+use crate::exchange::word::Word;
 use crate::model::routes::{FinishedRequest, RouteNews};
-use crate::model::word::Word;
 
 pub struct Inbox {
     pub(super) ring: Ring,

@@ -1,7 +1,7 @@
 //! Cuts time into iterations and phases. An iteration runs from one poll to the next.
 
 use super::{Clocks, Probe};
-use crate::model::message::{LongIteration, Message, Workload};
+use crate::exchange::message::{LongIteration, Message, Workload};
 use crate::model::series::Phase;
 use crate::model::{MILLISECOND, SECOND};
 

@@ -11,8 +11,8 @@ mod tasks;
 
 use std::sync::Arc;
 
-use crate::model::live::Live;
-use crate::model::message::{Kind, Workload};
+use crate::exchange::live::Live;
+use crate::exchange::message::{Kind, Workload};
 use crate::model::series::{Features, GcKind, Phase};
 use iterations::Iteration;
 use outbox::Outbox;
@@ -153,7 +153,7 @@ impl<C: Clocks> Probe<C> {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "fake-loop"))]
 pub mod fake;
 #[cfg(test)]
 mod tests;

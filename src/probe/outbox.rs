@@ -7,12 +7,12 @@ use crossbeam_channel::{Sender, bounded};
 
 use super::inbox::Inbox;
 use super::ring::{self, Ring};
+use crate::exchange::live::Live;
+use crate::exchange::message::{Capture, Kind, Message};
+use crate::exchange::word::Word;
 use crate::model::MILLISECOND;
-use crate::model::live::Live;
-use crate::model::message::{Capture, Kind, Message};
 use crate::model::routes::{FinishedRequest, MOST_ROUTES, RouteNews};
 use crate::model::series::{Phase, Series};
-use crate::model::word::Word;
 
 /// Room that short samples may not take, so that a flood of them cannot crowd out a stall's.
 const RESERVED_WORDS: usize = 4096;

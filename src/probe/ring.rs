@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use crate::model::live::Gauge;
-use crate::model::word::Word;
+use crate::exchange::live::Gauge;
+use crate::exchange::word::Word;
 
 /// 1 MiB: 50 ms of a loop that turns 500,000 times a second.
 pub const CAPACITY: usize = 1 << 17;

@@ -12,7 +12,7 @@
 //! So a call that follows a task is its nextTick run exactly when a drain ends inside it.
 
 use super::{Clocks, Probe};
-use crate::model::message::{FEW_MICROTASKS, Kind, LONG_TASK, LongTask, MANY_MICROTASKS, Message, Task};
+use crate::exchange::message::{FEW_MICROTASKS, Kind, LONG_TASK, LongTask, MANY_MICROTASKS, Message, Task};
 use crate::model::series::{Phase, Series};
 use crate::model::{MICROSECOND, SECOND};
 

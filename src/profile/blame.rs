@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::samples::Sample;
-use crate::model::message::{FEW_MICROTASKS, MANY_MICROTASKS, Task};
+use crate::exchange::message::{FEW_MICROTASKS, MANY_MICROTASKS, Task};
 use crate::model::routes::RequestToken;
 use crate::model::stack::{FunctionId, Site, Stack, culprit_at};
 

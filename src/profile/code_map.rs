@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
-use crate::model::code::{Compiled, Position};
+use crate::exchange::code::{Compiled, Position};
 use crate::model::stack::{ANONYMOUS, FunctionId, Place, WASM};
 
 /// A large service's 20,000 functions take about a third of this.

@@ -1,7 +1,7 @@
 //! Samples long tasks with interrupts alone, where signals cannot be used.
 
 use super::samples::{Sample, Samples};
-use crate::model::message::{Capture, LongTask};
+use crate::exchange::message::{Capture, LongTask};
 use crate::model::stack::Site;
 use crate::model::{MICROSECOND, MILLISECOND};
 

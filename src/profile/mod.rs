@@ -17,9 +17,9 @@ mod symbols;
 
 use std::sync::Arc;
 
-use crate::model::code::{AddressSample, CodeEvent};
-use crate::model::live::Live;
-use crate::model::message::{Capture, LONG_TASK, LongTask, Task};
+use crate::exchange::code::{AddressSample, CodeEvent};
+use crate::exchange::live::Live;
+use crate::exchange::message::{Capture, LONG_TASK, LongTask, Task};
 use crate::model::profile::Profile;
 use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::series::Phase;

@@ -8,10 +8,10 @@ use super::signal_schedule::{LONG_AFTER, SignalSchedule};
 use super::source_maps;
 use super::symbols::{Located, Symbols};
 use super::{SignalSource, StackSource};
+use crate::exchange::code::{AddressSample, CodeEvent};
+use crate::exchange::live::Live;
+use crate::exchange::message::Capture;
 use crate::model::MICROSECOND;
-use crate::model::code::{AddressSample, CodeEvent};
-use crate::model::live::Live;
-use crate::model::message::Capture;
 use crate::model::stack::FunctionId;
 
 /// The side thread wakes, and a running thread answers an interrupt, well within this.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::code_map::{Code, CodeMap, Function, Kind};
-use crate::model::code::{AddressSample, FrameAddresses, Position};
-use crate::model::message::Capture;
+use crate::exchange::code::{AddressSample, FrameAddresses, Position};
+use crate::exchange::message::Capture;
 use crate::model::stack::{ANONYMOUS, Frame, FunctionId, Place, Site, WASM};
 
 /// A deeper stack keeps this many frames of each end.

@@ -2,8 +2,8 @@
 
 use super::code_map::CodeMap;
 use super::symbols::Symbols;
-use crate::model::code::{AddressSample, Compiled, Position};
-use crate::model::message::Capture;
+use crate::exchange::code::{AddressSample, Compiled, Position};
+use crate::exchange::message::Capture;
 
 /// Each position is an offset and a place in the script, which also serves as its line.
 fn javascript(title: &str, file: &str, positions: &[(u32, u32)]) -> Compiled {

@@ -110,6 +110,17 @@ for (const [name, damage] of Object.entries(damages)) {
   })
 }
 
+test('a service loads the analyser only for a baseline', { skip: process.platform !== 'linux' }, async () => {
+  const loaded = await run(({ loopscope }, baseline) => {
+    const isLoaded = () => require('node:fs').readFileSync('/proc/self/maps', 'utf8').includes('loopscope-analysis.')
+    loopscope.start({ record: 'recording.ndjson', logger() {} })
+    const before = isLoaded()
+    loopscope.start({ baseline })
+    return [before, isLoaded()]
+  }, { input: path.join(ROOT, 'test/fixtures/recording-v1.ndjson') })
+  assert.deepEqual(loaded, [false, true])
+})
+
 // A second libuv must never operate on Node's loop.
 test('the binary defines no libuv symbol of its own', { skip: process.platform !== 'linux' }, () => {
   assert.notDeepEqual(BINARIES, [])

@@ -5,7 +5,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
-const { loadBinding } = require('../../lib/native/binding')
+const { loadAnalyser } = require('../../lib/native/binding')
 const { topText } = require('../../lib/report/text/top')
 const { PROFILED, SLOW, recordsOf } = require('../fixtures/recording-v1')
 const { launch, tempDir } = require('../support/child')
@@ -22,9 +22,9 @@ function line(pid, seq, ago, fields = {}, record = STALLED) {
 }
 
 function following(...paths) {
-  const native = loadBinding()
-  const follower = native.follow(paths)
-  return (now = NOW) => JSON.parse(native.pollFollower(follower, now))
+  const analyser = loadAnalyser()
+  const follower = analyser.follow(paths)
+  return (now = NOW) => JSON.parse(analyser.pollFollower(follower, now))
 }
 
 const requestsByPid = ({ threads }) => Object.fromEntries(threads.map(({ pid, figures }) => [pid, figures.requests / STALLED.requests]))

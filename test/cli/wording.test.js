@@ -72,7 +72,7 @@ test('an unreadable folder among recordings is skipped and named', (t) => {
   fs.mkdirSync(locked, { mode: 0 })
   t.after(() => fs.rmdirSync(locked))
   // Root may read anything, so its child gives that up once the code and the binary are loaded.
-  const script = `const native = require(${JSON.stringify(require.resolve('../../lib/native/binding'))}).loadBinding()
+  const script = `const native = require(${JSON.stringify(require.resolve('../../lib/native/binding'))}).loadAnalyser()
     const { reportText } = require(${JSON.stringify(require.resolve('../../lib/report/text/report'))})
     if (process.getuid() === 0) process.setuid(65534)
     console.log(reportText(JSON.parse(native.report(['recordings'], () => {}))).join(' '))`

@@ -49,6 +49,8 @@ async function installsAndMeasures(...args) {
   assert.equal(metrics.status, 'running', metrics.reason)
   covers(onlyStall(metrics).durationMs, blockMs, 'the stall')
   assert.ok(fs.existsSync(path.join(packageDir, 'index.d.ts')))
+  const report = [path.join(packageDir, 'bin', 'loopscope.js'), 'report', path.join(ROOT, 'test/fixtures/recording-v1.ndjson')]
+  assert.match(execFileSync(process.execPath, report, { encoding: 'utf8', env: cleanEnv() }), /% busy/)
   for (const name of ['test', 'target']) assert.ok(!fs.existsSync(path.join(packageDir, name)), name)
 }
 

@@ -1,6 +1,6 @@
 'use strict'
 
-const { loadBinding } = require('../../native/binding')
+const { loadAgent, loadAnalyser } = require('../../native/binding')
 const { duration } = require('../../wording/format')
 const { showComparison } = require('../compare')
 const { refuseRecording } = require('../html')
@@ -15,7 +15,8 @@ const { openWorkspace } = require('./workspace')
 async function runExperiment (command) {
   refuseIfRestricted()
   // Without the binary the sides would run unwatched.
-  loadBinding()
+  loadAgent()
+  loadAnalyser()
   const workspace = openWorkspace(command.record)
   await say([
     `Running both sides in turns until there is a verdict: ${MIN_ROUNDS} rounds or more, within ${duration(command.budgetMs)}.`,

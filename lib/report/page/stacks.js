@@ -1,6 +1,6 @@
 'use strict'
 
-// Reads the stack tables of src/recording/stack_table.rs.
+// Reads the stack tables of crates/analysis/src/recording/stack_table.rs.
 
 /**
  * @typedef {import('../../native/detail').StackTable} StackTable

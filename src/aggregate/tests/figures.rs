@@ -4,9 +4,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::assert_near;
-use crate::model::metrics::Summary;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Snapshot;
+use crate::model::typed::Summary;
 use crate::model::{SECOND, to_ms};
 use crate::probe::fake::{FakeLoop, PHASES_ONLY, Turn, ms, seeded};
 

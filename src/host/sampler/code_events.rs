@@ -11,11 +11,11 @@ use crossbeam_channel::Sender;
 use napi::sys;
 
 use super::registry::Registry;
+use crate::exchange::code::{CodeEvent, Compiled, Position};
+use crate::exchange::live::{Live, SamplerFault};
 use crate::host::clock::monotonic;
 use crate::host::engine::{DataCallback, ENGINE, Opaque, SamplerApi};
 use crate::model::SECOND;
-use crate::model::code::{CodeEvent, Compiled, Position};
-use crate::model::live::{Live, SamplerFault};
 use crate::model::stack::ANONYMOUS;
 
 /// V8 announces all existing code at once, before the side thread reads any.

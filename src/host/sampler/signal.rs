@@ -17,11 +17,11 @@ use std::thread::Thread;
 
 use super::registry::Registry;
 use super::timer::Timer;
+use crate::exchange::code::AddressSample;
+use crate::exchange::live::{Live, SamplerFault};
 use crate::host::context::Slot;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
 use crate::model::SECOND;
-use crate::model::code::AddressSample;
-use crate::model::live::{Live, SamplerFault};
 
 /// More frames than V8's default stack can hold. Pages that no stack has reached take no memory.
 const MOST_FRAMES: usize = 16_384;

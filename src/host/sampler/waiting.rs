@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::ptr::without_provenance_mut;
 
-use crate::model::code::FrameAddresses;
+use crate::exchange::code::FrameAddresses;
 
 const WORD: usize = size_of::<usize>();
 /// An isolate is longer than this, and notes within it where JavaScript last called native code.

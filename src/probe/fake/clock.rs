@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::sampler::FakeSampler;
 use crate::aggregate::Watched;
-use crate::model::code::{AddressSample, CodeEvent};
+use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::probe::{Clocks, Scheduling};
 use crate::profile::{SignalSource, StackSource};

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use crate::model::code::{AddressSample, CodeEvent, Compiled, Position};
+use crate::exchange::code::{AddressSample, CodeEvent, Compiled, Position};
 use crate::model::stack::Frame;
 
 const CODE_LENGTH: usize = 4096;

@@ -4,8 +4,8 @@ use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 
-use crate::model::metrics::Distribution;
 use crate::model::series::{Features, GcKind, Phase, Series};
+use crate::model::typed::Distribution;
 use crate::probe::fake::{FakeLoop, PHASES_ONLY, duration, ms, seeded};
 
 /// Count and milliseconds.

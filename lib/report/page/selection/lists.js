@@ -61,7 +61,7 @@ function blockersOf ({ blockers, firstBlockerRow, stacks }, work) {
     return tally ? [{ ...blocker, count: tally.count, totalMs: tally.totalMs, maxMs: tally.maxMs }] : []
   })
   const all = grouped(charges, ({ operation }) => operation)
-  // As in src/model/recurrence.rs.
+  // As in crates/model/src/recurrence.rs.
   const kept = new Set([...all.slice(0, MOST_FUNCTIONS / 4), ...all.filter(({ items }) => items[0].recurring), ...all])
   return [...kept].slice(0, MOST_FUNCTIONS).sort((a, b) => b.totalMs - a.totalMs).map(({ items, totalMs }) => {
     const { maxMs, recurring, phase, stack: id } = items.reduce((worst, item) => item.maxMs > worst.maxMs ? item : worst)

@@ -1,6 +1,6 @@
 'use strict'
 
-// Adds up the cells that src/recording/detail/tallies.rs wrote, and reads figures off the sum.
+// Adds up the cells that crates/analysis/src/recording/detail/tallies.rs wrote, and reads figures off the sum.
 
 const COLUMNS = 1000
 const [COUNT, TOTAL, MAX, ERRORS, LOOP_TIME, FIRST_BUCKET] = [0, 1, 2, 3, 4, 5]
@@ -44,7 +44,7 @@ class Tally {
   }
 
   /**
-   * For the row of busy stretches: lag at each quantile, as src/model/lag.rs works it out.
+   * For the row of busy stretches: lag at each quantile, as crates/model/src/lag.rs works it out.
    * @param {number} elapsedMs
    * @param {number[]} quantiles
    */

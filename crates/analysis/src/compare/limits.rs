@@ -1,0 +1,72 @@
+//! Absolute budgets for the after side.
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::Change;
+use super::figures;
+use crate::model::metrics::{COLUMNS, Figures};
+use crate::model::route_figures::route_figure;
+use crate::model::series::Features;
+use crate::model::snapshot::Span;
+
+const OF_ROUTES: &str = "route.";
+const ROUTE_PATHS: [&str; 9] = [
+    "requests",
+    "errors",
+    "loopMs",
+    "duration.meanMs",
+    "duration.p50Ms",
+    "duration.p90Ms",
+    "duration.p99Ms",
+    "duration.p999Ms",
+    "duration.maxMs",
+];
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Limit {
+    pub metric: String,
+    pub value: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CheckedLimit {
+    pub metric: String,
+    pub limit: f64,
+    /// The highest of any role or route; `None` if it was not measured.
+    pub value: Option<f64>,
+    pub route: Option<String>,
+    pub exceeded: bool,
+}
+
+impl Limit {
+    pub fn refuse_unknown(&self) -> Result<(), String> {
+        let metric = &self.metric;
+        let of_loop = [true, false].map(|per_request| figures::of_loop(Features::ALL, per_request, 0.0));
+        let is_known = COLUMNS.iter().any(|column| column.path == *metric && !column.is_list)
+            || of_loop.iter().flatten().any(|figure| figure.metric == *metric)
+            || figures::of_route(1.0, true).iter().any(|figure| figure.metric == *metric)
+            || metric.strip_prefix(OF_ROUTES).is_some_and(|path| ROUTE_PATHS.contains(&path));
+        is_known.then_some(()).ok_or_else(|| {
+            format!(
+                "--limit {metric} is not a metric; use a path in metrics(), such as lag.p99Ms or \
+                 microtasks.perDrain.max, or one for every route, such as route.duration.p99Ms"
+            )
+        })
+    }
+
+    /// `roles` are the steady parts of the after side.
+    pub fn check(&self, roles: &[Span], changes: &[Change]) -> CheckedLimit {
+        let compared = changes.iter().filter(|change| change.metric == self.metric);
+        let mut values = Vec::from_iter(compared.map(|change| (change.after, change.route.clone())));
+        for &span in roles {
+            values.extend(Figures::of(span).get(&self.metric).map(|value| (value, None)));
+            let Some(path) = self.metric.strip_prefix(OF_ROUTES) else { continue };
+            for name in span.route_spans().map(|route| &route.newer.name) {
+                values.extend(route_figure(span, name, path).map(|value| (value, Some(name.to_string()))));
+            }
+        }
+        let (value, route) = values.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
+        let exceeded = value.is_some_and(|value| value > self.value);
+        CheckedLimit { metric: self.metric.clone(), limit: self.value, value, route: route.flatten(), exceeded }
+    }
+}

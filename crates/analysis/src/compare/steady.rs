@@ -1,0 +1,118 @@
+//! The second reading of a side: each role's steady intervals, merged, and in batches within runs.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::roles::{Role, runs};
+use super::statistics::Resampled;
+use super::sums::{Batch, LoopSums, RouteSums};
+use super::survey::{Step, Thread};
+use super::warmup::{Startup, Warmup};
+use crate::model::line::record::Record;
+use crate::recording::merge::{Merge, Outcome};
+use crate::recording::read::Sink;
+
+/// Neighbouring intervals resemble each other, so a side's are joined into at most this many batches.
+const MOST_BATCHES: usize = 24;
+
+/// One side of one role.
+pub struct Steady {
+    pub merge: Merge,
+    pub startup: Startup,
+    runs: Vec<Vec<Batch>>,
+}
+
+impl Steady {
+    pub fn runs(&self) -> usize {
+        self.runs.len()
+    }
+
+    pub fn batches(&self) -> usize {
+        self.runs.iter().map(Vec::len).sum()
+    }
+
+    pub fn of_loop(&self) -> Resampled<LoopSums> {
+        Resampled::of(self.runs.iter().map(|run| run.iter().map(|batch| &batch.of_loop).collect()).collect())
+    }
+
+    pub fn of_route(&self, route: &str) -> Resampled<RouteSums> {
+        Resampled::of(
+            self.runs.iter().map(|run| run.iter().filter_map(|batch| batch.routes.get(route)).collect()).collect(),
+        )
+    }
+}
+
+struct Placed<'a> {
+    thread: &'a Thread,
+    role: usize,
+    run: usize,
+    batch_by_step: BTreeMap<u32, usize>,
+}
+
+#[derive(Default)]
+pub struct SteadyReading<'a> {
+    pub roles: Vec<Steady>,
+    threads: HashMap<&'a str, Placed<'a>>,
+}
+
+fn middle(step: &Step) -> f64 {
+    (step.from + step.to) / 2.0
+}
+
+/// The instants at which each batch after the first begins, so that all have about as many steps.
+fn boundaries(threads: &[(&Thread, Vec<(u32, Step)>)], most: usize) -> Vec<f64> {
+    let mut instants = Vec::from_iter(threads.iter().flat_map(|(_, steps)| steps).map(|(_, step)| middle(step)));
+    instants.sort_by(f64::total_cmp);
+    let batches = threads.iter().map(|(_, steps)| steps.len()).max().unwrap_or(0).min(most);
+    let mut boundaries = Vec::from_iter((1..batches).map(|batch| instants[batch * instants.len() / batches]));
+    boundaries.dedup();
+    boundaries.retain(|&instant| instant > instants[0]);
+    boundaries
+}
+
+impl<'a> SteadyReading<'a> {
+    pub fn plan(&mut self, role: &Role<'a>, side: usize, warmup: &Warmup) {
+        let steady_run = |threads: &[&'a Thread]| {
+            let steady = threads.iter().map(|&thread| (thread, warmup.steady(thread, role.serves_requests)));
+            Some(Vec::from_iter(steady.filter(|(_, steps)| !steps.is_empty()))).filter(|run| !run.is_empty())
+        };
+        let planned = Vec::from_iter(runs(&role.threads[side]).filter_map(steady_run));
+        let firsts = Vec::from_iter(planned.iter().flatten().map(|(thread, steps)| (*thread, steps[0].0)));
+        let mut runs = vec![Vec::new(); planned.len().min(MOST_BATCHES)];
+        for (index, threads) in planned.iter().enumerate() {
+            let (run, boundaries) = (index % runs.len(), boundaries(threads, MOST_BATCHES / runs.len()));
+            runs[run].resize(boundaries.len() + 1, Batch::default());
+            for (thread, steps) in threads {
+                let batch = |step| boundaries.partition_point(|&boundary| boundary <= middle(step));
+                let batch_by_step = steps.iter().map(|(key, step)| (*key, batch(step))).collect();
+                self.threads.insert(&thread.id, Placed { thread, role: self.roles.len(), run, batch_by_step });
+            }
+        }
+        self.roles.push(Steady { merge: Merge::default(), startup: Startup::of(&firsts), runs });
+    }
+
+    /// Whether an interval comes before its thread's steady part. A thread that has none is all warm-up.
+    pub fn is_in_warmup(&self, thread: &str, instant: f64) -> bool {
+        let began = |placed: &Placed| Some(placed.thread.steps[placed.batch_by_step.keys().next()?].from);
+        self.threads.get(thread).and_then(began).is_none_or(|began| instant < began)
+    }
+}
+
+impl Sink for SteadyReading<'_> {
+    fn inflated(&self) -> u64 {
+        self.roles.iter().map(|role| role.merge.inflated()).sum()
+    }
+
+    fn add(&mut self, record: &Record) -> Outcome {
+        let Some(placed) = self.threads.get(&*record.run) else { return Outcome::Merged };
+        let (steady, step) = (&mut self.roles[placed.role], placed.thread.step_of(record.seq));
+        let Some(&batch) = placed.batch_by_step.get(&step) else {
+            let is_steady_hang = record.elapsed() == 0 && placed.batch_by_step.range(..step).next().is_some();
+            return if is_steady_hang { steady.merge.add(record) } else { Outcome::Merged };
+        };
+        let outcome = steady.merge.add(record);
+        if outcome == Outcome::Merged {
+            steady.runs[placed.run][batch].add(record, &steady.merge);
+        }
+        outcome
+    }
+}

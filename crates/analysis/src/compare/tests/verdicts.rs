@@ -1,0 +1,201 @@
+use super::assert_says;
+use super::service::{HEALTHY, Heavy, STARVING, Service, compared, compared_by};
+use crate::compare::Verdict::{self, *};
+use crate::compare::changes::SetAside;
+use crate::compare::limits::Limit;
+use crate::compare::{Criteria, Unit, compare};
+use crate::model::metrics::Figures;
+use crate::model::series::Features;
+use loopscope::probe::fake::{PHASES_ONLY, ms};
+
+const SERIALISED: Service = Service { remote: ms(30), ..HEALTHY };
+const FAILING: Service = Service { error_rate: 0.03, ..HEALTHY };
+const BLOCKING: Service = Service { heavy: Heavy::Spins("handle > render"), ..HEALTHY };
+const HARMFUL: [Service; 4] = [STARVING, SERIALISED, FAILING, BLOCKING];
+
+const fn noisy(service: Service) -> Service {
+    Service { neighbour: 0.5, ..service }
+}
+
+/// Of twenty comparisons with three runs a side, how many give each verdict.
+fn verdicts(before: Service, after: Service) -> impl Fn(Verdict) -> usize {
+    let found = Vec::from_iter((0..20).map(|seed| compared(before, after, 3, seed).verdict));
+    move |verdict| found.iter().filter(|&&each| each == verdict).count()
+}
+
+#[test]
+fn identical_code_is_unchanged() {
+    for service in [HEALTHY, STARVING] {
+        let count = verdicts(service, service);
+        assert!(count(Unchanged) >= 19 && count(Regressed) == 0, "{}", count(Unchanged));
+    }
+}
+
+#[test]
+fn each_kind_of_harm_is_caught() {
+    for (kind, service) in HARMFUL.into_iter().enumerate() {
+        let count = verdicts(HEALTHY, service);
+        assert!(count(Regressed) >= 19 && count(Unchanged) == 0, "{kind}: {}", count(Regressed));
+    }
+}
+
+#[test]
+fn a_neighbour_does_not_convict() {
+    assert!(verdicts(noisy(HEALTHY), noisy(HEALTHY))(Unchanged) >= 16);
+    assert_eq!(verdicts(HEALTHY, noisy(HEALTHY))(Regressed), 0);
+    assert_says(
+        &compared(HEALTHY, noisy(HEALTHY), 3, 0).warnings,
+        "The machine withheld 0% of the loop's busy time before",
+    );
+}
+
+#[test]
+fn a_neighbour_does_not_acquit() {
+    for (kind, service) in HARMFUL.into_iter().enumerate() {
+        for after in [noisy(service), service] {
+            let count = verdicts(noisy(HEALTHY), after);
+            assert!(count(Regressed) >= 16 && count(Unchanged) + count(Improved) == 0, "{kind}: {}", count(Regressed));
+        }
+    }
+    assert_eq!(verdicts(noisy(HEALTHY), HEALTHY)(Improved), 0);
+}
+
+#[test]
+fn a_machine_that_starves_the_loop_most_of_the_time_acquits_nothing() {
+    let overwhelmed = Service { neighbour: 50.0, pause: ms(1), ..HEALTHY };
+    let found = compared(overwhelmed, overwhelmed, 3, 0);
+    assert_eq!(found.verdict, Inconclusive);
+    assert_says(&found.summary, "on a quieter machine");
+}
+
+#[test]
+fn one_run_a_side_catches_a_lost_yield_and_its_return_is_an_improvement() {
+    assert_eq!(compared(HEALTHY, STARVING, 1, 0).verdict, Regressed);
+    let found = compared(STARVING, HEALTHY, 1, 0);
+    assert!(found.changes.iter().any(|change| change.metric == "lag.p99Ms" && change.verdict == Improved));
+    assert_eq!(compared(STARVING, HEALTHY, 3, 0).verdict, Improved);
+}
+
+#[test]
+fn a_regression_says_where_it_is_and_what_to_change() {
+    let said = [
+        &["Lag p99 rose", "poll phase", "It is microtasks", "setImmediate", "New blocker: expandGroups"][..],
+        &["Median duration of GET /check rose from 16", "Promise.all"],
+        &["Error rate of GET /check rose from 0% to"],
+        &["New blocker: render", "long synchronous work"],
+    ];
+    for (service, said) in HARMFUL.into_iter().zip(said) {
+        let found = compared(HEALTHY, service, 3, 0);
+        assert_eq!((found.verdict, found.evidence.unit), (Regressed, Unit::Run));
+        said.iter().for_each(|words| assert_says(&found.summary, words));
+    }
+}
+
+#[test]
+fn the_verdicts_follow_from_the_numbers_beside_them() {
+    for (seed, after) in
+        (0..).zip([HEALTHY, noisy(HEALTHY), Service { request_cost: ms(3) / 2, ..HEALTHY }].iter().chain(&HARMFUL))
+    {
+        let found = compared(HEALTHY, *after, 1 + seed as usize % 3, seed);
+        for change in &found.changes {
+            let rise = change.after - change.before;
+            assert!(change.low <= rise + 1e-9 && rise <= change.high + 1e-9, "{change:?}");
+            let holds = match change.verdict {
+                Unchanged => change.high < change.margin,
+                Improved => change.high < 0.0,
+                Regressed => change.low > 0.0 && rise >= change.margin / 2.0 && found.verdict == Regressed,
+                Inconclusive => !change.decides || found.verdict >= Inconclusive,
+            };
+            assert!(holds, "{change:?}");
+        }
+    }
+}
+
+#[test]
+fn a_figure_is_the_same_in_the_table_and_in_the_report() {
+    let found = compared_by(&Criteria::default(), HEALTHY, STARVING, 3, 0);
+    let snapshot = found.sides[1].0.snapshot();
+    let in_table = |metric| found.comparison.changes.iter().find(|change| change.metric == metric).unwrap().after;
+    for metric in ["lag.p99Ms", "lag.meanMs", "utilization"] {
+        assert!((Figures::of(snapshot.whole()).get(metric).unwrap() - in_table(metric)).abs() < 1e-5, "{metric}");
+    }
+    let check = snapshot.whole().routes().into_iter().find(|route| &*route.route == "GET /check").unwrap();
+    assert_eq!(check.duration.p50_ms, in_table("route.duration.p50Ms"));
+}
+
+#[test]
+fn a_dearer_request_is_caught_and_a_slightly_dearer_one_does_not_matter() {
+    let costing = |percent: u64| Service { request_cost: ms(percent) / 100, ..HEALTHY };
+    assert_says(&compared(HEALTHY, costing(250), 5, 0).summary, "Own time per request rose");
+    assert_eq!(compared(HEALTHY, costing(105), 10, 0).verdict, Unchanged);
+}
+
+#[test]
+fn a_rise_that_could_be_chance_is_inconclusive_and_says_how_many_runs() {
+    let found = compared(HEALTHY, Service { remote: ms(39) / 2, ..HEALTHY }, 1, 0);
+    assert_eq!(found.verdict, Inconclusive);
+    assert_says(&found.summary, "runs a side should settle it");
+}
+
+#[test]
+fn more_of_a_heavy_route_is_no_regression_and_hides_none() {
+    let heavier = |service| Service { heavy_every: 8, ..service };
+    let found = compared(STARVING, heavier(STARVING), 3, 0);
+    assert_eq!((found.verdict, found.changes[0].set_aside), (Unchanged, Some(SetAside::Mix)));
+    assert_says(&found.warnings, "GET /groups was 4% of them before and 13.3% after");
+    assert_eq!(compared(HEALTHY, heavier(SERIALISED), 3, 0).verdict, Regressed);
+    assert_eq!(compared(heavier(HEALTHY), STARVING, 3, 0).verdict, Regressed);
+}
+
+#[test]
+fn a_limit_convicts_unchanged_code_and_an_unmeasured_one_is_not_met() {
+    let limited = |metric: &str, value, service| {
+        let criteria = Criteria { limits: vec![Limit { metric: metric.into(), value }], ..Criteria::default() };
+        compared_by(&criteria, service, service, 3, 0).comparison
+    };
+    assert_eq!(limited("microtasks.perDrain.max", 2001.0, STARVING).verdict, Unchanged);
+    let found = limited("microtasks.perDrain.max", 500.0, STARVING);
+    assert_eq!(found.verdict, Regressed);
+    assert_says(&found.summary, "and may be 500");
+    assert_says(&limited("route.duration.p90Ms", 20.0, HEALTHY).summary, "on GET /groups");
+    assert_eq!(limited("own.msPerRequest", 1.0, HEALTHY).verdict, Regressed);
+    assert_eq!(limited("gc.major.maxMs", 1.0, Service { features: PHASES_ONLY, ..HEALTHY }).verdict, Inconclusive);
+
+    let criteria = Criteria { limits: vec![Limit { metric: "lag.p98Ms".into(), value: 1.0 }], ..Criteria::default() };
+    assert!(
+        compare(&mut <[String; 2]>::default(), &criteria)
+            .is_err_and(|error| error.contains("lag.p98Ms is not a metric"))
+    );
+}
+
+#[test]
+fn too_little_data_is_inconclusive_and_says_how_much_more() {
+    let found = compared(HEALTHY, Service { intervals: 3, ..STARVING }, 1, 0);
+    assert_eq!(found.verdict, Inconclusive);
+    assert_says(&found.summary, "Too little data after: 2 of the 4");
+    assert_says(&found.summary, "s more");
+}
+
+#[test]
+fn sides_that_differ_in_other_ways_get_warnings() {
+    assert_eq!(compared(HEALTHY, HEALTHY, 3, 0).warnings, [""; 0]);
+    let other = Service { pause: ms(16), features: PHASES_ONLY, node: "24.0.0", ..HEALTHY };
+    let found = compared(HEALTHY, other, 1, 0);
+    for words in
+        ["Traffic differs", "Node version differs", "`detail` differs", "after side was recorded without routes"]
+    {
+        assert_says(&found.warnings, words);
+    }
+    assert!(found.changes.iter().all(|change| !change.metric.starts_with("microtasks")));
+}
+
+#[test]
+fn time_that_is_only_now_followed_to_its_route_is_set_aside() {
+    for request_cost in [ms(1) / 2, ms(3)] {
+        let ported = Service { request_cost, features: Features::ALL, ..HEALTHY };
+        let found = compared(Service { unfollowed: 0.8, ..ported }, ported, 3, 0);
+        let change = found.changes.iter().find(|change| change.label == "loop time per request of GET /check").unwrap();
+        assert_eq!((found.verdict, change.set_aside), (Unchanged, Some(SetAside::Attribution)));
+        assert_says(&found.warnings, "not followed to their requests");
+    }
+}

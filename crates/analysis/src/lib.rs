@@ -1,0 +1,10 @@
+//! The analyser: reads, merges and compares recordings. A service loads it only to read a baseline.
+
+pub use loopscope_model as model;
+
+pub mod recording;
+
+pub mod compare;
+
+#[cfg(feature = "addon")]
+pub mod api;

@@ -1,0 +1,25 @@
+//! Reads recordings and merges their lines.
+
+pub mod alerts;
+mod blockers;
+mod bystanders;
+pub mod detail;
+pub mod follow;
+pub mod hangs;
+mod hdr;
+mod limits;
+pub mod merge;
+pub mod paths;
+pub mod range;
+pub mod read;
+pub mod recent;
+pub mod report;
+pub mod routes;
+pub mod slices;
+mod stack_table;
+mod text;
+mod thread_pool;
+mod unknown;
+
+#[cfg(test)]
+mod tests;

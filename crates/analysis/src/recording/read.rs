@@ -1,0 +1,264 @@
+//! Finds the records in text as it comes back from log pipelines and editors.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, Read};
+
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+
+use super::limits::Expansion;
+use super::merge::{Merge, Outcome};
+use super::text::text_of;
+use crate::model::line::record::{FORMAT, LINE_START, Record, VERSION};
+
+pub const LONGEST_LINE: usize = 4 << 20;
+pub(super) const REFORMATTED: &str =
+    "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
+/// Ends the one refusal that also holds for a file inside a directory.
+pub(super) const UPGRADE: &str = "upgrade loopscope";
+const LINES_PER_PROGRESS: u64 = 512;
+
+/// What was read but not merged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Skipped {
+    pub foreign_lines: u64,
+    pub damaged_lines: u64,
+    /// File and line.
+    pub first_damaged: Option<String>,
+    pub duplicates: u64,
+    /// Found in a directory, and holding no record.
+    pub other_files: u64,
+    /// Each is among the damaged lines too, but there is no telling how many more it held.
+    #[serde(skip)]
+    pub abandoned_archives: u64,
+    /// Found in a directory. A file with an overlong line is one, if records came before that line.
+    #[serde(skip)]
+    pub unreadable: u64,
+    #[serde(skip)]
+    pub first_unreadable: Option<String>,
+    #[serde(skip)]
+    pub unknown_phase_blockers: u64,
+    #[serde(skip)]
+    pub reformatted_records: u64,
+}
+
+impl Skipped {
+    fn note_damage(&mut self, name: &str, line: u64) {
+        self.damaged_lines += 1;
+        self.first_damaged.get_or_insert_with(|| format!("{name}:{line}"));
+    }
+
+    pub(super) fn note_unreadable(&mut self, reason: String) {
+        self.unreadable += 1;
+        self.first_unreadable.get_or_insert(reason);
+    }
+
+    pub fn describe(&self) -> Option<String> {
+        let first = self.first_damaged.as_deref().unwrap_or_default();
+        let kinds = [
+            (self.damaged_lines, "damaged or cut line", format!(" (first at {first})")),
+            (self.abandoned_archives, "archive", " from the damage onwards".to_owned()),
+            (self.foreign_lines, "foreign line", String::new()),
+            (self.duplicates, "repeated interval", String::new()),
+            (self.other_files, "file", " with no records".to_owned()),
+            (
+                self.unreadable,
+                "unreadable path",
+                format!(" (first {})", self.first_unreadable.as_deref().unwrap_or_default()),
+            ),
+            (self.unknown_phase_blockers, "blocker", " in an unknown phase".to_owned()),
+            (self.reformatted_records, "record", format!(" {REFORMATTED}")),
+        ];
+        let said = kinds.iter().filter(|(count, ..)| *count > 0);
+        let parts: Vec<_> = said
+            .map(|(count, kind, more)| format!("{count} {kind}{}{more}", if *count == 1 { "" } else { "s" }))
+            .collect();
+        (!parts.is_empty()).then(|| format!("Skipped {}.", parts.join(", ")))
+    }
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+/// The records in a line. There may be a log prefix before one, or a cut record with another glued on.
+fn pieces(line: &[u8]) -> Vec<&[u8]> {
+    let has_version = |&start: &usize| line.get(start + LINE_START.len()).is_some_and(u8::is_ascii_digit);
+    let mut starts: Vec<usize> = memmem::find_iter(line, LINE_START).filter(has_version).collect();
+    if starts.is_empty() {
+        return vec![line];
+    }
+    starts.push(line.len());
+    starts.windows(2).map(|bounds| &line[bounds[0]..bounds[1]]).collect()
+}
+
+/// A lone brace is more likely to be the start of someone's pretty-printed JSON.
+fn begins_like_a_record(piece: &[u8]) -> bool {
+    piece.starts_with(LINE_START.as_bytes()) || (piece.len() > 1 && LINE_START.as_bytes().starts_with(piece))
+}
+
+/// Parses the object at the start of `text`, so that whatever was appended to a whole record does no harm.
+fn parse_start<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<T> {
+    // serde would also take an array for a struct.
+    text.starts_with(b"{").then_some(())?;
+    // Checking the text once is much faster than letting the parser check each string.
+    let text = str::from_utf8(text).or_else(|error| str::from_utf8(&text[..error.valid_up_to()])).ok()?;
+    T::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()
+}
+
+/// The line that names the format in a pretty-printed record, or an array of records.
+fn is_reformatted(line: &[u8]) -> bool {
+    line.starts_with(br#""format": "loopscope""#)
+        || (line.starts_with(b"[{") && memmem::find(line, br#""format":"loopscope""#).is_some())
+}
+
+/// Whether any line, of any length or version, names the format. A file that expands past the limit might.
+pub fn holds_records(source: impl Read) -> io::Result<bool> {
+    const NAMES: [&[u8]; 2] = [br#""format":"loopscope""#, br#""format": "loopscope""#];
+    let (consumed, mut expansion, mut seen) = (Cell::new(0), Expansion::default(), Vec::new());
+    let mut text = text_of(source, &consumed);
+    loop {
+        seen.drain(..seen.len().saturating_sub(NAMES[1].len()));
+        let read = text.by_ref().take(1 << 16).read_to_end(&mut seen);
+        if expansion.check().is_err() || NAMES.iter().any(|name| memmem::find(&seen, name).is_some()) {
+            return Ok(true);
+        }
+        match read {
+            Err(error) if error.raw_os_error().is_some() => return Err(error),
+            Ok(0) | Err(_) => return Ok(false),
+            Ok(length) => (expansion.input, expansion.text) = (consumed.get(), expansion.text + length as u64),
+        }
+    }
+}
+
+/// Where records go. One that is of no interest counts as merged.
+pub trait Sink {
+    fn add(&mut self, record: &Record) -> Outcome;
+
+    /// The bytes that it has expanded histograms to.
+    fn inflated(&self) -> u64;
+}
+
+impl Sink for Merge {
+    fn add(&mut self, record: &Record) -> Outcome {
+        Merge::add(self, record)
+    }
+
+    fn inflated(&self) -> u64 {
+        Merge::inflated(self)
+    }
+}
+
+pub struct Reader<S = Merge> {
+    pub merge: S,
+    pub skipped: Skipped,
+    /// Whole records, repeated ones included.
+    pub(super) records: u64,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self::new(Merge::default())
+    }
+}
+
+impl<S: Sink> Reader<S> {
+    pub fn new(merge: S) -> Self {
+        Self { merge, skipped: Skipped::default(), records: 0 }
+    }
+
+    /// Returns the number of whole records, repeated ones included.
+    pub fn read(&mut self, name: &str, source: impl Read, progress: &mut dyn FnMut()) -> Result<u64, String> {
+        let (consumed, mut expansion) = (Cell::new(0), Expansion::default());
+        let mut text = text_of(source, &consumed);
+        let (mut line, records_before) = (Vec::new(), self.records);
+        for number in 1.. {
+            line.clear();
+            match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
+                Ok(0) => break,
+                Ok(length) if length > LONGEST_LINE && !line.ends_with(b"\n") => {
+                    let cause =
+                        if is_reformatted(&line) { format!("; its records were {REFORMATTED}") } else { String::new() };
+                    return Err(format!(
+                        "{name}:{number}: the line is longer than the limit of {} MiB{cause}",
+                        LONGEST_LINE >> 20
+                    ));
+                }
+                Ok(length) => {
+                    (expansion.input, expansion.text) = (consumed.get(), expansion.text + length as u64);
+                    let read = expansion
+                        .check()
+                        .and_then(|()| self.read_line(name, number, line.trim_ascii(), &mut expansion));
+                    read.map_err(|reason| format!("{name}:{number}: {reason}"))?;
+                }
+                // A cut or damaged archive: what came before the damage still counts.
+                Err(error) if error.raw_os_error().is_none() => {
+                    self.skipped.note_damage(name, number);
+                    self.skipped.abandoned_archives += u64::from(error.kind() != io::ErrorKind::UnexpectedEof);
+                    break;
+                }
+                Err(error) => return Err(format!("{name}:{number}: {error}")),
+            }
+            if number % LINES_PER_PROGRESS == 0 {
+                progress();
+            }
+        }
+        Ok(self.records - records_before)
+    }
+
+    /// `None` if the text is no record of this version.
+    fn merge_record(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
+        let record = parse_start::<Record>(text).filter(|record| record.format == FORMAT && record.version == VERSION);
+        let Some(record) = record else { return Ok(None) };
+        expansion.admit(&record)?;
+        let inflated_before = self.merge.inflated();
+        let outcome = self.merge.add(&record);
+        expansion.histograms += self.merge.inflated() - inflated_before;
+        Ok(Some(outcome))
+    }
+
+    /// Slower, so it is tried only on a record that did not parse as it stood.
+    fn merge_known_parts(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
+        let header = parse_start::<Header>(text).filter(|header| header.format == FORMAT);
+        let Some(mut record) = header.and_then(|_| parse_start(text)) else { return Ok(None) };
+        let blockers = super::unknown::remove_from(&mut record);
+        let outcome = self.merge_record(record.to_string().as_bytes(), expansion)?;
+        self.skipped.unknown_phase_blockers += if outcome == Some(Outcome::Merged) { blockers } else { 0 };
+        Ok(outcome)
+    }
+
+    fn read_line(&mut self, name: &str, number: u64, line: &[u8], expansion: &mut Expansion) -> Result<(), String> {
+        if line.is_empty() {
+            return Ok(());
+        }
+        for piece in pieces(line) {
+            let outcome = match self.merge_record(piece, expansion)? {
+                None => self.merge_known_parts(piece, expansion)?,
+                outcome => outcome,
+            };
+            match outcome {
+                Some(Outcome::Merged) => self.records += 1,
+                Some(Outcome::Duplicate) => {
+                    self.records += 1;
+                    self.skipped.duplicates += 1;
+                }
+                Some(Outcome::Damaged) => self.skipped.note_damage(name, number),
+                None => match parse_start::<Header>(piece).filter(|header| header.format == FORMAT) {
+                    Some(Header { version, .. }) if version > VERSION => {
+                        return Err(format!(
+                            "format version {version} is newer than version {VERSION}, which this loopscope reads; {UPGRADE}"
+                        ));
+                    }
+                    Some(_) => self.skipped.note_damage(name, number),
+                    None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
+                    None if is_reformatted(piece) => self.skipped.reformatted_records += 1,
+                    None => self.skipped.foreign_lines += 1,
+                },
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Plain data that the agent and the analyser share, and its arithmetic. Times are nanoseconds
+//! unless a name says otherwise.
+
+pub mod alert_episode;
+pub mod counts;
+pub mod family;
+pub mod hotspots;
+pub mod incident;
+pub mod lag;
+pub mod line;
+pub mod metrics;
+pub mod profile;
+pub mod profile_formats;
+pub mod ranking;
+pub mod recurrence;
+pub mod route_figures;
+pub mod route_sums;
+pub mod routes;
+pub mod series;
+pub mod shorten;
+pub mod snapshot;
+pub mod stack;
+pub mod table;
+#[cfg(test)]
+mod tests;
+pub mod thread_pool;
+#[cfg(any(test, feature = "test-support"))]
+pub mod typed;
+
+pub const MICROSECOND: u64 = 1_000;
+pub const MILLISECOND: u64 = 1_000_000;
+pub const SECOND: u64 = 1_000_000_000;
+
+pub fn to_ms(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / MILLISECOND as f64
+}
+
+pub fn from_ms(milliseconds: f64) -> u64 {
+    (milliseconds * MILLISECOND as f64).round() as u64
+}

@@ -1,0 +1,161 @@
+//! The loop's present state, which the side thread reads without disturbing it.
+
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
+
+use super::message::Kind;
+use crate::model::series::{Features, Phase};
+
+/// A number that one thread writes and any thread reads. Writing is a plain store, not a locked instruction.
+#[derive(Debug, Default)]
+pub struct Gauge(AtomicU64);
+
+impl Gauge {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Ordering::Release);
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.set(self.get() + amount);
+    }
+
+    /// For instants, where zero means "none".
+    pub fn instant(&self) -> Option<u64> {
+        Some(self.get()).filter(|&instant| instant != 0)
+    }
+}
+
+/// Samples that found the channel full. They miss the histograms, but not the totals.
+#[derive(Debug, Default)]
+pub struct Lost {
+    pub count: Gauge,
+    pub total: Gauge,
+    pub max: Gauge,
+}
+
+impl Lost {
+    pub fn add(&self, value: u64) {
+        self.total.add(value);
+        self.max.set(self.max.get().max(value));
+        self.count.add(1);
+    }
+}
+
+/// Why the sampler, having started, cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SamplerFault {
+    SignalTaken = 1,
+    SignalBlocked,
+    RivalAddon,
+    CodeEventsTaken,
+    CodeEventsLost,
+    UnsafeFlag,
+    LongScriptName,
+}
+
+impl SamplerFault {
+    /// Each says only what was observed.
+    const REASONS: [(Self, &str); 7] = [
+        (Self::SignalTaken, "the application has taken over its signal"),
+        (Self::SignalBlocked, "its signal was sent, and did not arrive"),
+        (Self::RivalAddon, "another addon imports V8's code events, which have room for one listener"),
+        (Self::CodeEventsTaken, "V8's code events no longer reach it"),
+        (Self::CodeEventsLost, "one of V8's code events was lost"),
+        (Self::UnsafeFlag, "it is not safe with --interpreted-frames-native-stack; remove that flag"),
+        (
+            Self::LongScriptName,
+            "V8 would copy a very long script name, such as a data: URL, for each function; load that script from a file",
+        ),
+    ];
+
+    pub fn describe(self) -> &'static str {
+        Self::REASONS[self as usize - 1].1
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Live {
+    /// Zero during start-up and while stopped.
+    pub iteration_start: Gauge,
+    /// The iteration's start plus its wait. Valid once poll is over.
+    pub busy_since: Gauge,
+    phase: AtomicU8,
+    /// All waiting in finished poll phases.
+    pub wait: Gauge,
+    /// libuv's idle time when the last poll phase ended.
+    pub idle_seen: Gauge,
+    /// Zero between tasks.
+    pub task_since: Gauge,
+    /// Zero unless a worker is waiting for its next job outside its loop.
+    pub parked_since: Gauge,
+    pub requests: Gauge,
+    /// How the signal handler finds the request under way.
+    pub request_slot: [Gauge; 2],
+    /// How many kinds of collection are under way.
+    pub collections: Gauge,
+    /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
+    pub wanted_requests: Gauge,
+    /// Requests whose end found the channel full.
+    pub lost_requests: Gauge,
+    pub stalls: Gauge,
+    /// The thread's CPU time, and its starved time, in finished iterations.
+    pub cpu: Gauge,
+    pub starved: Gauge,
+    /// All time in tasks that were too short to be sent on their own, without GC.
+    pub short_task_time: Gauge,
+    /// See `Counters::task_squares`.
+    pub task_squares: Gauge,
+    sampler_fault: AtomicU8,
+    /// Set by the side thread when interrupts contradict the code events, and cleared by the loop thread as it checks.
+    pub doubts_code_events: Gauge,
+    features: AtomicU16,
+    pub lost: [Lost; Kind::COUNT],
+    pub lost_stalls: Lost,
+
+    /// Written by the side thread: the last instant at which it saw the loop asleep...
+    pub seen_asleep_at: Gauge,
+    /// ...and the first one after that at which it saw it awake.
+    pub seen_awake_at: Gauge,
+    /// The last instant at which the side thread saw that a signal had made libuv forget some of its sleep.
+    pub seen_interrupted_at: Gauge,
+    /// Not zero from when the side thread goes to sleep until the loop wakes it, until its figures are fresh again.
+    pub side_dozes: Gauge,
+    /// Set by the side thread when it asks for a stack, and cleared by the loop thread when it answers.
+    pub stack_requested_at: Gauge,
+}
+
+impl Live {
+    /// `None` until the first marker, when monitoring began inside a callback.
+    pub fn phase(&self) -> Option<Phase> {
+        Phase::ALL.get(usize::from(self.phase.load(Ordering::Acquire))).copied()
+    }
+
+    /// Without the six phases, `check` also holds the time of others.
+    pub fn known_phase(&self) -> Option<Phase> {
+        self.phase().filter(|&phase| phase == Phase::Poll || self.features().six_phases)
+    }
+
+    pub fn set_phase(&self, phase: Option<Phase>) {
+        self.phase.store(phase.map_or(u8::MAX, |phase| phase as u8), Ordering::Release);
+    }
+
+    pub fn sampler_fault(&self) -> Option<SamplerFault> {
+        let index = usize::from(self.sampler_fault.load(Ordering::Acquire)).checked_sub(1)?;
+        Some(SamplerFault::REASONS[index].0)
+    }
+
+    pub fn set_sampler_fault(&self, fault: SamplerFault) {
+        self.sampler_fault.store(fault as u8, Ordering::Release);
+    }
+
+    pub fn features(&self) -> Features {
+        Features::from_bits(self.features.load(Ordering::Acquire))
+    }
+
+    pub fn set_features(&self, features: Features) {
+        self.features.store(features.to_bits(), Ordering::Release);
+    }
+}

@@ -1,0 +1,6 @@
+//! What the loop's thread and the side thread pass to each other.
+
+pub mod code;
+pub mod live;
+pub mod message;
+pub mod word;

@@ -1,0 +1,67 @@
+//! What travels in the ring from the loop thread: a sample in one word, and a finished request in two.
+
+use super::message::Kind;
+use crate::model::routes::FinishedRequest;
+
+const VALUE_BITS: u32 = 56;
+const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
+/// No kind has this index.
+const REQUEST_TAG: usize = 0xff;
+const ROUTE_SHIFT: u32 = 32;
+const FAILED_SHIFT: u32 = 48;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Word(pub u64);
+
+impl Word {
+    #[inline]
+    fn tagged(tag: usize, value: u64) -> Self {
+        Self((tag as u64) << VALUE_BITS | value & VALUE_MASK)
+    }
+
+    #[inline]
+    pub fn of_sample(kind: Kind, value: u64) -> Self {
+        Self::tagged(kind.index(), value)
+    }
+
+    /// `None` for either word of a request.
+    #[inline]
+    pub fn sample(self) -> Option<(Kind, u64)> {
+        Some((Kind::at((self.0 >> VALUE_BITS) as usize)?, self.0 & VALUE_MASK))
+    }
+
+    #[inline]
+    pub fn of_request(FinishedRequest { token, route, failed, duration }: FinishedRequest) -> [Self; 2] {
+        let head = u64::from(token) | u64::from(route) << ROUTE_SHIFT | u64::from(failed) << FAILED_SHIFT;
+        [head, duration].map(|value| Self::tagged(REQUEST_TAG, value))
+    }
+
+    #[inline]
+    pub fn request([Self(head), Self(tail)]: [Self; 2]) -> FinishedRequest {
+        let (route, failed) = ((head >> ROUTE_SHIFT) as u16, head >> FAILED_SHIFT & 1 == 1);
+        FinishedRequest { token: head as u32, route, failed, duration: tail & VALUE_MASK }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn samples_and_requests_come_out_as_they_went_in_and_are_told_apart() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for kind in Kind::all().flat_map(|kind| [kind; 100]) {
+            let value = VALUE_MASK >> random.u32(..=VALUE_BITS);
+            assert_eq!(Word::of_sample(kind, value).sample(), Some((kind, value)));
+
+            let request = FinishedRequest {
+                token: random.u32(..),
+                route: random.u16(..),
+                failed: random.bool(),
+                duration: value,
+            };
+            let words = Word::of_request(request);
+            assert_eq!((Word::request(words), words.map(Word::sample)), (request, [None; 2]));
+        }
+    }
+}
