@@ -102,4 +102,4 @@ function explainMissing (detail, { features, layoutFault, samplerFault }) {
   return missing.map(explain).join('; ') || null
 }
 
-module.exports = { featuresToTry, explainMissing }
+module.exports = { TESTED_MAJORS, featuresToTry, explainMissing }

@@ -57,6 +57,11 @@ export interface Native {
   isRequestWanted(token: number): 1 | undefined
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void
   endRequest(token: number, route: number, failed: 0 | 1, startedAt: number): void
+  /**
+   * Gives the state: 0 is pending, 1 fulfilled and 2 rejected. A pending promise gets the callbacks, which do not count as
+   * handling it. `null` if that cannot be done.
+   */
+  watchPromise(promise: Promise<unknown>, onFulfilled: () => void, onRejected: () => void): 0 | 1 | 2 | null
   park(): void
   unpark(): void
   healthCode(): number

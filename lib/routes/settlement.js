@@ -1,61 +1,25 @@
 'use strict'
 
-// Learns when a promise settles, and leaves the caller that very promise: a derived one would settle a microtask later.
-//
-// Our handler hides a rejection that nobody else handles, so such a one must be raised again. `await`, `then` and their
-// kin all read the promise's `constructor`. Until one does, the promise has a prototype that notices it. A getter on
-// the promise itself would make V8 drop its fast path for every promise.
+// Learns when a job's result settles, without the application being able to tell.
 
-const { then } = Promise.prototype
-const ignore = () => {}
+const { TESTED_MAJORS } = require('../config/features')
+const { isPlainPromise } = require('../monitor/plain-promise')
 
-/** @type {WeakMap<object, () => void>} */
-const onTaken = new WeakMap()
-/** @type {WeakMap<object, object>} */
-const noticingPrototypes = new WeakMap()
-
-/** @param {object} prototype */
-function noticing (prototype) {
-  let derived = noticingPrototypes.get(prototype)
-  if (derived) return derived
-  derived = /** @type {object} */ (Object.create(prototype, {
-    constructor: {
-      get () {
-        onTaken.get(this)?.()
-        return prototype.constructor
-      },
-    },
-  }))
-  noticingPrototypes.set(prototype, derived)
-  return derived
-}
+const PENDING = 0
+const REJECTED = 2
+const MAY_ASK_V8 = TESTED_MAJORS.includes(parseInt(process.versions.node))
 
 /**
- * @param {Promise<unknown>} promise
- * @param {(failed: boolean) => void} onSettled
+ * Anything but a plain promise counts as settled: its `then` may start work, as a query builder's does, and a subclass's
+ * own state need not be that of its work. Only the promise holds `onSettled`, so one that never settles leaks nothing.
+ * @param {import('../native').Native} native
+ * @param {unknown} result
+ * @param {(failed: boolean) => void} onSettled must neither throw nor give a promise
  */
-function watchSettlement (promise, onSettled) {
-  let isTaken = false
-  /** @type {Promise<never> | undefined} */
-  let raisedAgain
-
-  function take () {
-    if (isTaken) return
-    isTaken = true
-    Reflect.setPrototypeOf(promise, prototype)
-    raisedAgain?.catch(ignore)
-  }
-
-  then.call(promise, () => {
-    take()
-    onSettled(false)
-  }, (error) => {
-    if (!isTaken) raisedAgain = Promise.reject(error)
-    onSettled(true)
-  })
-  const prototype = Object.getPrototypeOf(promise)
-  onTaken.set(promise, take)
-  Reflect.setPrototypeOf(promise, noticing(prototype))
+function whenSettled (native, result, onSettled) {
+  if (!isPlainPromise(result)) return onSettled(false)
+  const state = MAY_ASK_V8 ? native.watchPromise(result, () => onSettled(false), () => onSettled(true)) : null
+  if (state !== PENDING) onSettled(state === REJECTED)
 }
 
-module.exports = { watchSettlement }
+module.exports = { whenSettled }

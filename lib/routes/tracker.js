@@ -4,14 +4,13 @@
 
 const { executionAsyncId } = require('node:async_hooks')
 const diagnosticsChannel = require('node:diagnostics_channel')
-const { types } = require('node:util')
 const { invalid, text } = require('../config/checks')
 const { createContext } = require('./context')
 const { guarded } = require('./guarded')
 const { createNames } = require('./names')
 const { createRequests } = require('./requests')
 const { watchServers } = require('./servers')
-const { watchSettlement } = require('./settlement')
+const { whenSettled } = require('./settlement')
 
 /** @typedef {import('../native').Native} Native */
 /** @typedef {import('./requests').Request} Request */
@@ -43,6 +42,9 @@ function track (native, names, option) {
     enter: (token) => context.enter(noteLatest(token)),
   })
   const end = guarded(requests.end)
+  const endOnceSettled = guarded((/** @type {Request} */ job, /** @type {unknown} */ result) => {
+    whenSettled(native, result, (failed) => { end(job, failed) })
+  })
 
   /** @type {<T>(name: string, work: () => T) => T} */
   function runJob (name, work) {
@@ -50,14 +52,13 @@ function track (native, names, option) {
     noteSpan(job)
     let result
     try {
-      result = context.run(job.token, work)
+      // AsyncLocalStorage would call it with null as `this`.
+      result = context.run(job.token, () => work())
     } catch (error) {
       end(job, true)
       throw error
     }
-    // Calling `then` on another kind of thenable, such as a query builder, would start its work.
-    if (types.isPromise(result) && Object.isExtensible(result)) watchSettlement(result, (failed) => end(job, failed))
-    else end(job, false)
+    endOnceSettled(job, result)
     return result
   }
 

@@ -3,11 +3,11 @@
 use std::ffi::CStr;
 
 use napi::Result;
-use napi::bindgen_prelude::Object;
+use napi::bindgen_prelude::{Object, Unknown};
 use napi_derive::napi;
 
 use super::with_monitor;
-use crate::host::{DirectCall, export_directly};
+use crate::host::{self, DirectCall, export_directly};
 use crate::model::routes::{FinishedRequest, RouteNews};
 use crate::monitor::Monitor;
 
@@ -31,6 +31,11 @@ pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<Strin
     let (request_id, trace_id) = (request_id.map(Into::into), trace_id.map(Into::into));
     let description = RouteNews::Description { token, route, request_id, trace_id };
     let _ = with_monitor(|monitor| monitor.outbox().send_route_news(description));
+}
+
+#[napi(catch_unwind)]
+pub fn watch_promise(promise: Unknown, on_fulfilled: Unknown, on_rejected: Unknown) -> Option<i32> {
+    host::watch_promise(promise, on_fulfilled, on_rejected)
 }
 
 struct CountRequest;

@@ -19,7 +19,7 @@ pub struct Location {
 }
 
 /// `T` must be the function pointer type of the named symbol.
-unsafe fn symbol<T>(name: &CStr) -> Option<T> {
+pub(super) unsafe fn symbol<T>(name: &CStr) -> Option<T> {
     const { assert!(size_of::<T>() == size_of::<Opaque>()) };
     // SAFETY: the name is terminated, and the caller vouches for the type.
     unsafe {

@@ -12,6 +12,7 @@ mod guarded_probe;
 mod loop_waker;
 mod markers;
 mod private_fields;
+mod promises;
 mod proof;
 mod remote;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
@@ -25,6 +26,7 @@ pub use attachment::Attachment;
 pub use descriptor::Descriptor;
 pub use direct_calls::{DirectCall, export_directly};
 pub use exit::at_process_exit;
+pub use promises::watch_promise;
 pub use remote::Remote;
 pub use scheduling::process_cpu_time;
 pub use thread_pool::ThreadPool;

@@ -2,7 +2,8 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { between } = require('../support/expect')
+const { NOISE_MS, between } = require('../support/expect')
+const { randomJobs } = require('./random-jobs')
 const { launch, run } = require('./support')
 
 test('a job lasts until it returns, throws or settles', async () => {
@@ -54,6 +55,55 @@ test('results, order and unhandled rejections are as without monitoring', async 
   const plain = await run(orderAndRejections, { env: { LOOPSCOPE: 'off' } })
   assert.deepEqual(plain.slice(-5), ['unhandled ignored', 'unhandled nested', 'unhandled late', 'handled late', true])
   for (const routes of [true, false, 'async-hooks']) assert.deepEqual(await run(orderAndRejections, { options: { routes } }), plain)
+})
+
+for (const routes of [true, 'async-hooks']) {
+  test(`random programs see the same on as off, with routes: ${routes}`, async () => {
+    const settings = { input: { firstSeed: routes === true ? 1 : 1001, seeds: 150 }, options: { routes } }
+    const [on, off] = await Promise.all([run(randomJobs, settings), run(randomJobs, { ...settings, env: { LOOPSCOPE: 'off' } })])
+    for (const kind of ['unhandled', 'handled late', 'trap', 'started']) assert.match(off.flat().join(), new RegExp(kind))
+    off.forEach((events, index) => assert.deepEqual(on[index], events, `seed ${settings.input.firstSeed + index}`))
+  })
+}
+
+test('a job is timed and its failure counted, whoever handles its promise and whatever its realm', async () => {
+  const routes = await run(async ({ loopscope, sleep, settle }) => {
+    process.on('unhandledRejection', () => {})
+    const fail = async () => { throw await sleep(50) }
+    loopscope.withRoute('ignored', fail)
+    loopscope.withRoute('caught', fail).catch(() => {})
+    loopscope.withRoute('frozen', () => Object.freeze(fail()))
+    loopscope.withRoute('foreign', () => require('node:vm').runInNewContext('(async () => { await fail() })()', { fail }))
+    await sleep(60)
+    await settle()
+    return loopscope.metrics().routes
+  })
+  assert.equal(routes.length, 4)
+  for (const { route, requests, errors, duration } of routes) {
+    assert.deepEqual([requests, errors], [1, 1], route)
+    between(duration.totalMs, 45, 100 + NOISE_MS, route)
+  }
+})
+
+test('promises that never settle are not kept', async () => {
+  const grownMb = await run(({ loopscope }) => {
+    const heapAfter = (jobs) => {
+      for (let job = 0; job < jobs; job++) loopscope.withRoute('job', () => new Promise(() => {}))
+      globalThis.gc()
+      return process.memoryUsage().heapUsed
+    }
+    const before = heapAfter(20_000)
+    return (heapAfter(100_000) - before) / 2 ** 20
+  }, { execArgv: ['--expose-gc'] })
+  between(grownMb, -Infinity, 1, 'the growth of the heap')
+})
+
+test('a rejection that somebody had handled does not end the process', async () => {
+  await launch(({ loopscope, sleep }) => {
+    const sent = sleep(5).then(() => { throw new Error('planted') })
+    sent.catch(() => {})
+    loopscope.withRoute('job', () => sent)
+  }).result()
 })
 
 test('a rejection that nobody handles still ends the process', async () => {
