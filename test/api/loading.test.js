@@ -124,3 +124,32 @@ test('the binary defines no libuv symbol of its own', { skip: process.platform !
     assert.deepEqual(symbols.match(/ uv_\w+/g), null)
   }
 })
+
+/** Gives what a worker's worker measures. Both have an `env` of their own. */
+async function measuredInWorker(kit, workerEnv) {
+  const { Worker } = require('node:worker_threads')
+  const inner = `const { status, tasks, gc, cpuMs } = require('loopscope').metrics()
+    require(${JSON.stringify(workerEnv.KIT)}).report([status, ...[tasks, gc, cpuMs].map((figure) => figure !== null)])`
+  const outer = `new (require('node:worker_threads').Worker)(${JSON.stringify(inner)}, ${JSON.stringify({ eval: true, env: workerEnv })})`
+  await require('node:events').once(new Worker(outer, { eval: true, env: {} }), 'exit')
+}
+
+for (const [what, env, workerEnv, expected] of [
+  ['no switch', {}, {}, ['running', true, true, true]],
+  ['LOOPSCOPE=off', { LOOPSCOPE: 'off' }, { LOOPSCOPE: 'phases' }, ['stopped', false, false, false]],
+  ['LOOPSCOPE=phases', { LOOPSCOPE: 'phases' }, {}, ['running', false, false, true]],
+  ['LOOPSCOPE_DISABLE', { LOOPSCOPE_DISABLE: 'gc' }, { LOOPSCOPE_DISABLE: 'scheduling' }, ['degraded', true, false, false]],
+  ["PM2's LOOPSCOPE=off", { pm2_env: '{"LOOPSCOPE":"off"}' }, {}, ['stopped', false, false, false]],
+]) {
+  test(`${what} holds in a worker with its own env, whether or not the main thread loads loopscope`, async () => {
+    for (const load of process.platform === 'linux' ? [true, false] : [true]) {
+      assert.deepEqual(await launch(measuredInWorker, { env, load, input: { ...workerEnv, KIT } }).result(), expected)
+    }
+  })
+}
+
+test('a switch that the application sets before loading reaches a worker with its own env', async () => {
+  const files = { 'dotenv.js': "if (require('node:worker_threads').isMainThread) process.env.LOOPSCOPE = 'off'" }
+  const [status] = await launch(measuredInWorker, { files, execArgv: ['-r', './dotenv.js'], input: { KIT } }).result()
+  assert.equal(status, 'stopped')
+})
