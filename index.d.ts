@@ -36,9 +36,10 @@ export function stop(): void
  */
 export function withRoute<T>(name: string, work: () => T): T
 
-export function on(event: 'stall', listener: (stall: Stall) => void): void
+/** Stalls that come close together are rate-limited. `withheld` counts those left out since the previous call. */
+export function on(event: 'stall', listener: (stall: Stall & { withheld: number }) => void): void
 export function on(event: 'alert', listener: (alert: Alert) => void): void
-export function off(event: 'stall', listener: (stall: Stall) => void): void
+export function off(event: 'stall', listener: (stall: Stall & { withheld: number }) => void): void
 export function off(event: 'alert', listener: (alert: Alert) => void): void
 
 export interface Options {

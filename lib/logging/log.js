@@ -113,9 +113,9 @@ function createLog (currentConfig) {
   }
 
   return {
-    /** @param {import('../native').Figures} figures */
-    interval (figures) {
-      write('info', 'metrics', 'event loop metrics', { ...summarize(figures), stallsSuppressed })
+    /** @type {(figures: import('../native').Figures, stallsWithheld: number) => void} */
+    interval (figures, stallsWithheld) {
+      write('info', 'metrics', 'event loop metrics', { ...summarize(figures), stallsSuppressed, stallsWithheld })
       stallsSuppressed = 0
     },
 

@@ -3,38 +3,29 @@
 // Keeps whatever the application's listeners and loggers throw, return or reject with from reaching the application.
 
 const { writeSync } = require('node:fs')
-const { inspect, types } = require('node:util')
+const { inspect } = require('node:util')
+const { isPlainPromise } = require('./plain-promise')
 
 const MOST_ERROR_CHARS = 4000
-const { then } = Promise.prototype
+const { then } = Object.getPrototypeOf((async () => {})())
 const ignore = () => {}
 
 /**
  * @param {() => unknown} call
  * @param {(error: unknown) => void} onError
- * @param {() => void} [onSettled] called once the promise that `call` returned has settled
- * @returns {boolean} whether it returned a promise
  */
-function contain (call, onError, onSettled = ignore) {
-  /** @param {unknown} error */
-  const onRejected = (error) => {
-    onSettled()
-    onError(error)
-  }
+function contain (call, onError) {
   try {
     const result = /** @type {any} */ (call())
-    if (types.isPromise(result)) {
-      then.call(result, onSettled, onRejected)
-      return true
+    if (isPlainPromise(result)) {
+      then.call(result, undefined, onError)
+    } else if (typeof result?.then === 'function') {
+      // A thenable's own `then` can be an async function that rejects.
+      const chained = result.then(ignore, onError)
+      if (isPlainPromise(chained)) then.call(chained, undefined, onError)
     }
-    if (typeof result?.then !== 'function') return false
-    // A thenable's own `then` can be an async function that rejects.
-    const chained = result.then(onSettled, onRejected)
-    if (types.isPromise(chained)) then.call(chained, undefined, onRejected)
-    return true
   } catch (error) {
     onError(error)
-    return false
   }
 }
 
@@ -76,15 +67,13 @@ const reported = new WeakSet()
  * @param {object} owner
  * @param {string} role
  * @param {() => unknown} call
- * @param {() => void} [onSettled] called once the promise that `call` returned has settled
- * @returns {boolean} whether it returned a promise
  */
-function callGuarded (owner, role, call, onSettled) {
-  return contain(call, (error) => {
+function callGuarded (owner, role, call) {
+  contain(call, (error) => {
     if (reported.has(owner)) return
     reported.add(owner)
     warn(`loopscope's ${role} threw, and later errors from it are not reported: ${describe(error)}`)
-  }, onSettled)
+  })
 }
 
 module.exports = { warn, warnAtExit, callGuarded }

@@ -6,10 +6,8 @@ const diagnosticsChannel = require('node:diagnostics_channel')
 const { resolveRules } = require('../config/alert-rules')
 const { loadBinding } = require('../native/binding')
 const { fields, invalid, windowMs } = require('../config/checks')
-const { createDeliveryTimer } = require('./slow-delivery')
 const { variable } = require('../config/environment')
 const { explainMissing } = require('../config/features')
-const { withoutFeedback } = require('./listener-feedback')
 const { emptyFigures, nativeFigures } = require('../native/figures')
 const { callGuarded, warn, warnAtExit } = require('./guard')
 const { createListeners } = require('./listeners')
@@ -19,6 +17,7 @@ const { watchParking } = require('./parking')
 const { createProfiles } = require('./profiles')
 const { nativeSettings } = require('../native/settings')
 const { createTracker } = require('../routes/tracker')
+const { createStallLimit } = require('./stall-limit')
 const { inStartup } = require('./startup')
 
 /** @typedef {import('../../index').Metrics} Metrics */
@@ -36,8 +35,7 @@ function createMonitor () {
   let rules = null
   const listeners = createListeners()
   const log = createLog(() => config)
-  const deliveryTimer = createDeliveryTimer(() => config.stallThresholdMs)
-  const emitStall = withoutFeedback((stall, onSettled) => listeners.emit('stall', stall, onSettled))
+  const stallLimit = createStallLimit((stall) => listeners.emit('stall', stall))
   /** @type {Status} */
   let status = { status: 'stopped', reason: null }
   /** @type {string | null} */
@@ -119,32 +117,24 @@ function createMonitor () {
     if (!native) return
     /** @type {import('../native').Notice[]} */
     const notices = JSON.parse(native.takeNotices())
-    const deliveries = notices.map((notice) => {
+    // A listener can be slow, or stop the monitor, and a stall is waiting for these answers.
+    for (const notice of notices) if (notice.type === 'describeRequest') routes.describe(notice.token)
+    for (const notice of notices) {
       switch (notice.type) {
-        case 'stall': {
-          const { stall } = notice
-          const isFeedback = deliveryTimer.causedStall(stall)
-          return () => {
-            log.stall(stall)
-            if (!isFeedback) emitStall(stall)
-          }
-        }
+        case 'stall':
+          log.stall(notice.stall)
+          if (listeners.has('stall')) stallLimit.offer(notice.stall)
+          break
         case 'alert':
-          return () => {
-            log.alert(notice.alert)
-            listeners.emit('alert', notice.alert)
-          }
-        case 'describeRequest':
-          routes.describe(notice.token)
+          log.alert(notice.alert)
+          listeners.emit('alert', notice.alert)
           break
         case 'warning':
-          return () => reportFault(`loopscope: ${notice.message}`)
+          reportFault(`loopscope: ${notice.message}`)
       }
-      return null
-    })
-    deliveryTimer.time(() => deliveries.forEach((deliver) => deliver?.()))
+    }
     // Intervals that passed during one block make one record.
-    if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval())
+    if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval(), stallLimit.takeWithheld())
     updateStatus()
   }
 
@@ -168,7 +158,7 @@ function createMonitor () {
     deliverNotices()
     native?.finishRecording()
     deliverNotices()
-    if (readLogInterval && log.hasUnreportedStalls()) log.interval(readLogInterval())
+    if (readLogInterval && log.hasUnreportedStalls()) log.interval(readLogInterval(), stallLimit.takeWithheld())
   }
 
   /** The status stays as it was, for the application's own exit listeners. */

@@ -25,14 +25,9 @@ function createListeners () {
     remove: (event, listener) => { setFor(event, listener).delete(listener) },
     /** @param {EventName} event */
     has: (event) => listeners[event].size > 0,
-    /**
-     * Gives the number of listeners that returned a promise; `onSettled` is called for each of those.
-     * @type {(event: EventName, payload: unknown, onSettled?: () => void) => number}
-     */
-    emit (event, payload, onSettled) {
-      return [...listeners[event]].filter((listener) => {
-        return callGuarded(listener, `${event} listener`, () => listener(payload), onSettled)
-      }).length
+    /** @type {(event: EventName, payload: unknown) => void} */
+    emit (event, payload) {
+      for (const listener of [...listeners[event]]) callGuarded(listener, `${event} listener`, () => listener(payload))
     },
   }
 }

@@ -2,65 +2,34 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { withoutFeedback } = require('../../lib/monitor/listener-feedback')
+const { createStallLimit } = require('../../lib/monitor/stall-limit')
 const { run } = require('../support/child')
 const { between } = require('../support/expect')
 
-/** A loop on a fake clock, with one listener. `block` says whether the listener heard of that stall. */
-function fakeLoop({ isAsync }) {
-  let now = 0
-  const heard = []
-  const pending = []
-  const emit = withoutFeedback((stall, onSettled) => {
-    heard.push(stall)
-    return isAsync ? pending.push(onSettled) && 1 : 0
-  }, () => now)
-  return {
-    heard,
-    idle: (ms) => (now += ms),
-    settle: () => pending.splice(0).forEach((onSettled) => onSettled()),
-    block(name, during) {
-      const stack = name && [{ function: name, file: name.startsWith('node::') ? 'node:native' : 'a.js' }]
-      const stall = { startedAt: now, durationMs: 70, cause: 'callback', phase: 'poll', stack }
-      now += 70
-      during?.()
-      emit(stall)
-      return heard.includes(stall)
-    },
-  }
+/** Offers stalls, each as `[gapMs, durationMs]`. Gives for each its `withheld`, or `-` if it was not delivered. */
+function offer(stalls) {
+  let [now, heard] = [0, null]
+  const limit = createStallLimit((stall) => (heard = stall))
+  const outcomes = stalls.map(([gapMs, durationMs]) => {
+    heard = null
+    limit.offer({ startedAt: now + gapMs, durationMs })
+    now += gapMs + durationMs
+    return heard?.withheld ?? '-'
+  })
+  return { outcomes: outcomes.join(''), counts: [limit.takeWithheld(), limit.takeWithheld()] }
 }
 
-for (const isAsync of [true, false]) {
-  for (const names of [['dump'], ['dump', 'compress'], [null]]) {
-    test(`the stalls of ${isAsync ? 'an async' : 'a deferring'} listener in ${JSON.stringify(names)} die out`, () => {
-      const loop = fakeLoop({ isAsync })
-      let isHeard = loop.block(names[0] && 'render')
-      for (let turn = 0; isHeard && turn < 100; turn++) isHeard = loop.block(names[turn % names.length], loop.settle)
-      between(loop.heard.length, 2, 1 + 3 * names.length, 'calls')
-    })
-  }
+const times = (count, stall) => Array(count).fill(stall)
+
+for (const [what, stalls, outcomes] of [
+  ['stalls a second apart are all delivered', times(6, [1000, 70]), '000000'],
+  ['stalls without end give three, a pause of a second, and three more', times(13, [0, 250]), '000----400---'],
+  ['a chain of long stalls is broken too', times(4, [900, 60_000]), '000-'],
+  ['a clearly worse stall is delivered in the pause', [...times(4, [0, 60]), [0, 900], [0, 900]], '000-1-'],
+  ['a clock that is set back silences nothing', [...times(3, [0, 60]), [-3_600_000, 60]], '0000'],
+]) {
+  test(what, () => assert.deepEqual(offer(stalls), { outcomes, counts: [outcomes.split('-').length - 1, 0] }))
 }
-
-test("a listener's stalls in Node's own code die out, though the application has had the same", () => {
-  const loop = fakeLoop({ isAsync: true })
-  let turns = 0
-  while (turns < 100 && loop.block('node::Deserialize', loop.settle)) turns++
-  between(turns, 1, 4, 'calls')
-})
-
-test("the application's stalls reach a listener that is still waiting", () => {
-  const loop = fakeLoop({ isAsync: true })
-  for (const name of ['render', 'render', 'parse', 'render', 'hash', 'render']) assert.ok(loop.block(name), name)
-})
-
-test('stalls that were held back arrive once their kind comes with no listener at work', () => {
-  const loop = fakeLoop({ isAsync: true })
-  for (const name of ['render', 'parse', 'parse', 'parse']) loop.block(name)
-  loop.settle()
-  loop.idle(100)
-  loop.block('parse')
-  assert.deepEqual(loop.heard.map((stall) => stall.startedAt), [0, 70, 140, 210, 380])
-})
 
 for (const input of ['listener', 'logger']) {
   test(`a ${input} that blocks after an await lets the loop come to rest`, async () => {

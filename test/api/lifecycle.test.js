@@ -139,7 +139,7 @@ test('each listener hears each stall until it is taken off', async () => {
   }, { options: QUIET })
   assert.deepEqual(heard.kept.map((stall) => stall.phase), ['timers', 'check'])
   assert.deepEqual(heard.removed, [heard.kept[0]])
-  assert.deepEqual(metrics.stalls.recent.sort((a, b) => a.startedAt - b.startedAt), heard.kept)
+  assert.deepEqual(metrics.stalls.recent.sort((a, b) => a.startedAt - b.startedAt).map((stall) => ({ ...stall, withheld: 0 })), heard.kept)
   between(heard.kept[0].startedAt, startedAt - NOISE_MS, startedAt + 5, 'startedAt')
 })
 

@@ -135,7 +135,8 @@ describe('records', { concurrency: true }, () => {
     const naming = (name) => stalls.filter((record) => functionsOf(record.stack).includes(name)).length
     between(metrics.stalls.count, 51, 54, 'stalls.count')
     assert.equal(metrics.stalls.recent.length, 32)
-    assert.equal(heard, metrics.stalls.count)
+    between(heard, 4, 12, 'calls of the listener')
+    assert.equal(records.reduce((sum, r) => sum + (r.stallsWithheld ?? 0), heard), metrics.stalls.count)
     between(naming('noisy'), 1, 3, 'records that name noisy')
     assert.equal(naming('rare'), 1)
     assert.equal(records.find((record) => record.topBlocker).topBlocker.caller.function, 'noisy')

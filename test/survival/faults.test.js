@@ -104,5 +104,5 @@ test('a slow stall listener is not called again and again for the stalls that it
     await sleep(1500)
     return calls
   }, { options: QUIET })
-  between(calls, 1, 2, 'calls of the listener after one block')
+  between(calls, 1, 3, 'calls of the listener after one block')
 })

@@ -16,6 +16,10 @@ async function misbehave({ loopscope, inPhase, spin, sleep }, surroundings) {
     { get then() { return fail() } },
     { then: async () => fail() },
     { then: (resolve) => setImmediate(resolve) },
+    new (class extends Promise {
+      constructor() { super((resolve) => resolve()) }
+      then(...callbacks) { return Promise.reject(new Error('hostile')).then(...callbacks) }
+    })(),
     'x'.repeat(1e6),
   ]
   const listeners = values.flatMap((value) => [() => value, () => { throw value }, async () => { throw value }])
