@@ -2,13 +2,16 @@
 
 const assert = require('node:assert/strict')
 const { once } = require('node:events')
+const fs = require('node:fs')
 const http = require('node:http')
+const path = require('node:path')
 const { json } = require('node:stream/consumers')
 const { test } = require('node:test')
-const { run } = require('../support/child')
+const { ROOT, project, run, startNode } = require('../support/child')
 const { between, near, covers } = require('../support/expect')
 
 const ONLY_PLANTED = { stallThresholdMs: 250 }
+const INSTANCE = 'loopscope.instance.id'
 
 const metricsIn = ({ resourceMetrics }) => resourceMetrics.scopeMetrics.flatMap(({ metrics }) => metrics)
 const pointsOf = (result, name) => metricsIn(result).find(({ descriptor }) => descriptor.name === name).dataPoints
@@ -82,7 +85,7 @@ test("the SDK's OTLP exporter delivers the same totals to a receiver", async (t)
 
   const { unit, exponentialHistogram: { aggregationTemporality, dataPoints: [lag] } } = named('lag')
   assert.deepEqual([unit, aggregationTemporality], ['s', 2])
-  assert.deepEqual(lag.attributes, [{ key: 'version', value: { stringValue: '7' } }])
+  assert.deepEqual(lag.attributes.filter(({ key }) => key !== INSTANCE), [{ key: 'version', value: { stringValue: '7' } }])
   between(Number(lag.startTimeUnixNano) / 1e6, metrics.from - 5, metrics.from + 5, 'the start time')
   near(lag.count / 1000, metrics.elapsedMs, 0.01, 'the count, in microseconds,')
   near(lag.sum / lag.count * 1000, metrics.lag.meanMs, 0.01, 'the mean lag')
@@ -180,7 +183,30 @@ test("a worker thread's points carry its id", async () => {
     })
     return (await require('node:events').once(worker, 'message'))[0]
   })
-  assert.deepEqual(pointsOf(result, 'loopscope.lag')[0].attributes, { 'thread.id': threadId })
+  assert.equal(pointsOf(result, 'loopscope.lag')[0].attributes['thread.id'], threadId)
+})
+
+test('two processes that follow the manual differ in their resource, and in every point', async (t) => {
+  const sent = []
+  const receiver = http.createServer(async (request, response) => {
+    sent.push((await json(request)).resourceMetrics[0])
+    response.writeHead(200, { 'content-type': 'application/json', connection: 'close' }).end('{}')
+  })
+  await once(receiver.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => receiver.close())
+  const [, example] = /## OpenTelemetry\s+```js\n([^]*?)```/.exec(fs.readFileSync(path.join(ROOT, 'docs/fleet.md'), 'utf8'))
+  const cwd = project({ 'app.js': `${example.trimEnd()}.shutdown()` })
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${receiver.address().port}` }
+  await Promise.all([1, 2].map(() => startNode(['app.js'], { cwd, env }).result()))
+
+  const valueOf = ({ attributes }, name) => attributes.find(({ key }) => key === name).value.stringValue
+  const ids = sent.map(({ resource, scopeMetrics }) => {
+    const points = scopeMetrics.flatMap(({ metrics }) => metrics).flatMap((m) => (m.sum ?? m.gauge ?? m.exponentialHistogram).dataPoints)
+    const ofPoints = new Set(points.map((point) => valueOf(point, INSTANCE)))
+    assert.equal(ofPoints.size, 1)
+    return [valueOf(resource, 'service.instance.id'), ...ofPoints]
+  })
+  assert.equal(new Set(ids.flat()).size, 4)
 })
 
 test("explicit histograms reach OpenTelemetry's Prometheus exporter, with the buckets of text()", async () => {

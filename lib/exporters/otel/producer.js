@@ -2,6 +2,7 @@
 
 // A MetricProducer for the OpenTelemetry SDK. It builds the SDK's plain data, and so needs none of its code.
 
+const { randomUUID } = require('node:crypto')
 const { isMainThread, threadId } = require('node:worker_threads')
 const { fields, invalid } = require('../../config/checks')
 const { internal } = require('../../monitor/instance')
@@ -28,6 +29,12 @@ const LAYOUTS = { exponential, explicit }
 
 /** The reader puts the MeterProvider's resource in its place. */
 const NO_RESOURCE = { attributes: {}, getRawAttributes: () => [], merge: (/** @type {unknown} */ other) => other }
+
+/**
+ * Each stream may have only one writer. The SDK's default resource is the same in every process, and a producer can
+ * neither see nor add to it. A process id would not do: in containers they are all alike.
+ */
+const INSTANCE_ID = randomUUID()
 
 /** @type {(epochMs: number) => [number, number]} */
 const hrTime = (epochMs) => [Math.floor(epochMs / 1000), Math.floor(epochMs % 1000 * 1e6)]
@@ -106,8 +113,7 @@ function producer (options = {}) {
       const endedAt = Math.max(Date.now(), startedAt)
       const span = { startTime: hrTime(startedAt), endTime: hrTime(endedAt) }
       if (temporality === 'delta') startedAt = endedAt
-      // Threads share a resource, and each stream may have only one writer.
-      const shared = { ...internal.labels(), ...(!isMainThread && { 'thread.id': threadId }) }
+      const shared = { 'loopscope.instance.id': INSTANCE_ID, ...internal.labels(), ...(!isMainThread && { 'thread.id': threadId }) }
       const sources = [{ reading, route: undefined }, ...routes]
 
       const metrics = FAMILIES.flatMap((family) => {
