@@ -1,6 +1,6 @@
 'use strict'
 
-// Go's pprof and speedscope must see in our profiles what pprof-format sees.
+// Go's pprof, speedscope and Chrome DevTools must see in our profiles what pprof-format sees.
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
@@ -69,4 +69,16 @@ test('speedscope finds the same times in all three formats', needsChromium, asyn
       between(msIn(found, name), expected - 0.1, expected + 0.1, `${name ?? 'everything'} in ${path.basename(file)}`)
     }
   }
+})
+
+test('Chrome DevTools shows the whole of a .cpuprofile', needsChromium, async (t) => {
+  const [{ pprof, cpuprofile }, browser] = [await planted, await launchChromium()]
+  t.after(() => browser.close())
+  const page = await browser.newPage()
+  await page.goto('devtools://devtools/bundled/devtools_app.html?panel=timeline')
+  await page.locator('input[type=file]').first().setInputFiles(cpuprofile)
+  const range = await page.getByText(/Range:\s+0\s+ms\s+–\s+[1-9]/).first().textContent()
+  const [, shown, unit] = /–\s+([\d.]+)\s+(m?s)/.exec(range)
+  const expected = msIn(readPprof(pprof))
+  between(shown * (unit === 's' ? 1000 : 1), expected * 0.98, expected * 1.02, 'the range')
 })

@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::stacks::{Function, Stacks, to_microseconds};
 
 const ROOT: usize = 0;
+/// Chrome DevTools leaves an event at time zero out of a trace's bounds, and then has no range to show.
+const START: u64 = 1_000_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -86,7 +88,8 @@ impl<'a> CpuProfile<'a> {
 }
 
 pub fn encode(stacks: &Stacks) -> Vec<u8> {
-    let (mut profile, mut children) = (CpuProfile { time_deltas: vec![0], ..CpuProfile::default() }, HashMap::new());
+    let mut profile = CpuProfile { start_time: START, end_time: START, time_deltas: vec![0], ..CpuProfile::default() };
+    let mut children = HashMap::new();
     profile.add_node(None, CallFrame::named("(root)"));
     for stack in &stacks.all {
         let leaf = stack.functions().fold(ROOT, |parent, function| {
