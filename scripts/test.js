@@ -3,11 +3,11 @@
 // Runs JavaScript tests with this Node, one file at a time: they plant faults and time them, and
 // would disturb each other. Node 18's runner cannot be told that.
 //
-//   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]... [--retry]
+//   node scripts/test.js [FILE | FOLDER]... [--except FILE | FOLDER]... [--retry] [--file-timeout SECONDS]
 //
 // A machine that withholds the CPU turns a planted fault into another one. So with --retry, a file that fails has a
-// second run after all the others, and its first failure is still shown.
-// One in which a process crashed has none.
+// second run after all the others, and its first failure is still shown. Harm can come and go as well, so there is no
+// second run after a crash, a hang or a timeout, nor for any file in test/survival.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -19,6 +19,9 @@ const root = path.join(__dirname, '..')
 const skipsFail = process.env.CI === 'true' && process.env.ALLOW_SKIPS !== 'true'
 
 const CRASH = /SIG(SEGV|ABRT|BUS|ILL|TRAP)|panicked|Invalid (read|write)/
+/** As test/support, node:test, child_process and the browsers' drivers word it. */
+const HANG = /^HUNG: |SIGKILL|testTimeoutFailure|timed out|resolution is still pending|ETIMEDOUT|TimeoutError/m
+const SURVIVAL = path.join(path.sep, 'test', 'survival', path.sep)
 
 /** @type {(given: string) => string[]} */
 function testFilesIn (given) {
@@ -41,27 +44,33 @@ function refuse (message) {
 /** @type {(file: string, mayRetry: boolean) => { pass: number, fail: number, skipped: number } | 'again'} */
 function runFile (file, mayRetry) {
   const began = Date.now()
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--test-reporter=tap', file], {
-    cwd: root, encoding: 'utf8', maxBuffer: Infinity, timeout: 20 * 60_000,
+  const { error, status, stdout, stderr } = spawnSync(process.execPath, ['--test-reporter=tap', file], {
+    cwd: root, encoding: 'utf8', maxBuffer: Infinity, timeout: Number(values['file-timeout']) * 1000,
   })
   const count = (/** @type {string} */ outcome) => Number(stdout.match(new RegExp(`^# ${outcome} (\\d+)$`, 'm'))?.[1] ?? 0)
   // The runner's own totals leave out a suite that was skipped whole.
   const skips = [...stdout.matchAll(/^\s*ok \d+ - (.*) # SKIP ?(.*)$/gm)]
-  const broke = status !== 0 || count('tests') + skips.length === 0
+  const broke = error !== undefined || status !== 0 || count('tests') + skips.length === 0
   const fail = Math.max(count('fail'), Number(broke)) + (skipsFail ? skips.length : 0)
 
   const seconds = ((Date.now() - began) / 1000).toFixed(1)
   const failures = broke ? stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join('\n') ?? stdout : ''
-  const willRetry = broke && mayRetry && status !== null && !CRASH.test(failures.replace(/^ *not ok .*$/gm, '') + stderr)
+  const evidence = `${failures.replace(/^ *not ok .*$/gm, '')}\n${stderr}`
+  const mayBeHarm = error !== undefined || status === null || file.includes(SURVIVAL) || CRASH.test(evidence) || HANG.test(evidence)
+  const willRetry = broke && mayRetry && !mayBeHarm
   console.log(`${willRetry ? 'AGAIN' : fail > 0 ? 'FAIL' : 'ok  '} ${path.relative(root, file)}: ${count('pass')} passed in ${seconds} s`)
   for (const [, name, reason] of skips) console.log(`     skipped${skipsFail ? ' in CI' : ''} "${name}": ${reason}`)
-  if (broke) console.log(failures, stderr)
+  if (broke) console.log(failures, stderr, error?.message ?? '')
   return willRetry ? 'again' : { pass: count('pass'), fail, skipped: skips.length }
 }
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { except: { type: 'string', multiple: true }, retry: { type: 'boolean' } },
+  options: {
+    except: { type: 'string', multiple: true },
+    retry: { type: 'boolean' },
+    'file-timeout': { type: 'string', default: '1200' },
+  },
 })
 const files = new Set((positionals.length > 0 ? positionals : [path.join(root, 'test')]).flatMap(testFilesIn))
 for (const file of values.except?.flatMap(testFilesIn) ?? []) files.delete(file)

@@ -16,6 +16,31 @@ for (const [name, call] of Object.entries({
   'crashes.test.js': "test('crashes', () => { throw new Error('the process ended with SIGSEGV') })",
 })) fs.writeFileSync(path.join(cwd, name), `require('node:test').${call}`)
 
+const CHILD = `require(${JSON.stringify(require.resolve('../support/child'))})`
+/** Each fails in its first run alone, so a second would pass. */
+const HARMS = {
+  'a child that was killed for hanging': ['hung-child', `
+    const app = await ${CHILD}.startNode(['-e', 'for (;;);'], { timeoutMs: 200 }).ended
+    if (app.code !== 0) throw new Error('another code')`],
+  'a child that crashed': ['crashed-child', `
+    const app = await ${CHILD}.startNode(['-e', 'process.kill(process.pid, "SIG" + "ABRT")']).ended
+    if (app.code !== 0) throw new Error('another code')`],
+  "another program's timeout": ['hung-program', "require('node:child_process').execFileSync('sleep', ['9'], { timeout: 50 })"],
+  "a test's timeout": ['slow-test', "await t.test('slow', { timeout: 20 }, () => new Promise((resolve) => setTimeout(resolve, 300)))"],
+  'a test that never ends': ['pending', 'await new Promise(() => {})'],
+  "a file's timeout": ['slow-file', `
+    process.on('SIGTERM', () => process.exit(1))
+    await new Promise((resolve) => setTimeout(resolve, 30_000))`, '--file-timeout=3'],
+  'anything in test/survival': ['test/survival/flaky', "throw new Error('first')"],
+}
+fs.mkdirSync(path.join(cwd, 'test', 'survival'), { recursive: true })
+for (const [name, body] of Object.values(HARMS)) {
+  fs.writeFileSync(path.join(cwd, `${name}.test.js`), `require('node:test').test('once', async (t) => {
+    if (!require('node:fs').mkdirSync(__filename + '.ran', { recursive: true })) return
+    ${body}
+  })`)
+}
+
 for (const [what, args, CI, code, output] of [
   ['a skipped suite in a subfolder is named, and passes', ['all'], '', 0, /"a suite": install it[^]*1 passed, 0 failed/],
   ['a skip fails in CI', ['all'], 'true', 1, /1 passed, 1 failed, 1 skipped/],
@@ -24,6 +49,9 @@ for (const [what, args, CI, code, output] of [
   ['--retry shows a first failure, and passes', ['flaky.test.js', '--retry'], '', 0, /^AGAIN [^]*first[^]*1 passed, 0 failed/m],
   ['--retry fails a second failure', ['fails.test.js', '--retry'], '', 1, /^AGAIN [^]*^FAIL /m],
   ['--retry gives a crash no second run', ['crashes.test.js', '--retry'], '', 1, /^Node .*\nFAIL /],
+  ...Object.entries(HARMS).map(([harm, [name, , ...flags]]) => {
+    return [`--retry gives ${harm} no second run`, [`${name}.test.js`, '--retry', ...flags], '', 1, /^Node .*\nFAIL /]
+  }),
   ['a missing path is named', ['nowhere'], '', 2, /nowhere does not exist/],
 ]) {
   test(`scripts/test.js: ${what}`, async () => {

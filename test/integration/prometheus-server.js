@@ -8,7 +8,7 @@ const fs = require('node:fs')
 const net = require('node:net')
 const path = require('node:path')
 const { setTimeout: sleep } = require('node:timers/promises')
-const { ROOT, tempDir } = require('../support/child')
+const { ROOT, reportHang, tempDir } = require('../support/child')
 
 const RULES_DIR = path.join(ROOT, 'deploy', 'prometheus')
 const RULE_FILES = ['recording-rules.yml', 'alerting-rules.yml']
@@ -22,7 +22,9 @@ async function eventually(attempt, timeoutMs = 40_000) {
     try {
       return await attempt()
     } catch (error) {
-      if (Date.now() > deadline) throw error
+      if (Date.now() <= deadline) continue
+      reportHang(`no success in ${timeoutMs} ms`)
+      throw error
     }
   }
 }

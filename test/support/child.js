@@ -12,6 +12,7 @@ const path = require('node:path')
 const ROOT = path.resolve(__dirname, '..', '..')
 const KIT = require.resolve('./kit')
 const NODE_MAJOR = parseInt(process.versions.node)
+const CRASH_SIGNALS = ['SIGSEGV', 'SIGABRT', 'SIGBUS', 'SIGILL', 'SIGTRAP']
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-')))
 const running = new Set()
@@ -40,6 +41,11 @@ function cleanEnv() {
   return Object.fromEntries(inherited.filter(([name]) => !/^(LOOPSCOPE|NODE_OPTIONS|NODE_TEST)/.test(name)))
 }
 
+/** Tells scripts/test.js not to give this file a second run, whichever assertion then fails. */
+function reportHang(what) {
+  console.error(`HUNG: ${what}`)
+}
+
 /**
  * Starts node with `args`. The result gathers `stdout`, `stderr` and `reports` as they come;
  * `until(condition)` waits on them, and `ended` resolves to it once `code` and `signal` are set.
@@ -49,8 +55,15 @@ function startNode(args, { cwd, env, timeoutMs = 30_000 } = {}) {
     cwd,
     env: { ...cleanEnv(), NODE_PATH: path.join(ROOT, 'node_modules'), ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
-    timeout: timeoutMs,
-    killSignal: 'SIGKILL',
+  })
+  const limit = setTimeout(() => {
+    reportHang(`node ${args.join(' ')} was still running after ${timeoutMs} ms`)
+    child.kill('SIGKILL')
+  }, timeoutMs)
+  child.once('error', () => clearTimeout(limit)).once('exit', (code, signal) => {
+    clearTimeout(limit)
+    // scripts/test.js must learn of a crash, whichever assertion then fails.
+    if (CRASH_SIGNALS.includes(signal)) console.error(`a child ended with ${signal}`)
   })
   running.add(child)
   const changes = new EventEmitter()
@@ -119,4 +132,4 @@ async function run(main, settings) {
   return result
 }
 
-module.exports = { ROOT, KIT, NODE_MAJOR, tempDir, project, cleanEnv, startNode, launch, run }
+module.exports = { ROOT, KIT, NODE_MAJOR, tempDir, project, cleanEnv, reportHang, startNode, launch, run }

@@ -31,4 +31,4 @@ function runProgram(program, args, { cwd, env, timeoutMs = 60_000 }) {
   return { stdout, stderr }
 }
 
-module.exports = { needs, needsPythonModule, runProgram }
+module.exports = { skipWithout, needs, needsPythonModule, runProgram }
