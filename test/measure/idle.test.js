@@ -39,23 +39,30 @@ describe('a loop that sleeps', { concurrency: 3 }, () => {
   })
 
   test('lets the side thread doze', ON_LINUX, async () => {
-    const app = launch(({ report, sleep }) => {
-      report('asleep')
-      return sleep(20_000)
-    }, { execArgv: ['--no-memory-reducer'] })
-    // Counted from outside, since the sampler keeps looking for two seconds after any work.
-    const tasks = `/proc/${app.child.pid}/task`
-    const sideThreadSleeps = () => fs.readdirSync(tasks)
-      .map((id) => fs.readFileSync(`${tasks}/${id}/status`, 'utf8'))
-      .filter((status) => status.startsWith('Name:\tloopscope\n'))
-      .reduce((sum, status) => sum + Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(status)[1]), 0)
-    await app.until(() => app.reports.length > 0)
-    await sleep(2500)
-    const before = sideThreadSleeps()
-    await sleep(5400)
-    // Without a doze it looks 115 times.
-    between(sideThreadSleeps() - before, 1, 90, 'wake-ups')
-    app.child.kill()
+    async function wakeUps(detail) {
+      const app = launch(({ report, sleep }) => {
+        report('asleep')
+        return sleep(20_000)
+      }, { options: { detail }, execArgv: ['--no-memory-reducer'] })
+      // Counted from outside, since the sampler keeps looking for two seconds after any work.
+      const tasks = `/proc/${app.child.pid}/task`
+      const sideThreadSleeps = () => fs.readdirSync(tasks)
+        .map((id) => fs.readFileSync(`${tasks}/${id}/status`, 'utf8'))
+        .filter((status) => status.startsWith('Name:\tloopscope\n'))
+        .reduce((sum, status) => sum + Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(status)[1]), 0)
+      await app.until(() => app.reports.length > 0)
+      await sleep(2500)
+      const before = sideThreadSleeps()
+      await sleep(5400)
+      const count = sideThreadSleeps() - before
+      app.child.kill()
+      return count
+    }
+    // Six looks, and the second of polling that follows one disturbance.
+    const most = 35
+    const [dozing, polling] = await Promise.all([wakeUps('full'), wakeUps('phases')])
+    between(dozing, 1, most, 'wake-ups')
+    between(polling, 2 * most, Infinity, 'wake-ups at a detail that never dozes')
   })
 
   test('for long enough to doze still has fresh figures, short windows and a culprit', async () => {
