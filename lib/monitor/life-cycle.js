@@ -184,6 +184,7 @@ function createMonitor () {
         return giveUp(error)
       }
       state = 'running'
+      stallLimit.endRow()
       process.on('exit', onExit)
       diagnosticsChannel.subscribe(EXECVE_CHANNEL, stop)
       unwatchParking = watchParking(native)

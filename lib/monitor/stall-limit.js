@@ -9,11 +9,12 @@ const MOST_IN_A_ROW = 3
 const PAUSE_MS = 1000
 /** A stall this many times as long as the longest of its row is delivered all the same. */
 const CLEARLY_WORSE = 1.5
+const NO_ROW = { count: 0, longestMs: 0, endedAt: -Infinity }
 
 /** @param {(stall: Stall & { withheld: number }) => void} deliver */
 function createStallLimit (deliver) {
   /** The delivered stalls with no pause between them. */
-  let row = { count: 0, longestMs: 0, endedAt: -Infinity }
+  let row = NO_ROW
   const withheld = { sinceDelivery: 0, sinceTaken: 0 }
 
   return {
@@ -21,7 +22,7 @@ function createStallLimit (deliver) {
     offer (stall) {
       const { startedAt, durationMs } = stall
       // The system's clock can be set back.
-      if (Math.abs(startedAt - row.endedAt) >= PAUSE_MS) row = { ...row, count: 0, longestMs: 0 }
+      if (Math.abs(startedAt - row.endedAt) >= PAUSE_MS) row = NO_ROW
       if (row.count >= MOST_IN_A_ROW && durationMs < row.longestMs * CLEARLY_WORSE) {
         withheld.sinceDelivery++
         withheld.sinceTaken++
@@ -31,6 +32,10 @@ function createStallLimit (deliver) {
       const counted = { ...stall, withheld: withheld.sinceDelivery }
       withheld.sinceDelivery = 0
       deliver(counted)
+    },
+
+    endRow () {
+      row = NO_ROW
     },
 
     /** How many were withheld since the previous call. */

@@ -28,6 +28,8 @@ test('stalls have the route, request id and trace id, whether the request has en
       await ask(line, { headers, body: line.startsWith('POST') ? Buffer.alloc(500_000) : undefined })
       await settle()
     }
+    // Listeners get only three stalls in a row.
+    await sleep(1000)
     loopscope.withRoute('job', () => block(200))
     await sleep(400)
     close()

@@ -69,8 +69,8 @@ function fullPipe(t) {
 const faults = {
   'a logger that throws': { says: /logger threw.*planted/s, leastCalls: 2 },
   'a logger that rejects': { says: /logger threw.*planted/s, leastCalls: 2 },
-  'a stall listener that throws': { says: /stall listener threw.*planted/s, leastCalls: REQUESTS },
-  'a stall listener that rejects': { says: /stall listener threw.*planted/s, leastCalls: REQUESTS },
+  'a stall listener that throws': { says: /stall listener threw.*planted/s, leastCalls: 3 },
+  'a stall listener that rejects': { says: /stall listener threw.*planted/s, leastCalls: 3 },
   'an alert listener that throws': { says: /alert listener threw.*planted/s, leastCalls: 2 },
   'a full pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
   'a full non-blocking pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
