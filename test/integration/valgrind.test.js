@@ -3,13 +3,15 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
-const { test } = require('node:test')
-const { tempDir } = require('../support/child')
+const { describe, test } = require('node:test')
+const { ROOT, tempDir } = require('../support/child')
 const { between } = require('../support/expect')
-const { needs, runProgram } = require('../support/other-programs')
+const { needs, runProgram, skipWithout } = require('../support/other-programs')
 
 const LIFE_CYCLE = require.resolve('../fixtures/survival/life-cycle')
 const GROWN_STACK = ['-r', require.resolve('../fixtures/survival/grown-stack')]
+/** From Node 24 the signal handler finds the request in a `Map` on V8's heap. */
+const NODE_24 = path.join(ROOT, '.cache', 'node-24', 'bin', 'node')
 const FLAGS = [
   '--leak-check=full', '--show-leak-kinds=all', '--error-limit=no', '--num-callers=16', '--xml=yes',
   // Otherwise a spinning thread keeps the others from ever running.
@@ -19,11 +21,11 @@ const FLAGS = [
 const HELD = ['Leak_StillReachable', 'Leak_PossiblyLost']
 
 /** Runs Node under memcheck. `ours` are its reports with a frame in the binary, which has no symbols to go by. */
-function memcheck(args) {
+function memcheck(node, args) {
   const cwd = tempDir()
   const file = path.join(cwd, 'memcheck.xml')
   const options = { cwd, timeoutMs: 600_000 }
-  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, process.execPath, ...GROWN_STACK, ...args], options)
+  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, node, ...GROWN_STACK, ...args], options)
   const xml = fs.readFileSync(file, 'utf8')
   assert.match(xml, /<state>FINISHED<\/state>/)
   const ours = (xml.match(/<error>.*?<\/error>/gs) ?? [])
@@ -42,14 +44,19 @@ function isNodesWrapper({ kind, functions: [allocator, caller] }) {
   return kind === 'Leak_DefinitelyLost' && allocator.startsWith('operator new') && caller === 'napi_create_external'
 }
 
-test('memcheck finds nothing of ours in start, stop and worker teardown', needs('valgrind'), () => {
+function assertClean(node) {
   // An exit that skips teardown leaves one monitor's memory behind, which shows that our frames are seen.
-  const abandoned = memcheck(['-r', require.resolve('loopscope'), '-e', 'setTimeout(() => process.reallyExit(0), 500)'])
+  const abandoned = memcheck(node, ['-r', require.resolve('loopscope'), '-e', 'setTimeout(() => process.reallyExit(0), 500)'])
   between(abandoned.heldBytes, 100_000, Infinity, 'the bytes held by a monitor that was never torn down')
 
-  const { stdout, ours, heldBytes } = memcheck([LIFE_CYCLE])
-  assert.deepEqual(JSON.parse(stdout), { status: 'running', tookStacks: true, endings: ['running 1'], code: 0 })
+  const { stdout, ours, heldBytes } = memcheck(node, [LIFE_CYCLE])
+  assert.deepEqual(JSON.parse(stdout), { status: 'running', tookStacks: true, foundRoute: true, endings: ['running 1'], code: 0 })
   const faults = ours.filter((report) => !HELD.includes(report.kind) && !isNodesWrapper(report))
   assert.equal(faults.length, 0, faults.map(({ text }) => text).join('\n'))
   between(heldBytes, 0, abandoned.heldBytes / 4, 'the bytes still held after nine monitors were torn down')
+}
+
+describe('memcheck finds nothing of ours in start, stop, jobs and worker teardown', needs('valgrind'), () => {
+  test('on this Node', () => assertClean(process.execPath))
+  test('on Node 24', skipWithout('Node 24', fs.existsSync(NODE_24)), () => assertClean(NODE_24))
 })
