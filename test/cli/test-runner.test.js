@@ -27,7 +27,7 @@ const HARMS = {
     if (app.code !== 0) throw new Error('another code')`],
   "another program's timeout": ['hung-program', "require('node:child_process').execFileSync('sleep', ['9'], { timeout: 50 })"],
   "a test's timeout": ['slow-test', "await t.test('slow', { timeout: 20 }, () => new Promise((resolve) => setTimeout(resolve, 300)))"],
-  'a test that never ends': ['pending', 'await new Promise(() => {})'],
+  'a test that never ends': ['pending', 'await new Promise(() => {})', '--file-timeout=3'],
   "a file's timeout": ['slow-file', `
     process.on('SIGTERM', () => process.exit(1))
     await new Promise((resolve) => setTimeout(resolve, 30_000))`, '--file-timeout=3'],

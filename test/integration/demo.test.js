@@ -11,8 +11,8 @@ const { cli } = require('../support/cli')
 const NOISY_FROM = 0.1
 
 async function starvedShare(side) {
-  const { figures } = JSON.parse((await cli(['report', path.join(ROOT, 'dist', 'demo', side), '--json'])).stdout)
-  return figures.starvedMs / figures.busy.totalMs
+  const { starvedMs, busy } = JSON.parse((await cli(['report', path.join(ROOT, 'dist', 'demo', side), '--json'])).stdout)
+  return starvedMs / busy.totalMs
 }
 
 test('the demo tells the story of the refactor', async (t) => {
