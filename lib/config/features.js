@@ -84,4 +84,4 @@ function explainMissing (detail, { features, layoutFault, samplerFault }) {
   return [...missing.map(explain), ...lacksSlot ? [NO_SLOT] : []].join('; ') || null
 }
 
-module.exports = { featuresToTry, explainMissing }
+module.exports = { TESTED_MAJORS, featuresToTry, explainMissing }

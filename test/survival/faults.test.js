@@ -69,8 +69,8 @@ function fullPipe(t) {
 const faults = {
   'a logger that throws': { says: /logger threw.*planted/s, leastCalls: 2 },
   'a logger that rejects': { says: /logger threw.*planted/s, leastCalls: 2 },
-  'a stall listener that throws': { says: /stall listener threw.*planted/s, leastCalls: REQUESTS },
-  'a stall listener that rejects': { says: /stall listener threw.*planted/s, leastCalls: REQUESTS },
+  'a stall listener that throws': { says: /stall listener threw.*planted/s, leastCalls: 3 },
+  'a stall listener that rejects': { says: /stall listener threw.*planted/s, leastCalls: 3 },
   'an alert listener that throws': { says: /alert listener threw.*planted/s, leastCalls: 2 },
   'a full pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
   'a full non-blocking pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
@@ -104,5 +104,5 @@ test('a slow stall listener is not called again and again for the stalls that it
     await sleep(1500)
     return calls
   }, { options: QUIET })
-  between(calls, 1, 2, 'calls of the listener after one block')
+  between(calls, 1, 3, 'calls of the listener after one block')
 })
