@@ -1,5 +1,7 @@
 //! loopscope's core. Data flows one way, and each module imports only from those listed before it.
 
+pub mod files;
+
 pub mod model;
 
 pub mod probe;

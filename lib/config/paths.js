@@ -6,10 +6,24 @@ const path = require('node:path')
 /** @type {Map<string, number>} */
 const heldDirectories = new Map()
 
+/**
+ * Never in the place of a standard stream that the application has closed.
+ * @returns {number}
+ */
+function openWorkingDirectory () {
+  const descriptor = fs.openSync('.', 'r')
+  if (descriptor > 2) return descriptor
+  try {
+    return openWorkingDirectory()
+  } finally {
+    fs.closeSync(descriptor)
+  }
+}
+
 /** A name for the working directory that lasts as long as this thread. */
 function holdWorkingDirectory () {
   const { dev, ino } = fs.statSync('.', { bigint: true })
-  const descriptor = heldDirectories.get(`${dev}:${ino}`) ?? fs.openSync('.', 'r')
+  const descriptor = heldDirectories.get(`${dev}:${ino}`) ?? openWorkingDirectory()
   heldDirectories.set(`${dev}:${ino}`, descriptor)
   return `/proc/self/fd/${descriptor}`
 }

@@ -32,7 +32,7 @@ fn cycles() -> u64 {
 }
 
 fn kernel_trusts_cycles() -> bool {
-    let source = std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    let source = crate::files::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     cfg!(target_arch = "x86_64") && source.is_ok_and(|source| source.trim() == "tsc")
 }
 

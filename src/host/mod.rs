@@ -12,6 +12,7 @@ mod guarded_probe;
 mod loop_waker;
 mod markers;
 mod private_fields;
+mod private_loop;
 mod proof;
 mod remote;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]

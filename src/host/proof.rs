@@ -1,14 +1,13 @@
 //! Proves on a scratch loop that the host's libuv has the layout and the order that the markers rely on.
 
 use std::cell::{Cell, RefCell};
-use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use libuv_sys_lite::*;
 
 use super::markers::{Handle, Listener, Markers};
 use super::private_fields as private;
+use super::private_loop::PrivateLoop;
 use crate::model::series::Phase;
 
 /// Other people's handles, which note the phase that they ran in.
@@ -94,11 +93,6 @@ unsafe fn order_holds(scratch: *mut uv_loop_t, witnesses: &Witnesses, markers: &
         && seen.iter().all(|&(planted, marked)| marked == Some(planted))
 }
 
-/// Fills any closed standard stream, since libuv aborts on closing a descriptor below 3.
-fn occupy_standard_descriptors() -> Vec<File> {
-    std::iter::from_fn(|| File::open("/dev/null").ok()).take_while(|file| file.as_raw_fd() <= 2).collect()
-}
-
 /// A process has one libuv, so one proof serves every restart and every worker.
 pub fn prove() -> Result<(), &'static str> {
     static PROVEN: OnceLock<()> = OnceLock::new();
@@ -110,15 +104,11 @@ pub fn prove() -> Result<(), &'static str> {
 }
 
 fn prove_on_scratch_loop() -> Result<(), &'static str> {
-    let _placeholders = occupy_standard_descriptors();
-    // SAFETY: the scratch loop gets at least the memory that both the host and the bindings ask for.
-    // It, the witnesses and the markers stay in place until every handle is closed and the loop with them.
+    let private_loop = PrivateLoop::open()
+        .ok_or("a scratch loop could not be opened, so the process may be out of file descriptors")?;
+    let scratch = private_loop.get();
+    // SAFETY: the witnesses and the markers stay in place until every handle is closed and the loop with them.
     unsafe {
-        let mut memory = vec![0u128; uv_loop_size().max(size_of::<uv_loop_t>()).div_ceil(size_of::<u128>())];
-        let scratch = memory.as_mut_ptr().cast::<uv_loop_t>();
-        if uv_loop_init(scratch) != 0 {
-            return Err("a scratch loop could not be opened, so the process may be out of file descriptors");
-        }
         let witnesses = Witnesses::default();
         uv_prepare_init(scratch, witnesses.prepare.get());
         uv_check_init(scratch, witnesses.check.get());
@@ -144,7 +134,7 @@ fn prove_on_scratch_loop() -> Result<(), &'static str> {
             }
         }
         uv_run(scratch, uv_run_mode::UV_RUN_DEFAULT);
-        uv_loop_close(scratch);
+        private_loop.close();
         verdict
     }
 }

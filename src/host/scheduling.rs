@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
+use crate::files;
 use crate::model::SECOND;
 use crate::probe::Scheduling;
 
@@ -40,7 +41,7 @@ pub struct SchedulerStatistics(File);
 
 impl SchedulerStatistics {
     pub fn of_this_thread() -> Option<Self> {
-        Some(Self(File::open("/proc/thread-self/schedstat").ok()?)).filter(|statistics| statistics.read().is_some())
+        Some(Self(files::open("/proc/thread-self/schedstat").ok()?)).filter(|statistics| statistics.read().is_some())
     }
 
     /// Three system calls, and no allocation.

@@ -10,7 +10,7 @@ const TURN: u64 = 100 * crate::model::MICROSECOND;
 pub fn ask_for_short_turns() {
     // A system call filter may end the process for this call, and there is no asking what one allows.
     let is_unfiltered =
-        std::fs::read_to_string("/proc/thread-self/status").is_ok_and(|text| text.contains("Seccomp:\t0"));
+        crate::files::read_to_string("/proc/thread-self/status").is_ok_and(|text| text.contains("Seccomp:\t0"));
     // SAFETY: zeros are a valid `sched_attr`, whose size the calls are given. Thread 0 is the calling one.
     unsafe {
         let (mut attributes, size) = (std::mem::zeroed::<libc::sched_attr>(), size_of::<libc::sched_attr>());

@@ -7,6 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use crate::files;
+
 pub struct OutputFile {
     path: PathBuf,
     held: Mutex<Held>,
@@ -25,7 +27,7 @@ enum Held {
 
 impl Held {
     fn placeholder() -> Self {
-        File::open("/dev/null").map_or(Self::Nothing, |file| Self::Placeholder { _file: file })
+        files::open("/dev/null").map_or(Self::Nothing, |file| Self::Placeholder { _file: file })
     }
 }
 
@@ -75,7 +77,7 @@ impl OutputFile {
     }
 
     fn open(&self) -> io::Result<File> {
-        OpenOptions::new().create(true).append(true).open(&self.path)
+        files::open_with(|| OpenOptions::new().create(true).append(true).open(&self.path))
     }
 
     /// False once the file has been renamed or deleted, so rotation needs no signal.

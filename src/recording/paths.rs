@@ -41,7 +41,7 @@ fn failed(path: &Path, error: io::Error) -> String {
 /// A file with no name, which goes when it is closed.
 fn copy_of_pipe(pipe: &Path) -> io::Result<File> {
     let path = std::env::temp_dir().join(format!("loopscope-{:016x}", fastrand::u64(..)));
-    let mut copy = File::create_new(&path)?;
+    let mut copy = crate::files::open_with(|| File::create_new(&path))?;
     std::fs::remove_file(path)?;
     io::copy(&mut File::open(pipe)?, &mut copy).map(|_| copy)
 }

@@ -7,11 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use libuv_sys_lite::{
-    uv_cancel, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run, uv_run_mode, uv_work_t,
-};
+use libuv_sys_lite::{uv_cancel, uv_queue_work, uv_run, uv_run_mode, uv_work_t};
 
 use crate::host::clock::monotonic;
+use crate::host::private_loop::PrivateLoop;
 use crate::model::MILLISECOND;
 
 /// While canaries wait, the next follows after this part of the oldest one's age. So they stay few.
@@ -59,7 +58,7 @@ unsafe extern "C" fn on_return(request: *mut uv_work_t, _status: c_int) {
 
 /// Dropping it without `close` leaks it, which is safe.
 pub struct Canaries {
-    event_loop: *mut uv_loop_t,
+    event_loop: PrivateLoop,
     /// Oldest first, each with when it was sent.
     sent: VecDeque<(u64, *mut Canary)>,
     pub last_sent_at: u64,
@@ -70,13 +69,7 @@ unsafe impl Send for Canaries {}
 
 impl Canaries {
     pub fn new() -> Option<Self> {
-        let mut memory = Box::new(MaybeUninit::<uv_loop_t>::zeroed());
-        // SAFETY: the memory stays in place until the loop is closed.
-        (unsafe { uv_loop_init(memory.as_mut_ptr()) } == 0).then(|| Self {
-            event_loop: Box::into_raw(memory).cast(),
-            sent: VecDeque::new(),
-            last_sent_at: 0,
-        })
+        Some(Self { event_loop: PrivateLoop::open()?, sent: VecDeque::new(), last_sent_at: 0 })
     }
 
     /// The pool must exist, or this starts it.
@@ -89,7 +82,7 @@ impl Canaries {
             let (started_at, is_returned) = Default::default();
             let canary = Box::into_raw(Box::new(Canary { request: MaybeUninit::zeroed(), started_at, is_returned }));
             // SAFETY: the canary and the loop live until it is returned. This fails only without a callback.
-            unsafe { uv_queue_work(self.event_loop, canary.cast(), Some(on_start), Some(on_return)) };
+            unsafe { uv_queue_work(self.event_loop.get(), canary.cast(), Some(on_start), Some(on_return)) };
             self.sent.push_back((now, canary));
             self.last_sent_at = now;
         });
@@ -108,7 +101,7 @@ impl Canaries {
         let (now, mut longest) = (monotonic(), 0);
         // SAFETY: the loop is open, and libuv is done with a canary once it has returned it.
         unsafe {
-            uv_run(self.event_loop, uv_run_mode::UV_RUN_NOWAIT);
+            uv_run(self.event_loop.get(), uv_run_mode::UV_RUN_NOWAIT);
             self.sent.retain(|&(sent_at, canary)| {
                 let started_at = Some((*canary).started_at.load(Ordering::Acquire)).filter(|&at| at != 0);
                 longest = longest.max(started_at.unwrap_or(now).saturating_sub(sent_at));
@@ -135,11 +128,8 @@ impl Canaries {
                 self.collect();
             }
         }
-        // SAFETY: no canary refers to the loop, and its memory is freed only if it has closed.
-        unsafe {
-            if self.sent.is_empty() && uv_loop_close(self.event_loop) == 0 {
-                drop(Box::from_raw(self.event_loop.cast::<MaybeUninit<uv_loop_t>>()));
-            }
+        if self.sent.is_empty() {
+            self.event_loop.close();
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use libc::pid_t;
 use libuv_sys_lite::uv_version;
 
+use crate::files;
 use crate::model::SECOND;
 
 const TASKS: &str = "/proc/self/task";
@@ -42,7 +43,7 @@ impl PoolThread {
         let cpu = self.cpu_time()?;
         if self.idle_at_cpu != Some(cpu) {
             let mut text = [0; 16];
-            let length = File::open(format!("{TASKS}/{}/syscall", self.id)).ok()?.read(&mut text).ok()?;
+            let length = files::open(format!("{TASKS}/{}/syscall", self.id)).ok()?.read(&mut text).ok()?;
             let call = str::from_utf8(&text[..length]).ok()?.split(' ').next()?;
             self.idle_at_cpu = (call.parse() == Ok(libc::SYS_futex)).then_some(cpu);
         }
@@ -54,14 +55,14 @@ impl PoolThread {
 pub fn all() -> Option<Vec<PoolThread>> {
     // SAFETY: takes no arguments.
     let has_names = unsafe { uv_version() } >= FIRST_LIBUV_WITH_NAMES;
-    let memory = if has_names { None } else { Some(File::open("/proc/self/mem").ok()?) };
+    let memory = if has_names { None } else { Some(files::open("/proc/self/mem").ok()?) };
     let mut threads = Vec::new();
-    for entry in fs::read_dir(TASKS).ok()? {
+    for entry in files::read_dir(TASKS).ok()? {
         let id = entry.ok()?.file_name().to_str()?.parse().ok()?;
         let thread = PoolThread { id, idle_at_cpu: None };
         let is_of_pool = match &memory {
             Some(memory) => began_in_pool_code(id, memory),
-            None => match fs::read(format!("{TASKS}/{id}/comm")) {
+            None => match files::read(format!("{TASKS}/{id}/comm")) {
                 Ok(name) => name == b"libuv-worker\n",
                 Err(_) if thread.is_alive() => return None,
                 Err(_) => false,

@@ -28,7 +28,7 @@ pub struct Map {
 /// Only a regular file: opening a pipe would block, and a device may never end.
 fn read(path: &Path) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
-    std::fs::read(path).ok()
+    crate::files::read(path).ok()
 }
 
 /// The last comment counts, as it does for V8. Earlier ones may be text, or left over from a bundle's parts.
