@@ -22,7 +22,11 @@ const ROUND: u64 = 1000;
 struct TickingClock(u64);
 
 impl Clocks for TickingClock {
-    fn scheduling(&self) -> Option<loopscope::probe::Scheduling> {
+    fn queued(&self) -> Option<u64> {
+        None
+    }
+
+    fn sleeps(&self) -> Option<u64> {
         None
     }
 
@@ -61,6 +65,10 @@ impl StackSource for NeverBlocked {
 impl Watched for NeverBlocked {
     fn epoch_ms(&self) -> f64 {
         0.0
+    }
+
+    fn is_runnable(&self) -> bool {
+        false
     }
 
     fn idle_time(&self) -> u64 {

@@ -7,8 +7,10 @@ use crate::model::series::Phase;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LoopState {
-    /// All waiting so far, the unfinished iteration's included.
+    /// All waiting so far, the unfinished iteration's included as far as it is certain: a snapshot cannot take it back.
     pub wait: u64,
+    /// That, the late wake-ups, and what may yet prove to be either: time in which no work can have used the CPU.
+    pub off_duty: u64,
     pub iteration_start: u64,
     /// `None` while the loop is asleep, starting up or stopped.
     pub busy_since: Option<u64>,
@@ -26,12 +28,21 @@ impl LoopState {
 pub fn look(live: &Live, watched: &impl Watched, now: u64) -> LoopState {
     let (iteration_start, phase) = (live.iteration_start.get(), live.phase());
     let (wait, idle_seen) = (live.wait.get(), live.idle_seen.get());
-    let mut seen = LoopState { wait, iteration_start, busy_since: live.busy_since.instant(), phase, looked_at: now };
+    let off_duty = wait + live.late_wake_ups.get();
+    let mut seen =
+        LoopState { wait, off_duty, iteration_start, busy_since: live.busy_since.instant(), phase, looked_at: now };
     if iteration_start == 0 {
         seen.busy_since = None;
     }
     if let Some(parked_since) = live.parked_since.instant() {
-        return LoopState { wait: wait + now.saturating_sub(parked_since), busy_since: None, ..seen };
+        note_sleep(live, watched, now);
+        let slept = live.seen_asleep_at.get().saturating_sub(parked_since);
+        return LoopState {
+            wait: wait + slept,
+            off_duty: off_duty + now.saturating_sub(parked_since),
+            busy_since: None,
+            ..seen
+        };
     }
     // Reading libuv's idle time takes libuv's lock, so a loop that is turning quickly is left alone.
     if phase != Some(Phase::Poll) || iteration_start == 0 || now < iteration_start + MILLISECOND {
@@ -40,22 +51,42 @@ pub fn look(live: &Live, watched: &impl Watched, now: u64) -> LoopState {
 
     // The idle time only rises between two reads while the loop is inside its wait.
     let first = watched.idle_time();
-    let asleep = (0..4).any(|_| watched.idle_time() != first);
+    let in_wait = (0..4).any(|_| watched.idle_time() != first);
+    let woke_late = (live.woke_in.get() == iteration_start).then(|| live.woke_late.get());
     if live.phase() != phase || live.iteration_start.get() != iteration_start {
         return LoopState { busy_since: Some(now), ..seen };
     }
+    if in_wait {
+        note_sleep(live, watched, now);
+    }
     let seen_asleep_at = live.seen_asleep_at.get();
-    if asleep {
-        live.seen_asleep_at.set(now);
+    let seen_sleep = seen_asleep_at.saturating_sub(iteration_start).min(now - iteration_start);
+    if in_wait {
         if first.saturating_sub(idle_seen) + MILLISECOND / 2 < now - iteration_start {
             live.seen_interrupted_at.set(now);
         }
-        return LoopState { wait: wait + (now - iteration_start), busy_since: None, ..seen };
+        return LoopState {
+            wait: wait + seen_sleep,
+            off_duty: off_duty + (now - iteration_start),
+            busy_since: None,
+            ..seen
+        };
     }
     if live.seen_awake_at.get() <= seen_asleep_at.max(iteration_start) {
         live.seen_awake_at.set(now);
     }
-    let slept = first.saturating_sub(idle_seen).max(seen_asleep_at.saturating_sub(iteration_start));
-    let slept = slept.min(now - iteration_start);
-    LoopState { wait: wait + slept, busy_since: Some(iteration_start + slept), ..seen }
+    let slept = first.saturating_sub(idle_seen).max(seen_sleep).min(now - iteration_start);
+    let sure = match woke_late {
+        Some(late) => slept.saturating_sub(late),
+        None if live.features().scheduling => seen_sleep,
+        None => slept,
+    };
+    LoopState { wait: wait + sure, off_duty: off_duty + slept, busy_since: Some(iteration_start + slept), ..seen }
+}
+
+/// A thread that has been woken stays inside its wait until it is given a CPU.
+fn note_sleep(live: &Live, watched: &impl Watched, now: u64) {
+    if !(live.features().scheduling && watched.is_runnable()) {
+        live.seen_asleep_at.set(now);
+    }
 }

@@ -35,6 +35,8 @@ use watchdog::Watchdog;
 pub trait Watched: StackSource {
     fn epoch_ms(&self) -> f64;
     fn idle_time(&self) -> u64;
+    /// It runs or waits for a CPU. False if that cannot be seen.
+    fn is_runnable(&self) -> bool;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -272,7 +274,7 @@ impl Aggregator {
     fn read_cpu(&mut self, watched: &impl Watched) {
         let (cpu, at) = (watched.cpu_time(), watched.now());
         if let Some(cpu) = cpu {
-            let reading = CpuReading { at, cpu, wait: self.draft.counters.wait, planned_gap: self.watchdog.interval() };
+            let reading = CpuReading { at, cpu, wait: self.seen.off_duty, planned_gap: self.watchdog.interval() };
             // A stall that has just ended still needs the readings from inside it.
             self.cpu_readings.push(reading, self.seen.busy_since.filter(|_| self.unexplained.is_empty()));
         }

@@ -84,7 +84,7 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (S
         duration_ms: to_ms(duration),
         phase: stall.phase,
         cause,
-        cpu_ms: facts.cpu_and_frozen.map(|(cpu, _)| to_ms(cpu)),
+        cpu_ms: facts.cpu_and_frozen.map(|(cpu, _)| to_ms(cpu.min(duration.saturating_sub(stall.work.starved)))),
         starved_ms: facts.features.scheduling.then(|| to_ms(stall.work.starved.min(duration))),
         gc_ms: facts.features.gc.then(|| to_ms(stall.work.in_gc)),
         microtasks: facts.features.microtask_count.then_some(stall.work.microtasks),

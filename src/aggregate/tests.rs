@@ -6,6 +6,7 @@ mod sampling;
 mod spans;
 mod stalls;
 mod starvation;
+mod wake_ups;
 
 use crate::model::stack::Frame;
 

@@ -16,6 +16,7 @@ use super::guarded_probe::{Failure, GuardedProbe, HostProbe};
 use super::loop_waker::LoopWaker;
 use super::markers::{Listener, Markers, handles_fit};
 use super::remote::{CpuClock, Remote, Targets};
+use super::scheduling::RunState;
 use crate::model::routes::RequestToken;
 use crate::model::series::{Features, Phase};
 use crate::probe::outbox::Outbox;
@@ -69,6 +70,7 @@ impl Attached {
         }
         core.probe.with(|probe| probe.finish());
         core.probe.set(None);
+        self.remote.run_state.store(None);
     }
 
     unsafe extern "C" fn on_cleanup(hook: sys::napi_async_cleanup_hook_handle, data: *mut c_void) {
@@ -174,6 +176,7 @@ impl Attachment {
         let six_phases = six_phases && proof.is_ok();
         Attached::with_current(|attached| {
             attached.stop();
+            self.remote.run_state.store(RunState::of_this_thread().map(Arc::new));
             // SAFETY: the probe is dropped in `stop`, before the loop is closed.
             let mut probe = Probe::new(unsafe { LoopClocks::new(attached.event_loop) }, outbox, thresholds, in_startup);
             probe.set_features(Features { six_phases, ..Features::default() });

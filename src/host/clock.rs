@@ -8,7 +8,7 @@ use libuv_sys_lite::{uv_hrtime, uv_loop_t, uv_metrics_idle_time, uv_now};
 
 use super::scheduling::{self, SchedulerStatistics};
 use crate::model::MILLISECOND;
-use crate::probe::{Clocks, Scheduling};
+use crate::probe::Clocks;
 
 const ANCHOR_LASTS: u64 = MILLISECOND;
 /// The rate is measured over at least this long, against readings that are within a microsecond.
@@ -125,8 +125,12 @@ impl Clocks for LoopClocks {
         scheduling::cpu_time()
     }
 
-    fn scheduling(&self) -> Option<Scheduling> {
-        self.statistics.as_ref()?.read()
+    fn queued(&self) -> Option<u64> {
+        self.statistics.as_ref()?.queued()
+    }
+
+    fn sleeps(&self) -> Option<u64> {
+        scheduling::voluntary_switches()
     }
 }
 

@@ -8,6 +8,7 @@ use libuv_sys_lite::{uv_async_send, uv_async_t, uv_loop_t, uv_metrics_idle_time}
 
 use super::engine::{DataCallback, ENGINE, Opaque};
 use super::sampler::RemoteSampler;
+use super::scheduling::RunState;
 use crate::aggregate::Watched;
 use crate::profile::{SignalSource, StackSource};
 
@@ -31,6 +32,7 @@ unsafe impl Sync for Targets {}
 pub struct Remote {
     targets: RwLock<Option<Targets>>,
     sampler: ArcSwapOption<RemoteSampler>,
+    pub(super) run_state: ArcSwapOption<RunState>,
 }
 
 /// The loop thread for one step of work, throughout which its sampler stays the same.
@@ -78,6 +80,10 @@ impl Watched for LoopThread<'_> {
     fn idle_time(&self) -> u64 {
         // SAFETY: the loop is closed only after `revoke`.
         self.remote.reach(|targets| unsafe { uv_metrics_idle_time(targets.event_loop) }).unwrap_or(0)
+    }
+
+    fn is_runnable(&self) -> bool {
+        self.remote.run_state.load().as_deref().is_some_and(RunState::is_runnable)
     }
 }
 

@@ -75,6 +75,12 @@ pub struct Live {
     pub wait: Gauge,
     /// libuv's idle time when the last poll phase ended.
     pub idle_seen: Gauge,
+    /// The start of the last iteration that has run JavaScript after its sleep...
+    pub woke_in: Gauge,
+    /// ...and how much of this iteration's sleep was a wait for a CPU.
+    pub woke_late: Gauge,
+    /// All such waits that have been sent as busy time.
+    pub late_wake_ups: Gauge,
     /// Zero between tasks.
     pub task_since: Gauge,
     /// Zero unless a worker is waiting for its next job outside its loop.
@@ -107,6 +113,8 @@ pub struct Live {
     pub seen_awake_at: Gauge,
     /// The last instant at which the side thread saw that a signal had made libuv forget some of its sleep.
     pub seen_interrupted_at: Gauge,
+    /// When loopscope first woke the loop in an iteration.
+    pub first_own_wake_at: Gauge,
     /// Not zero from when the side thread goes to sleep until the loop wakes it, until its figures are fresh again.
     pub side_dozes: Gauge,
     /// Set by the side thread when it asks for a stack, and cleared by the loop thread when it answers.
@@ -126,6 +134,12 @@ impl Live {
 
     pub fn set_phase(&self, phase: Option<Phase>) {
         self.phase.store(phase.map_or(u8::MAX, |phase| phase as u8), Ordering::Release);
+    }
+
+    pub fn note_own_wake(&self, now: u64) {
+        if self.first_own_wake_at.get() < self.iteration_start.get() {
+            self.first_own_wake_at.set(now);
+        }
     }
 
     pub fn sampler_fault(&self) -> Option<SamplerFault> {

@@ -72,7 +72,7 @@ impl Monitor {
 
         let live = Arc::new(Live::default());
         let (outbox, inbox) = outbox::channel(Arc::clone(&live));
-        let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), failure);
+        let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), Arc::clone(&live), failure);
         let mut aggregator = Aggregator::new(live, inbox, settings.limits());
         aggregator.profiler.own_directory = Some(settings.own_directory.clone());
         let side = Arc::new(SideThread::new(aggregator, Arc::new(settings), sender, Arc::clone(&attachment.remote)));

@@ -9,6 +9,7 @@ use super::panics::describe;
 use crate::alerts::Alert;
 use crate::host::Remote;
 use crate::model::incident::Stall;
+use crate::model::live::Live;
 
 pub enum Notice {
     Stall(Arc<Stall>),
@@ -25,18 +26,20 @@ pub enum Notice {
 pub struct NoticeSender {
     sender: Sender<Notice>,
     remote: Arc<Remote>,
+    live: Arc<Live>,
     failure: Arc<OnceLock<String>>,
 }
 
 impl NoticeSender {
-    pub fn new(remote: Arc<Remote>, failure: Arc<OnceLock<String>>) -> (Self, Receiver<Notice>) {
+    pub fn new(remote: Arc<Remote>, live: Arc<Live>, failure: Arc<OnceLock<String>>) -> (Self, Receiver<Notice>) {
         // The loop reads these between iterations, and one iteration yields only a few.
         let (sender, receiver) = bounded(512);
-        (Self { sender, remote, failure }, receiver)
+        (Self { sender, remote, live, failure }, receiver)
     }
 
     pub fn post(&self, notice: Notice) {
         if self.sender.try_send(notice).is_ok() {
+            self.live.note_own_wake(self.remote.now());
             self.remote.wake_loop();
         }
     }

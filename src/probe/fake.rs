@@ -219,6 +219,21 @@ impl FakeLoop {
         self.pass(Activity::Asleep, "", duration)
     }
 
+    /// The sleep is over, and libuv will not know until the thread has had this wait for a CPU.
+    pub fn wake_late(&mut self, duration: u64) -> &mut Self {
+        self.pass(Activity::Woken, "", duration)
+    }
+
+    pub fn wake_for_notice(&mut self) -> &mut Self {
+        self.probe.live().note_own_wake(self.clock.now());
+        self
+    }
+
+    /// Those of the loop's thread.
+    pub fn system_calls(&self) -> u64 {
+        self.clock.system_calls()
+    }
+
     pub fn sleep_until_signal(&mut self, duration: u64) -> &mut Self {
         self.sleep(duration).clock.forget_idle_time(duration);
         self
@@ -247,6 +262,11 @@ impl FakeLoop {
 
     pub fn metrics(&mut self) -> Metrics {
         self.snapshot().whole().metrics()
+    }
+
+    pub fn metrics_while_blocked(&mut self) -> Metrics {
+        self.clock.begin(Activity::Blocked);
+        self.metrics()
     }
 
     pub fn events(&mut self) -> Vec<Event> {

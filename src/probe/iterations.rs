@@ -1,5 +1,6 @@
 //! Cuts time into iterations and phases. An iteration runs from one poll to the next.
 
+use super::wake_up::WakeUp;
 use super::{Clocks, Probe};
 use crate::model::message::{LongIteration, Message, Workload};
 use crate::model::series::Phase;
@@ -20,6 +21,8 @@ pub(super) struct Iteration {
     may_sleep: bool,
     /// The loop's time before JavaScript could refresh it: when libuv last woke.
     woke_at: Option<u64>,
+    /// Set once the sleep has been looked into.
+    wake_up: Option<WakeUp>,
     /// Read only without V8's hooks, while a profiler's signals keep interrupting the loop's sleep.
     cpu_at_start: Option<u64>,
 }
@@ -39,6 +42,7 @@ impl<C: Clocks> Probe<C> {
         let live = self.live();
         live.busy_since.set(now);
         live.iteration_start.set(now);
+        live.woke_late.set(0);
         live.set_phase(phase);
     }
 
@@ -104,7 +108,8 @@ impl<C: Clocks> Probe<C> {
 
     /// Closes the iteration under way, so that the final figures include it.
     pub fn finish(&mut self) {
-        self.end_parked_wait();
+        let now = self.clocks.now();
+        self.end_parked_wait(now);
         self.interrupt_task();
         if self.iteration.is_some() {
             let now = self.clocks.now();
@@ -121,7 +126,13 @@ impl<C: Clocks> Probe<C> {
     #[inline]
     pub(super) fn note_wake(&mut self) {
         if let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration {
-            iteration.woke_at = Some(self.clocks.loop_time());
+            let (start, woke_at) = (iteration.start, self.clocks.loop_time());
+            iteration.woke_at = Some(woke_at);
+            if self.is_time_to_ask(start, woke_at.saturating_sub(start)) {
+                let now = self.clocks.now();
+                self.sleep_so_far(now);
+            }
+            self.live().woke_in.set(start);
             self.outbox.end_doze();
         } else if self.phase() == Some(Phase::IdlePrepare) {
             self.note_unannounced_timers();
@@ -142,9 +153,9 @@ impl<C: Clocks> Probe<C> {
     #[inline(always)]
     fn end_phase(&mut self, now: u64, likeliest: Phase) -> u64 {
         self.end_tasks();
-        let wait = match &self.iteration {
+        let (wait, late) = match &self.iteration {
             Some(Iteration { may_sleep: true, .. }) => self.measure_wait(now),
-            _ => 0,
+            _ => (0, 0),
         };
         let Some(iteration) = &mut self.iteration else { return 0 };
         let span = now - std::mem::replace(&mut iteration.phase_start, now);
@@ -155,21 +166,44 @@ impl<C: Clocks> Probe<C> {
         iteration.spent[phase as usize] += span - wait;
         iteration.wait += wait;
         iteration.may_sleep = false;
-        wait
+        wait - late
     }
 
+    /// All the time in libuv's wait, and the part of it that has been sent as a late wake-up.
     #[inline(never)]
-    fn measure_wait(&mut self, now: u64) -> u64 {
+    fn measure_wait(&mut self, now: u64) -> (u64, u64) {
         let idle_time = self.clocks.idle_time();
-        let wait = self.wait_by(now, idle_time);
+        let slept = self.wait_by(now, idle_time);
+        let wake_up = self.wake_up(slept);
         self.live().idle_seen.set(idle_time);
-        wait
+        // Nothing was kept waiting if our own delivery was all that there was to do.
+        let late = if wake_up.is_ours && self.work.tasks <= 1 { 0 } else { wake_up.wait.min(slept) };
+        if let Some(iteration) = self.iteration.as_ref().filter(|_| late > 0) {
+            self.send_late_wake_up(iteration.start + slept, late);
+        }
+        (slept, late)
     }
 
-    /// The sleep of a poll phase that has not ended yet.
-    pub(super) fn wait_so_far(&self, now: u64) -> u64 {
-        let may_have_slept = self.iteration.as_ref().is_some_and(|iteration| iteration.may_sleep);
-        if may_have_slept { self.wait_by(now, self.clocks.idle_time()) } else { 0 }
+    #[inline]
+    fn wake_up(&mut self, slept: u64) -> WakeUp {
+        let Some(&Iteration { start, wake_up, .. }) = self.iteration.as_ref() else { return WakeUp::default() };
+        wake_up.unwrap_or_else(|| {
+            let wake_up = self.wake_up_after(start, slept);
+            self.iteration.iter_mut().for_each(|iteration| iteration.wake_up = Some(wake_up));
+            self.live().woke_late.set(wake_up.wait);
+            wake_up
+        })
+    }
+
+    /// The sleep of a poll phase that has not ended yet. Its wait for a CPU is set aside before busy time can claim it.
+    #[cold]
+    pub(super) fn sleep_so_far(&mut self, now: u64) -> u64 {
+        if !self.iteration.as_ref().is_some_and(|iteration| iteration.may_sleep) {
+            return 0;
+        }
+        let slept = self.wait_by(now, self.clocks.idle_time());
+        self.wake_up(slept);
+        slept
     }
 
     /// The phase under way has had no JavaScript to run before this instant.
@@ -224,9 +258,12 @@ impl<C: Clocks> Probe<C> {
         let Some(iteration) = &self.iteration else { return };
         let busiest = Phase::ALL.into_iter().max_by_key(|&phase| iteration.spent[phase as usize]);
         let known = |&phase: &Phase| iteration.unplaced == 0 && (self.features.six_phases || phase == Phase::Poll);
-        let stall = LongIteration { start: now - busy, end: now, phase: busiest.filter(known), work: self.work };
+        self.send_stall(LongIteration { start: now - busy, end: now, phase: busiest.filter(known), work: self.work });
+    }
+
+    pub(super) fn send_stall(&self, stall: LongIteration) {
         if !self.outbox.send(Message::Stall(stall)) {
-            self.live().lost_stalls.add(busy);
+            self.live().lost_stalls.add(stall.end - stall.start);
         }
         self.live().stalls.add(1);
     }

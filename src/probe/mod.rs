@@ -8,6 +8,7 @@ mod parking;
 mod ring;
 mod starvation;
 mod tasks;
+mod wake_up;
 
 use std::sync::Arc;
 
@@ -16,9 +17,9 @@ use crate::model::message::{Kind, Workload};
 use crate::model::series::{Features, GcKind, Phase};
 use iterations::Iteration;
 use outbox::Outbox;
-pub use starvation::Scheduling;
 use starvation::Starvation;
 use tasks::Tasks;
+use wake_up::WakeUps;
 
 /// The clocks that the loop thread can read, all in nanoseconds.
 pub trait Clocks {
@@ -28,9 +29,12 @@ pub trait Clocks {
     fn loop_time(&self) -> u64;
     /// All the time that libuv has counted as idle.
     fn idle_time(&self) -> u64;
-    /// This thread's. It and the next take system calls.
+    /// This thread's. It and the next two take a system call each.
     fn cpu_time(&self) -> u64;
-    fn scheduling(&self) -> Option<Scheduling>;
+    /// Its time in the kernel's queue of threads that are ready to run.
+    fn queued(&self) -> Option<u64>;
+    /// How often it has given up the CPU of its own accord.
+    fn sleeps(&self) -> Option<u64>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +65,7 @@ pub struct Probe<C> {
     tasks: Tasks,
     gc: Collections,
     starvation: Starvation,
+    wake_ups: WakeUps,
     parked: Option<parking::Parked>,
 }
 
@@ -76,6 +81,7 @@ impl<C: Clocks> Probe<C> {
             tasks: Tasks::default(),
             gc: Collections::default(),
             starvation: Starvation::default(),
+            wake_ups: WakeUps::default(),
             parked: None,
         };
         probe.live().stack_requested_at.set(0);
@@ -102,7 +108,7 @@ impl<C: Clocks> Probe<C> {
         if !features.tasks {
             self.interrupt_task();
         }
-        let scheduling = features.scheduling && self.clocks.scheduling().is_some();
+        let scheduling = features.scheduling && self.clocks.queued().and(self.clocks.sleeps()).is_some();
         self.features = Features { scheduling, storms: features.microtask_count, ..features };
         self.live().set_features(self.features);
         self.read_starvation(0);

@@ -28,20 +28,24 @@ impl<C: Clocks> Probe<C> {
 
     pub fn unpark(&mut self) {
         let Some(parked) = self.parked.take() else { return };
-        let now = self.end_parked_wait();
+        let (now, since) = (self.clocks.now(), self.live().parked_since.instant());
+        let late = since.map_or(0, |since| self.wake_up_after(since, now - since).wait);
+        self.end_parked_wait(now - late);
+        if late > 0 {
+            self.send_late_wake_up(now, late);
+        }
         self.begin_iteration(now, parked.phase.or(Some(Phase::Poll)), false);
         if self.features.tasks {
             self.join_task(parked.in_drain);
         }
     }
 
-    pub(super) fn end_parked_wait(&mut self) -> u64 {
-        let (now, live) = (self.clocks.now(), self.live());
+    pub(super) fn end_parked_wait(&mut self, woken_at: u64) {
+        let live = self.live();
         if let Some(since) = live.parked_since.instant() {
             // In this order, or the side thread could count the wait twice.
             live.parked_since.set(0);
-            live.wait.add(now - since);
+            live.wait.add(woken_at - since);
         }
-        now
     }
 }

@@ -9,23 +9,34 @@ use crate::model::{MICROSECOND, MILLISECOND};
 const READ_EVERY: u64 = 2 * MILLISECOND;
 /// An answer that took this long was interrupted.
 const SLOW_ANSWER: u64 = 200 * MICROSECOND;
+/// The kernel is asked why the thread was off the CPU only once that adds up to this.
+const WORTH_EXPLAINING: u64 = 200 * MICROSECOND;
+/// Less time in the queue than this does not merit a second system call, to learn whether it was busy time.
+const WORTH_SHARING: u64 = super::wake_up::SHORTEST_WAIT;
 
-/// The thread's totals since it began.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Scheduling {
-    pub cpu: u64,
-    /// Time in the kernel's queue of threads that are ready to run.
-    pub queued: u64,
-    /// How often it gave up the CPU of its own accord.
-    pub sleeps: u64,
+/// The thread's totals, as far as they have been accounted for.
+#[derive(Clone, Copy, Default)]
+struct Account {
+    /// The time that has not been sleep.
+    awake: u64,
+    cpu: u64,
+    queued: u64,
+    sleeps: u64,
+    /// Busy time off the CPU that has not been explained yet.
+    off_cpu: u64,
+}
+
+impl Account {
+    fn off_cpu_by(&self, awake: u64, cpu: u64) -> u64 {
+        (self.off_cpu + awake.saturating_sub(self.awake)).saturating_sub(cpu.saturating_sub(self.cpu))
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Starvation {
-    /// The last answer, and the busy clock then.
-    last: Option<(Scheduling, u64)>,
-    /// Roughly the busy time since then.
-    pub unread: u64,
+    account: Option<Account>,
+    /// Roughly the busy time since the last answer.
+    unread: u64,
     /// CPU time that is published when the iteration ends, as its busy time is.
     cpu: u64,
     /// Asking for the CPU time is when the kernel notices that a thread's turn is over. So it is often there that
@@ -44,25 +55,63 @@ impl<C: Clocks> Probe<C> {
     #[cold]
     pub(super) fn read_starvation(&mut self, stretch: u64) -> u64 {
         self.starvation.unread = 0;
-        let is_measured = self.features.scheduling && self.iteration.is_some();
+        if !self.features.scheduling || self.iteration.is_none() {
+            self.starvation.account = None;
+            return 0;
+        }
         let now = self.clocks.now();
-        let Some(reading) = is_measured.then(|| self.clocks.scheduling()).flatten() else { return 0 };
+        let slept = self.sleep_so_far(now);
+        let (awake, cpu) = (self.awake_time(now, slept), self.clocks.cpu_time());
+        let before = self.starvation.account;
+        let off_cpu = before.map_or(0, |before| before.off_cpu_by(awake, cpu));
+        let must_ask = before.is_none() || off_cpu >= WORTH_EXPLAINING;
+        let answer = must_ask.then(|| self.clocks.sleeps().zip(self.clocks.queued())).flatten();
         let answered_at = Some(self.clocks.now()).filter(|&at| at >= now + SLOW_ANSWER).unwrap_or(now);
         let (preempted_at, resumed_at) = std::mem::replace(&mut self.starvation.preempted, (now, answered_at));
-        let busy_clock = now.saturating_sub(self.live().wait.get() + self.wait_so_far(now));
-        let last = self.starvation.last.replace((reading, busy_clock + (answered_at - now)));
-        let Some((before, busy_before)) = last else { return 0 };
-        let (busy, cpu) = (busy_clock.saturating_sub(busy_before), reading.cpu.saturating_sub(before.cpu));
-        // With no sleep of its own, all time off the CPU was imposed, even if by a hypervisor, which has no queue here.
-        let imposed =
-            if reading.sleeps == before.sleeps { u64::MAX } else { reading.queued.saturating_sub(before.queued) };
-        let starved = busy.saturating_sub(cpu).min(imposed);
-        self.starvation.cpu += cpu;
+        let answering = answered_at - now;
+        let Some(before) = before else {
+            self.starvation.account =
+                answer.map(|(sleeps, queued)| Account { awake: awake + answering, cpu, queued, sleeps, off_cpu });
+            return 0;
+        };
+
+        let mut account =
+            Account { awake: awake + answering, cpu, queued: before.queued + answering, off_cpu, ..before };
+        let mut starved = 0;
+        if let Some((sleeps, queued)) = answer {
+            // With no sleep of its own, all time off the CPU was imposed, even if by a hypervisor, which has no queue.
+            starved =
+                if sleeps == before.sleeps { off_cpu } else { off_cpu.min(queued.saturating_sub(account.queued)) };
+            // What is left over is the wake-ups', as far as the unread sleep can hold it.
+            let explained = (before.queued + starved).min(queued) + answering;
+            let queued = explained.max(queued.saturating_sub(self.wake_ups.unread));
+            account = Account { queued, sleeps, off_cpu: 0, ..account };
+        }
+        self.starvation.account = Some(account);
+        self.starvation.cpu += cpu.saturating_sub(before.cpu);
         self.work.starved += starved + (resumed_at - preempted_at);
         // Other work since the last answer has its share, unless it was too short to have been kept waiting.
-        let share = ((stretch + READ_EVERY) as f64 / busy.max(1) as f64).min(1.0);
+        let share = ((stretch + READ_EVERY) as f64 / awake.saturating_sub(before.awake).max(1) as f64).min(1.0);
         let preempted = resumed_at.saturating_sub(preempted_at.max(now.saturating_sub(stretch)));
         ((starved as f64 * share) as u64 + preempted).min(stretch)
+    }
+
+    /// Straight after a sleep of `slept`, takes the time in the kernel's queue that busy time does not explain.
+    pub(super) fn take_queued_in_sleep(&mut self, slept: u64) -> u64 {
+        let (now, Some(mut account)) = (self.clocks.now(), self.starvation.account) else { return 0 };
+        let awake = self.awake_time(now, slept);
+        let Some(queued) = self.clocks.queued() else { return 0 };
+        let news = queued.saturating_sub(account.queued);
+        let while_busy =
+            if news < WORTH_SHARING { 0 } else { account.off_cpu_by(awake, self.clocks.cpu_time()).min(news) };
+        account.queued = queued - while_busy;
+        self.starvation.account = Some(account);
+        news - while_busy
+    }
+
+    /// A clock that stands still from the start of each sleep until the thread runs again.
+    fn awake_time(&self, now: u64, unpublished_sleep: u64) -> u64 {
+        now.saturating_sub(self.live().wait.get() + self.live().late_wake_ups.get() + unpublished_sleep)
     }
 
     /// The iteration ends.

@@ -1,10 +1,14 @@
 'use strict'
 
 const assert = require('node:assert/strict')
+const { execFileSync, spawn } = require('node:child_process')
 const dgram = require('node:dgram')
+const fs = require('node:fs')
+const net = require('node:net')
 const { describe, test } = require('node:test')
 const { launch, run } = require('../support/child')
 const { NOISE_MS, QUIET, between, near, covers, onlyStall, addsUp } = require('../support/expect')
+const { needs } = require('../support/other-programs')
 
 /** Each probe stands for the time since the one before, so a prober that is held up biases nothing. */
 function percentile(probes, share) {
@@ -85,5 +89,77 @@ describe('lag', { concurrency: true }, () => {
     })
     near(metrics.lag.p99Ms, blockMs - 0.01 * metrics.elapsedMs, 0.1, 'lag.p99Ms')
     assert.ok(metrics.busy.p99Ms < NOISE_MS, `busy.p99Ms is ${metrics.busy.p99Ms}`)
+  })
+})
+
+describe('a loop that is woken and then waits for a CPU', needs('chrt', 'apt-get install util-linux'), () => {
+  /** From the app's first report to its second, the loop's thread gets only what a rival on its core leaves. */
+  async function starve(app) {
+    await app.until(() => app.reports.length > 0)
+    const [, core] = fs.readFileSync('/proc/self/status', 'utf8').match(/^Cpus_allowed_list:\s*(\d+)/m)
+    const rival = spawn('taskset', ['-c', core, process.execPath, '-e', 'for (const end = Date.now() + 4000; Date.now() < end;);'])
+    execFileSync('taskset', ['-pc', core, String(app.child.pid)])
+    execFileSync('chrt', ['--idle', '-p', '0', String(app.child.pid)])
+    await app.until(() => app.reports.length > 1).finally(() => rival.kill())
+  }
+
+  for (const detail of ['full', 'phases']) {
+    test(`has the lag that a prober sees, at detail ${detail}`, async (t) => {
+      // A stream, so that one callback gets all that has arrived: lag leaves out the wait behind other callbacks.
+      const prober = net.createServer({ noDelay: true }, (socket) => {
+        const timer = setInterval(() => socket.write(`${Number(process.hrtime.bigint()) / 1e6}\n`), 10)
+        socket.on('error', () => {}).on('close', () => clearInterval(timer))
+      })
+      await new Promise((resolve) => prober.listen(0, '127.0.0.1', resolve))
+      t.after(() => prober.close())
+      const app = launch(async ({ loopscope, report, sleep }, port) => {
+        const queuedMs = () => require('node:fs').readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ')[1] / 1e6
+        const arrivals = []
+        const socket = require('node:net').connect(port, '127.0.0.1')
+        socket.on('data', (lines) => arrivals.push([Number(process.hrtime.bigint()) / 1e6, lines]))
+        await sleep(100)
+        arrivals.length = 0
+        const [start, queuedBefore] = [performance.now(), queuedMs()]
+        const { result: inside, metrics } = await loopscope.measure(async () => {
+          report('ready')
+          await sleep(3000)
+          report('enough')
+          await sleep(200)
+          return { queuedMs: queuedMs() - queuedBefore, ms: performance.now() - start }
+        })
+        const outside = { queuedMs: queuedMs() - queuedBefore, ms: performance.now() - start }
+        socket.destroy()
+        const probes = arrivals.flatMap(([at, lines]) => {
+          return String(lines).trim().split('\n').map(Number).map((sentMs) => ({ sentMs, waitMs: at - sentMs }))
+        })
+        return { metrics, probes, inside, outside }
+      }, { input: prober.address().port, options: { detail } })
+      await starve(app)
+      const { metrics, probes, inside, outside } = await app.result()
+      between(inside.queuedMs, 1000, Infinity, 'the planted wait')
+      between(metrics.starvedMs, inside.queuedMs * 0.9, outside.queuedMs * 1.1, 'starvedMs')
+      between(metrics.elapsedMs, inside.ms - NOISE_MS, outside.ms + 1, 'elapsedMs')
+      const seenMs = percentile(probes, 0.9)
+      between(metrics.lag.p90Ms, seenMs * 0.8 - 20, seenMs * 1.2 + 20, 'lag.p90Ms')
+      assert.equal(metrics.stalls.longest[0].cause, 'starved')
+      addsUp(metrics)
+    })
+  }
+
+  test('has no stall from that if only loopscope woke it', async () => {
+    const app = launch(async ({ loopscope, report, sleep }) => {
+      let stalls = []
+      loopscope.start({ logger: () => (stalls = loopscope.metrics().stalls.recent), logIntervalMs: 200 })
+      await sleep(500)
+      const asleepAt = Date.now()
+      report('asleep')
+      await sleep(3000)
+      report('enough')
+      return stalls.filter(({ startedAt }) => startedAt > asleepAt && startedAt < asleepAt + 2900)
+    })
+    await starve(app)
+    // The logger's own work can be kept waiting too, but then the stall has more in it than the wait.
+    const stalls = await app.result()
+    assert.deepEqual(stalls.filter((stall) => stall.starvedMs === stall.durationMs), [])
   })
 })

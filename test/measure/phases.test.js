@@ -102,8 +102,10 @@ test('under mixed work the figures add up, and utilization agrees with Node', as
   }, { input: REACHABLE_PHASES })
   addsUp(metrics)
   covers(metrics.elapsedMs, result.elapsedMs, 'elapsedMs')
-  between(metrics.utilization, result.utilization - 0.05, result.utilization + 0.05, 'utilization')
-  between(metrics.busy.totalMs, result.active * 0.95, result.active * 1.05 + NOISE_MS, 'busy.totalMs')
+  // Node counts the wait for a CPU after a wake-up as idle.
+  const starvedMs = metrics.starvedMs ?? 0
+  between(metrics.utilization, result.utilization - 0.05, result.utilization + 0.05 + starvedMs / metrics.elapsedMs, 'utilization')
+  between(metrics.busy.totalMs, result.active * 0.95, result.active * 1.05 + NOISE_MS + starvedMs, 'busy.totalMs')
 })
 
 test("from and to are the wall clock's instants at the ends of the span", async () => {

@@ -7,7 +7,7 @@ use super::sampler::FakeSampler;
 use crate::aggregate::Watched;
 use crate::model::code::{AddressSample, CodeEvent};
 use crate::model::{MILLISECOND, SECOND, to_ms};
-use crate::probe::{Clocks, Scheduling};
+use crate::probe::Clocks;
 use crate::profile::{SignalSource, StackSource};
 
 /// The wall clock's reading when a fake loop is made.
@@ -25,6 +25,8 @@ pub enum Activity {
     Asleep,
     /// Ready to run, while others have the CPU.
     Starved,
+    /// Starved inside libuv's wait.
+    Woken,
 }
 
 #[derive(Default)]
@@ -39,6 +41,7 @@ struct State {
     peeks: Cell<u64>,
     stack_is_wanted: Cell<bool>,
     preemption: Cell<u64>,
+    system_calls: Cell<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -51,7 +54,7 @@ impl FakeClock {
 
     pub fn begin(&self, activity: Activity) {
         self.0.sleeps.update(|sleeps| sleeps + u64::from(matches!(activity, Activity::Blocked | Activity::Asleep)));
-        if self.0.activity.replace(activity) == Activity::Asleep {
+        if matches!(self.0.activity.replace(activity), Activity::Asleep | Activity::Woken) {
             self.0.woke_at.set(self.passed());
         }
     }
@@ -62,6 +65,9 @@ impl FakeClock {
             Activity::JavaScript | Activity::Native => self.0.cpu.update(|cpu| cpu + duration),
             Activity::Asleep => self.0.idle.update(|idle| idle + duration),
             Activity::Starved => self.0.queued.update(|queued| queued + duration),
+            Activity::Woken => {
+                [&self.0.idle, &self.0.queued].iter().for_each(|time| time.update(|time| time + duration))
+            }
             Activity::Blocked => {}
         }
     }
@@ -73,6 +79,15 @@ impl FakeClock {
 
     pub fn preempt_next_answer(&self, duration: u64) {
         self.0.preemption.set(duration);
+    }
+
+    pub fn system_calls(&self) -> u64 {
+        self.0.system_calls.get()
+    }
+
+    fn ask_kernel(&self, total: &Cell<u64>) -> u64 {
+        self.0.system_calls.update(|calls| calls + 1);
+        total.get()
     }
 
     pub fn take_interrupt(&self) -> bool {
@@ -94,14 +109,17 @@ impl Clocks for FakeClock {
     }
 
     fn cpu_time(&self) -> u64 {
-        self.0.cpu.get()
-    }
-
-    fn scheduling(&self) -> Option<Scheduling> {
-        let answer = Scheduling { cpu: self.0.cpu.get(), queued: self.0.queued.get(), sleeps: self.0.sleeps.get() };
         let wait = self.0.preemption.take();
         [&self.0.passed, &self.0.queued].iter().for_each(|time| time.update(|time| time + wait));
-        Some(answer)
+        self.ask_kernel(&self.0.cpu)
+    }
+
+    fn queued(&self) -> Option<u64> {
+        Some(self.ask_kernel(&self.0.queued))
+    }
+
+    fn sleeps(&self) -> Option<u64> {
+        Some(self.ask_kernel(&self.0.sleeps))
     }
 }
 
@@ -113,7 +131,12 @@ impl Watched for FakeClock {
     /// No two readings of a sleeping loop's idle time are alike.
     fn idle_time(&self) -> u64 {
         self.0.peeks.update(|peeks| peeks + 1);
-        self.0.idle.get() + if self.0.activity.get() == Activity::Asleep { self.0.peeks.get() % 2 } else { 0 }
+        let in_wait = matches!(self.0.activity.get(), Activity::Asleep | Activity::Woken);
+        self.0.idle.get() + if in_wait { self.0.peeks.get() % 2 } else { 0 }
+    }
+
+    fn is_runnable(&self) -> bool {
+        !matches!(self.0.activity.get(), Activity::Asleep | Activity::Blocked)
     }
 }
 
