@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { describe, test } = require('node:test')
-const { launch } = require('../support/child')
+const { launch, run } = require('../support/child')
 
 /** Has loopscope open all that it can, and says which standard streams are then open. */
 async function useEverything({ report, sleep, spin }) {
@@ -26,9 +26,7 @@ async function useEverything({ report, sleep, spin }) {
     taken = taken.filter(isOpen)
     await sleep(10)
   }
-  for (const descriptor of [1, 2]) {
-    try { fs.writeSync(descriptor, "the application's output\n") } catch {}
-  }
+  for (const descriptor of [1, 2]) await new Promise((resolve) => fs.write(descriptor, "the application's output\n", resolve))
   if (process.env.ENDING === 'stop()') loopscope.stop()
   await sleep(20)
   report({ taken })
@@ -66,4 +64,19 @@ describe('closed standard streams stay closed, and abort nothing', { skip: proce
       }
     })
   }
+
+  test('nor does the descriptor that names a directory whose name is not UTF-8 take one', async () => {
+    const isTaken = await run(({ loopscope }) => {
+      const fs = require('node:fs')
+      fs.mkdirSync(Buffer.from([0xff]))
+      fs.symlinkSync(Buffer.from([0xff]), 'link')
+      process.chdir('link')
+      loopscope.stop()
+      fs.closeSync(0)
+      loopscope.start({ hangOutput: 'hangs' })
+      loopscope.stop()
+      return fs.existsSync('/proc/self/fd/0')
+    })
+    assert.equal(isTaken, false)
+  })
 })
