@@ -49,7 +49,7 @@ impl<C: Clocks> Probe<C> {
     /// The prepare marker. `may_sleep` is false only when libuv is certain not to block.
     #[inline]
     pub fn poll_begins(&mut self, may_sleep: bool) {
-        let now = self.clocks.now();
+        let mut now = self.clocks.now();
         if self.iteration.is_some() {
             // Only a nested run of the loop comes here straight from poll, with a wait to account for.
             let wait = self.end_phase(now, Phase::Timers);
@@ -57,7 +57,7 @@ impl<C: Clocks> Probe<C> {
                 self.live().set_phase(None);
                 self.live().wait.add(wait);
             }
-            self.end_iteration(now);
+            now = self.end_iteration(now);
         } else {
             self.begin_measuring(now, None);
         }
@@ -241,16 +241,23 @@ impl<C: Clocks> Probe<C> {
         wait.min(now - iteration.start)
     }
 
+    /// Returns its end. That is later than `now` if the thread lost the CPU on asking the kernel, which is no sleep.
     #[inline(always)]
-    fn end_iteration(&mut self, now: u64) {
-        let Some(iteration) = &self.iteration else { return };
+    fn end_iteration(&mut self, now: u64) -> u64 {
+        let Some(iteration) = &self.iteration else { return now };
         let busy = now - iteration.start - iteration.wait;
-        self.outbox.push_iteration(&iteration.spent, busy);
         self.starved_of(0, busy.saturating_sub(self.work.in_tasks));
-        self.publish_starvation();
-        if busy >= self.thresholds.stall {
-            self.report_stall(now, busy);
+        let end = self.publish_starvation(now);
+        let Some(iteration) = &mut self.iteration else { return now };
+        if end > now {
+            iteration.spent[iteration.phase.unwrap_or(Phase::Check) as usize] += end - now;
         }
+        let busy = busy + (end - now);
+        self.outbox.push_iteration(&iteration.spent, busy);
+        if busy >= self.thresholds.stall {
+            self.report_stall(end, busy);
+        }
+        end
     }
 
     #[cold]

@@ -114,12 +114,15 @@ impl<C: Clocks> Probe<C> {
         now.saturating_sub(self.live().wait.get() + self.live().late_wake_ups.get() + unpublished_sleep)
     }
 
-    /// The iteration ends.
+    /// The iteration ends, at `now` or with the last answer. Returns when.
     #[inline]
-    pub(super) fn publish_starvation(&mut self) {
+    pub(super) fn publish_starvation(&mut self, now: u64) -> u64 {
+        let (preempted_at, resumed_at) = std::mem::take(&mut self.starvation.preempted);
+        self.work.starved += resumed_at - preempted_at;
         if self.starvation.cpu > 0 || self.work.starved > 0 {
             self.outbox.live.cpu.add(std::mem::take(&mut self.starvation.cpu));
             self.outbox.live.starved.add(self.work.starved);
         }
+        now.max(resumed_at)
     }
 }

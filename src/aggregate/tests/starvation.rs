@@ -60,3 +60,12 @@ fn a_wait_that_begins_as_the_kernel_is_asked_belongs_to_the_task_after() {
     let metrics = fake.run("innocent", ms(1) / 2).ret().empty_drain().poll().metrics();
     assert_eq!((metrics.starved_ms, metrics.blockers.len()), (Some(20.0), 0));
 }
+
+#[test]
+fn a_wait_that_begins_as_the_kernel_is_asked_before_a_sleep_is_no_sleep() {
+    let mut fake = FakeLoop::sampled();
+    fake.phase(Phase::Check).native(ms(3)).preempt_next_answer(ms(80)).poll();
+    let metrics = fake.sleep(ms(100)).callback("f", ms(2)).poll().metrics();
+    assert_eq!((metrics.wait_ms, metrics.busy.total_ms, metrics.starved_ms), (100.0, 85.0, Some(80.0)));
+    assert_eq!((metrics.stalls.recent[0].cause, metrics.stalls.recent[0].duration_ms), (Some(Cause::Starved), 83.0));
+}
