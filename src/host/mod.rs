@@ -12,6 +12,7 @@ mod guarded_probe;
 mod loop_waker;
 mod markers;
 mod private_fields;
+mod private_loop;
 mod promises;
 mod proof;
 mod remote;
