@@ -115,6 +115,15 @@ function createRequests (native, names) {
       return matched !== undefined
     },
 
+    /**
+     * For a job whose end cannot be seen. Its time on the loop still goes to its route.
+     * @param {Request} job
+     */
+    leaveUncounted (job) {
+      job.isOpen = false
+      if (jobs.delete(job)) describe(job, routeOf(job) ?? null)
+    },
+
     stop () {
       isStopped = true
       for (const request of served.takeAll()) request.isOpen = false

@@ -43,7 +43,7 @@ function track (native, names, option) {
   })
   const end = guarded(requests.end)
   const endOnceSettled = guarded((/** @type {Request} */ job, /** @type {unknown} */ result) => {
-    whenSettled(native, result, (failed) => { end(job, failed) })
+    if (!whenSettled(native, result, (failed) => { end(job, failed) })) requests.leaveUncounted(job)
   })
 
   /** @type {<T>(name: string, work: () => T) => T} */

@@ -6,6 +6,7 @@ use napi_derive::napi;
 use serde_json::json;
 
 use super::{MONITOR, failed, from_json, to_json, with_monitor};
+use crate::host::Attachment;
 use crate::monitor::Monitor;
 use crate::monitor::notices::Notice;
 
@@ -28,6 +29,7 @@ pub fn attach(env: Env, on_notices: Function<(), ()>, settings: String) -> Resul
 #[napi(catch_unwind)]
 pub fn configure(settings: String) -> Result<()> {
     let settings = from_json(&settings)?;
+    Attachment::check_code_events(false);
     with_monitor(|monitor| monitor.configure(settings))
 }
 
@@ -38,6 +40,7 @@ pub fn start(in_startup: bool) -> Result<()> {
 
 #[napi(catch_unwind)]
 pub fn stop() -> Result<()> {
+    Attachment::check_code_events(true);
     with_monitor(Monitor::stop)
 }
 
@@ -60,6 +63,7 @@ pub fn unpark() {
 /// Changes whenever `health` does, and is cheaper to ask for.
 #[napi(catch_unwind)]
 pub fn health_code() -> Result<u32> {
+    Attachment::check_code_events(false);
     with_monitor(|monitor| {
         monitor.retire_failed_sampler();
         u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some())

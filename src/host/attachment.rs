@@ -211,9 +211,15 @@ impl Attachment {
         })?
     }
 
-    pub fn has_lost_code_events(&self) -> bool {
-        // SAFETY: called from JavaScript.
-        Core::with_current(|core| unsafe { core.engine.has_lost_code_events() }).unwrap_or(false)
+    /// Finds out whether V8's handler of code events is still ours, if that is in doubt or it is about to be removed.
+    /// The application's code may run meanwhile, so the monitor must not be borrowed.
+    pub fn check_code_events(is_stopping: bool) {
+        Core::with_current(|core| {
+            let live = core.probe.with(|probe| probe.shared_live())?;
+            let is_due = is_stopping || live.doubts_code_events.get() != 0 || live.sampler_fault().is_some();
+            // SAFETY: called from JavaScript.
+            is_due.then(|| unsafe { core.engine.check_code_events(&live) })
+        });
     }
 
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {

@@ -11,6 +11,7 @@ use std::ptr::{null_mut, with_exposed_provenance};
 use napi::sys;
 
 use super::engine::{ENGINE, Opaque, SlotApi};
+use super::valgrind::as_defined;
 use crate::model::routes::{RequestToken, TOKEN_BITS};
 
 /// lib/routes/context.js has the same mark.
@@ -214,7 +215,9 @@ impl RequestContext {
                 slot.base(self.isolate, &own_memory()).unwrap_or(0),
                 if api.is_in_context { WORDS_SEARCHED_IN_CONTEXT } else { WORDS_SEARCHED_IN_ISOLATE },
             );
-            let offset = (1..words).map(|word| word * WORD).find(|offset| token_in(word_at(base + offset)) == Some(1));
+            let offset = (1..words)
+                .map(|word| word * WORD)
+                .find(|offset| token_in(as_defined(word_at(base + offset))) == Some(1));
             (api.set)(owner, held);
             let map_type = if holds_storages { instance_type(held_word, &own_memory())? } else { 0 };
             let slot = Slot { offset: offset? as u16, map_type, ..slot };

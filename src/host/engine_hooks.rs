@@ -14,7 +14,7 @@ use super::context::RequestContext;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::sampler::{RemoteSampler, Sampler};
-use crate::model::live::Live;
+use crate::model::live::{Live, SamplerFault};
 use crate::model::message::Capture;
 use crate::model::series::{Features, GcKind};
 use crate::profile::SignalSource;
@@ -61,6 +61,7 @@ pub struct EngineHooks {
     /// The count at the end of the last drain, plus our own microtasks since.
     accounted_for: Cell<isize>,
     sampler: RefCell<Option<Sampler>>,
+    is_checking: Cell<bool>,
     pub context: RequestContext,
 }
 
@@ -79,6 +80,7 @@ impl EngineHooks {
             calibrated: Cell::new(false),
             accounted_for: Cell::new(0),
             sampler: RefCell::new(None),
+            is_checking: Cell::new(false),
         }
     }
 
@@ -149,11 +151,29 @@ impl EngineHooks {
         }
     }
 
+    /// V8 does not say whose its handler of code events is, so this runs a new, empty script and listens. A debugger's
+    /// listener may call us from inside it.
+    ///
     /// # Safety
-    /// Call from JavaScript.
-    pub unsafe fn has_lost_code_events(&self) -> bool {
-        // SAFETY: as the caller promises.
-        self.sampler.borrow().as_ref().is_some_and(|sampler| !unsafe { sampler.hears_code_events() })
+    /// Call from JavaScript, with nothing borrowed.
+    pub unsafe fn check_code_events(&self, live: &Live) {
+        let sampler = self.sampler.borrow().as_ref().map(|sampler| Arc::clone(&sampler.remote));
+        let Some(sampler) = sampler.filter(|_| !self.is_checking.replace(true)) else { return };
+        let (before, source) = (sampler.code_events_sent(), format!("// loopscope {}", super::clock::monotonic()));
+        let (mut script, mut result) = (null_mut(), null_mut());
+        // SAFETY: the caller has a handle scope, and Node-API refuses a null value.
+        let has_run = unsafe {
+            sys::napi_create_string_latin1(self.env, source.as_ptr().cast(), source.len() as _, &mut script);
+            let status = sys::napi_run_script(self.env, script, &mut result);
+            sys::napi_get_and_clear_last_exception(self.env, &mut result);
+            status == sys::Status::napi_ok
+        };
+        self.is_checking.set(false);
+        live.doubts_code_events.set(u64::from(!has_run));
+        if has_run && sampler.code_events_sent() == before && live.sampler_fault() != Some(SamplerFault::CodeEventsLost)
+        {
+            live.set_sampler_fault(SamplerFault::CodeEventsTaken);
+        }
     }
 
     /// Only these hooks can tell when to take a token out of the slot again.

@@ -22,6 +22,7 @@ mod scheduling;
 #[cfg_attr(not(target_os = "linux"), path = "no_thread_pool.rs")]
 mod thread_pool;
 mod time_slice;
+mod valgrind;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;

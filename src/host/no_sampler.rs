@@ -31,10 +31,6 @@ impl Sampler {
         0
     }
 
-    pub unsafe fn hears_code_events(&self) -> bool {
-        false
-    }
-
     pub unsafe fn remove(self) {}
 }
 

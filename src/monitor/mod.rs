@@ -126,12 +126,6 @@ impl Monitor {
     }
 
     pub fn retire_failed_sampler(&mut self) {
-        if self.live().doubts_code_events.get() != 0 {
-            if self.attachment.has_lost_code_events() {
-                self.live().set_sampler_fault(SamplerFault::CodeEventsTaken);
-            }
-            self.live().doubts_code_events.set(0);
-        }
         if self.thread.is_some() && self.live().features().sampler && self.live().sampler_fault().is_some() {
             self.use_engine();
         }

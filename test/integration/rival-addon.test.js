@@ -62,7 +62,7 @@ describe('beside a rival addon', { skip: WITH_SAMPLER.skip || needs('g++').skip 
 
     test(`that takes the code events ${isFirst ? 'first' : 'later'}, it keeps them, and interrupts take over`, async () => {
       const found = await play({ addon: 'CODE_EVENTS', take: 'takeCodeEvents', isFirst })
-      assertNamed(found, /another addon .* V8's code events/)
+      assertNamed(found, isFirst ? /another addon imports V8's code events/ : /code events no longer reach it/)
       assert.ok(found.stillHears)
     })
   }
@@ -85,15 +85,17 @@ describe('beside a rival addon', { skip: WITH_SAMPLER.skip || needs('g++').skip 
     assert.deepEqual([cut, metrics.status, metrics.hotspots[0].function], [0, 'running', 'waitOften'])
   })
 
-  test('that has only just taken the code events, stop() leaves them to it', async () => {
-    const heard = await run(({ loopscope }) => {
-      const rival = require(process.env.CODE_EVENTS)
-      rival.takeCodeEvents()
-      loopscope.stop()
-      const before = rival.heard()
-      require('node:vm').runInThisContext('(function compiledAfterStop() {})()')
-      return rival.heard() - before
-    }, { env })
-    assert.ok(heard > 0)
-  })
+  for (const [addon, take] of [['CODE_EVENTS', 'takeCodeEvents'], ['SIGNALS', 'takeCodeEventsUnseen']]) {
+    test(`that has only just called ${take}, stop() leaves them to it`, async () => {
+      const heard = await run(({ loopscope }, [addon, take]) => {
+        const rival = require(process.env[addon])
+        rival[take]()
+        loopscope.stop()
+        const before = rival.heard()
+        require('node:vm').runInThisContext('(function compiledAfterStop() {})()')
+        return rival.heard() - before
+      }, { env, input: [addon, take] })
+      assert.ok(heard > 0)
+    })
+  }
 })

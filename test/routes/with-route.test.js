@@ -132,3 +132,12 @@ test('bad arguments are refused by name', async () => {
   }))
   assert.deepEqual(errors, ['loopscope: name must be a non-empty string, not undefined', 'loopscope: work must be a function, not 1'])
 })
+
+test('a job that returns a subclass of Promise has its time on the loop, and no duration that leaves out its work', async () => {
+  const { metrics } = await run(({ loopscope, sleep, spin }) => loopscope.measure(() => {
+    class Reply extends Promise {}
+    return loopscope.withRoute('sync', () => Reply.resolve(sleep(spin(100))))
+  }))
+  const [{ route, requests, duration, loopMs }] = metrics.routes
+  assert.deepEqual([route, requests, duration.count, loopMs > 0], ['sync', 0, 0, true])
+})

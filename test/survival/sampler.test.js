@@ -150,6 +150,18 @@ test("names hold during and after the inspector's profiler, coverage and pauses"
   assert.deepEqual({ pauses, profiled, covered }, { pauses: 5, profiled: true, covered: true })
 })
 
+test("a debugger's listener may read the metrics from inside stop()", WITH_SAMPLER, async () => {
+  const statuses = await run(({ loopscope }) => {
+    const [session, statuses] = [new (require('node:inspector').Session)(), []]
+    session.connect()
+    session.post('Debugger.enable')
+    session.on('Debugger.scriptParsed', () => statuses.push(loopscope.metrics().status))
+    loopscope.stop()
+    return [...statuses]
+  })
+  assert.deepEqual(statuses, ['stopped'])
+})
+
 test('workers that are terminated under a flood leave the main thread sampled', WITH_SAMPLER, async () => {
   const { codes, found } = await run(async ({ loopscope, startWorker }, gapNs) => {
     const doom = async () => {

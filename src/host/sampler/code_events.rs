@@ -129,24 +129,6 @@ impl CodeListener {
         Ok(listener)
     }
 
-    /// V8 does not say whose its handler is, so this has it compile something new.
-    ///
-    /// # Safety
-    /// On the isolate's thread, where JavaScript may run or Node-API knows that it may not.
-    pub unsafe fn hears(&self) -> bool {
-        let (before, source) = (self.sent.load(Ordering::Acquire), format!("// loopscope {}", monotonic()));
-        let (mut scope, mut script, mut result) = (null_mut(), null_mut(), null_mut());
-        // SAFETY: every value stays inside the scope, and Node-API refuses a null one.
-        unsafe {
-            if sys::napi_open_handle_scope(self.env, &mut scope) == sys::Status::napi_ok {
-                sys::napi_create_string_latin1(self.env, source.as_ptr().cast(), source.len() as _, &mut script);
-                sys::napi_run_script(self.env, script, &mut result);
-                sys::napi_close_handle_scope(self.env, scope);
-            }
-        }
-        self.sent.load(Ordering::Acquire) != before
-    }
-
     /// An isolate has one handler. Unless `is_ours`, another may have taken its place, and is left alone.
     ///
     /// # Safety

@@ -115,30 +115,14 @@ impl Sampler {
         self.remote.thread.flood(gap)
     }
 
-    /// Whether V8 still announces code to us. It runs an empty script.
-    ///
     /// # Safety
-    /// Call from JavaScript, or at teardown, when the answer is no.
-    pub unsafe fn hears_code_events(&self) -> bool {
-        // SAFETY: as the caller promises.
-        unsafe { self.listener.hears() }
-    }
-
-    /// # Safety
-    /// As for [`Self::hears_code_events`], or in the interrupt of `on_fault`.
+    /// On the isolate's thread, while it is alive, and not from a code event.
     pub unsafe fn remove(self) {
         self.remote.is_removed.store(true, Ordering::Release);
         *self.remote.isolate_is_alive.lock().unwrap_or_else(PoisonError::into_inner) = false;
         self.remote.thread.unregister();
         // SAFETY: as the caller promises.
-        unsafe {
-            let is_ours = match self.remote.live.sampler_fault() {
-                Some(SamplerFault::CodeEventsTaken) => false,
-                Some(SamplerFault::LongScriptName) => true,
-                _ => !libraries::any_imports_code_events() || self.listener.hears(),
-            };
-            self.listener.remove(is_ours);
-        }
+        unsafe { self.listener.remove(self.remote.live.sampler_fault() != Some(SamplerFault::CodeEventsTaken)) };
     }
 }
 

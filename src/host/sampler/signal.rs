@@ -19,6 +19,7 @@ use super::registry::Registry;
 use super::timer::Timer;
 use crate::host::context::Slot;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
+use crate::host::valgrind::as_defined;
 use crate::model::SECOND;
 use crate::model::code::AddressSample;
 use crate::model::live::{Live, SamplerFault};
@@ -315,18 +316,6 @@ impl SampledThread {
             sample.cost = monotonic_now() - sample.at;
         }
     }
-}
-
-/// A word of the stack may never have been written. Any value will do, and this tells Valgrind so.
-fn as_defined(mut word: usize) -> usize {
-    const MAKE_MEM_DEFINED: usize = 0x4d43_0002;
-    let request = [MAKE_MEM_DEFINED, (&raw mut word).expose_provenance(), size_of::<usize>(), 0, 0, 0];
-    // SAFETY: Valgrind's mark for a request. The rotations add up to two whole turns, so a CPU changes only its flags.
-    unsafe {
-        std::arch::asm!("rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-            in("rax") request.as_ptr(), inout("rdx") 0usize => _, options(nostack));
-    }
-    word
 }
 
 /// The clock of `uv_hrtime`, which itself is not documented as safe in a handler.

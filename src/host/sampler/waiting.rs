@@ -30,7 +30,7 @@ pub fn word_at(address: usize) -> Option<usize> {
 
 /// False for a thread that is off its CPU only because others have it.
 pub fn is_asleep(thread: libc::pid_t) -> bool {
-    let stat = std::fs::read(format!("/proc/self/task/{thread}/stat")).unwrap_or_default();
+    let stat = crate::files::read(format!("/proc/self/task/{thread}/stat")).unwrap_or_default();
     !stat.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
 }
 
