@@ -2,6 +2,8 @@
 
 pub use loopscope_model as model;
 
+pub mod files;
+
 pub mod exchange;
 
 pub mod probe;

@@ -8,7 +8,7 @@ use libuv_sys_lite::{uv_hrtime, uv_loop_t, uv_metrics_idle_time, uv_now};
 
 use super::scheduling::{self, SchedulerStatistics};
 use crate::model::MILLISECOND;
-use crate::probe::{Clocks, Scheduling};
+use crate::probe::Clocks;
 
 const ANCHOR_LASTS: u64 = MILLISECOND;
 /// The rate is measured over at least this long, against readings that are within a microsecond.
@@ -32,7 +32,7 @@ fn cycles() -> u64 {
 }
 
 fn kernel_trusts_cycles() -> bool {
-    let source = std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    let source = crate::files::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     cfg!(target_arch = "x86_64") && source.is_ok_and(|source| source.trim() == "tsc")
 }
 
@@ -125,8 +125,12 @@ impl Clocks for LoopClocks {
         scheduling::cpu_time()
     }
 
-    fn scheduling(&self) -> Option<Scheduling> {
-        self.statistics.as_ref()?.read()
+    fn queued(&self) -> Option<u64> {
+        self.statistics.as_ref()?.queued()
+    }
+
+    fn sleeps(&self) -> Option<u64> {
+        scheduling::voluntary_switches()
     }
 }
 

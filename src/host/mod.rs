@@ -12,6 +12,8 @@ mod guarded_probe;
 mod loop_waker;
 mod markers;
 mod private_fields;
+mod private_loop;
+mod promises;
 mod proof;
 mod remote;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
@@ -20,11 +22,13 @@ mod scheduling;
 #[cfg_attr(not(target_os = "linux"), path = "no_thread_pool.rs")]
 mod thread_pool;
 mod time_slice;
+mod valgrind;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;
 pub use direct_calls::{DirectCall, export_directly};
 pub use exit::at_process_exit;
+pub use promises::watch_promise;
 pub use remote::Remote;
 pub use scheduling::process_cpu_time;
 pub use thread_pool::ThreadPool;

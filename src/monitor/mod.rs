@@ -72,7 +72,7 @@ impl Monitor {
 
         let live = Arc::new(Live::default());
         let (outbox, inbox) = outbox::channel(Arc::clone(&live));
-        let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), failure);
+        let (sender, notices) = NoticeSender::new(Arc::clone(&attachment.remote), Arc::clone(&live), failure);
         let mut aggregator = Aggregator::new(live, inbox, settings.limits());
         aggregator.profiler.own_directory = Some(settings.own_directory.clone());
         let side = Arc::new(SideThread::new(aggregator, Arc::new(settings), sender, Arc::clone(&attachment.remote)));
@@ -126,12 +126,6 @@ impl Monitor {
     }
 
     pub fn retire_failed_sampler(&mut self) {
-        if self.live().doubts_code_events.get() != 0 {
-            if self.attachment.has_lost_code_events() {
-                self.live().set_sampler_fault(SamplerFault::CodeEventsTaken);
-            }
-            self.live().doubts_code_events.set(0);
-        }
         if self.thread.is_some() && self.live().features().sampler && self.live().sampler_fault().is_some() {
             self.use_engine();
         }
