@@ -1,11 +1,12 @@
 'use strict'
 
-// node --expose-gc benches/sampler-soak.js [--samples 10000000] [--minutes 30] [--gap-ns 8000]
+// npm run build:hooks && node --expose-gc benches/sampler-soak.js [--samples 10000000] [--minutes 30] [--gap-ns 8000]
 //
 // Floods this process with samples while it collects, deoptimises, compiles and is interrupted. Run it
 // on each Node version. Exits 1 if the sampler gives up or time runs out; a crash speaks for itself.
 
 const { parseArgs } = require('node:util')
+require('../test/support/use-hooks')
 const loopscope = require('..')
 const { internal } = require('../lib/monitor/instance')
 const { roughRound, overflowTheStack } = require('../test/fixtures/survival/rough-work')

@@ -66,8 +66,7 @@ export interface Native {
   healthCode(): number
   health(): string
   takeNotices(): string
-  provokePanic(): void
-  /** Samples again `gapNs` after each sample, until it is 0. Gives their number so far; null with no sampler. */
+  /** With the cargo feature `test-hooks` only. Samples again `gapNs` after each sample, until it is 0. Gives their number; null with no sampler. */
   floodSampler(gapNs: number): number | null
 
   /** This and `advance` fill the row that lib/native/unpack.js reads, and give `ListItem`s by path. */

@@ -91,11 +91,13 @@ pub fn take_notices() -> Result<String> {
     to_json(&notices.into_iter().map(convert).collect::<Vec<_>>())
 }
 
+#[cfg(feature = "test-hooks")]
 #[napi(catch_unwind)]
 pub fn provoke_panic() -> Result<()> {
     with_monitor(|monitor| monitor.provoke_panic())
 }
 
+#[cfg(feature = "test-hooks")]
 #[napi(catch_unwind)]
 pub fn flood_sampler(gap_ns: u32) -> Result<Option<f64>> {
     with_monitor(|monitor| monitor.flood_sampler(gap_ns).map(|samples| samples as f64))

@@ -222,6 +222,7 @@ impl Attachment {
         });
     }
 
+    #[cfg(feature = "test-hooks")]
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         Core::with_current(|core| core.engine.flood_sampler(gap))?
     }

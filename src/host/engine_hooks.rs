@@ -181,6 +181,7 @@ impl EngineHooks {
         self.installed.get().tasks
     }
 
+    #[cfg(feature = "test-hooks")]
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         self.sampler.borrow().as_ref().map(|sampler| sampler.flood(gap))
     }

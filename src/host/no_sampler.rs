@@ -27,6 +27,7 @@ impl Sampler {
 
     pub fn read_microtask_count_at(&self, _count: *const isize) {}
 
+    #[cfg(feature = "test-hooks")]
     pub fn flood(&self, _gap: u32) -> u64 {
         0
     }

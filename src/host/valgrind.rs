@@ -1,6 +1,6 @@
 //! A word of a stack or an isolate may never have been written. Any value will do, and this tells Valgrind so.
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(feature = "test-hooks", target_arch = "x86_64"))]
 pub fn as_defined(mut word: usize) -> usize {
     const MAKE_MEM_DEFINED: usize = 0x4d43_0002;
     let request = [MAKE_MEM_DEFINED, (&raw mut word).expose_provenance(), size_of::<usize>(), 0, 0, 0];
@@ -12,7 +12,7 @@ pub fn as_defined(mut word: usize) -> usize {
     word
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(all(feature = "test-hooks", target_arch = "x86_64")))]
 pub fn as_defined(word: usize) -> usize {
     word
 }

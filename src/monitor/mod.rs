@@ -237,11 +237,13 @@ impl Monitor {
     }
 
     /// Takes a sample every `gap` nanoseconds, to test that the host survives it. Gives their number so far.
+    #[cfg(feature = "test-hooks")]
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         self.attachment.flood_sampler(gap)
     }
 
     /// Makes the side thread panic, to test that the host survives it.
+    #[cfg(feature = "test-hooks")]
     pub fn provoke_panic(&self) {
         self.side.must_panic.store(true, Ordering::Relaxed);
     }

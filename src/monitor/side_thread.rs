@@ -82,6 +82,7 @@ pub struct SideThread {
     pub notices: NoticeSender,
     pub remote: Arc<Remote>,
     pub stopping: Arc<AtomicBool>,
+    #[cfg(feature = "test-hooks")]
     pub must_panic: AtomicBool,
 }
 
@@ -115,6 +116,7 @@ impl SideThread {
             notices,
             remote,
             stopping: Arc::default(),
+            #[cfg(feature = "test-hooks")]
             must_panic: AtomicBool::new(false),
         }
     }
@@ -150,6 +152,7 @@ impl SideThread {
     }
 
     fn step(&self, state: &mut State, pool: Option<&ThreadPool>) -> u64 {
+        #[cfg(feature = "test-hooks")]
         assert!(!self.must_panic.load(Ordering::Relaxed), "a panic was asked for");
         let (settings, now) = (self.settings.load_full(), self.remote.now());
         state.adopt(&settings);

@@ -7,6 +7,7 @@ const { describe, test } = require('node:test')
 const { FAMILIES } = require('../../lib/exporters/catalog')
 const { ROOT, NODE_MAJOR, project, run, startNode } = require('../support/child')
 const { between, near, covers } = require('../support/expect')
+const { NEEDS_HOOKS } = require('../support/hooks')
 
 const CLIENTS = ['prom-client', ...(NODE_MAJOR >= 22 ? ['@prometheus-io/client'] : [])]
 
@@ -76,12 +77,12 @@ describe('text()', { concurrency: true }, () => {
     assert.doesNotMatch(text, /loopscope\w*(task|drain|next_tick|_gc_)/)
   })
 
-  test('after an internal error, scrapes go on and say so', async () => {
+  test('after an internal error, scrapes go on and say so', NEEDS_HOOKS, async () => {
     const text = await run(async ({ loopscope, sleep }, instance) => {
       require(instance).internal.native.provokePanic()
       while (loopscope.metrics().status === 'running') await sleep(20)
       return require('loopscope/prometheus').text()
-    }, { input: path.join(ROOT, 'lib', 'monitor', 'instance') })
+    }, { hooks: true, input: path.join(ROOT, 'lib', 'monitor', 'instance') })
     assert.equal(parse(text).get('loopscope_status{status="degraded"}'), 1)
   })
 

@@ -6,6 +6,7 @@ const path = require('node:path')
 const { describe, test } = require('node:test')
 const { ROOT, tempDir } = require('../support/child')
 const { between } = require('../support/expect')
+const { NEEDS_HOOKS, USE_HOOKS } = require('../support/hooks')
 const { needs, runProgram, skipWithout } = require('../support/other-programs')
 
 const LIFE_CYCLE = require.resolve('../fixtures/survival/life-cycle')
@@ -25,7 +26,7 @@ function memcheck(node, args) {
   const cwd = tempDir()
   const file = path.join(cwd, 'memcheck.xml')
   const options = { cwd, timeoutMs: 600_000 }
-  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, node, ...GROWN_STACK, ...args], options)
+  const { stdout } = runProgram('valgrind', [...FLAGS, `--xml-file=${file}`, node, ...USE_HOOKS, ...GROWN_STACK, ...args], options)
   const xml = fs.readFileSync(file, 'utf8')
   assert.match(xml, /<state>FINISHED<\/state>/)
   const ours = (xml.match(/<error>.*?<\/error>/gs) ?? [])
@@ -56,7 +57,7 @@ function assertClean(node) {
   between(heldBytes, 0, abandoned.heldBytes / 4, 'the bytes still held after nine monitors were torn down')
 }
 
-describe('memcheck finds nothing of ours in start, stop, jobs and worker teardown', needs('valgrind'), () => {
+describe('memcheck finds nothing of ours in start, stop, jobs and worker teardown', { skip: needs('valgrind').skip || NEEDS_HOOKS.skip }, () => {
   test('on this Node', () => assertClean(process.execPath))
   test('on Node 24', skipWithout('Node 24', fs.existsSync(NODE_24)), () => assertClean(NODE_24))
 })

@@ -8,6 +8,7 @@ const { EventEmitter, once } = require('node:events')
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
+const { USE_HOOKS } = require('./hooks')
 
 const ROOT = path.resolve(__dirname, '..', '..')
 const KIT = require.resolve('./kit')
@@ -49,9 +50,10 @@ function reportHang(what) {
 /**
  * Starts node with `args`. The result gathers `stdout`, `stderr` and `reports` as they come;
  * `until(condition)` waits on them, and `ended` resolves to it once `code` and `signal` are set.
+ * With `hooks: true` it loads the binary with test hooks.
  */
-function startNode(args, { cwd, env, timeoutMs = 30_000 } = {}) {
-  const child = spawn(process.execPath, args, {
+function startNode(args, { cwd, env, hooks, timeoutMs = 30_000 } = {}) {
+  const child = spawn(process.execPath, hooks ? [...USE_HOOKS, ...args] : args, {
     cwd,
     env: { ...cleanEnv(), NODE_PATH: path.join(ROOT, 'node_modules'), ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],

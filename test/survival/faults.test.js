@@ -8,6 +8,7 @@ const { test } = require('node:test')
 const { tempDir, launch, run } = require('../support/child')
 const { QUIET, between } = require('../support/expect')
 const { WITH_HOST_KIT } = require('../support/host-kit')
+const { NEEDS_HOOKS } = require('../support/hooks')
 
 const REQUESTS = 10
 
@@ -66,6 +67,7 @@ function fullPipe(t) {
   return pipe
 }
 
+const PANIC = { status: 'degraded', hooks: true, ...NEEDS_HOOKS }
 const faults = {
   'a logger that throws': { says: /logger threw.*planted/s, leastCalls: 2 },
   'a logger that rejects': { says: /logger threw.*planted/s, leastCalls: 2 },
@@ -76,14 +78,14 @@ const faults = {
   'a full non-blocking pipe as hangOutput': { says: /`hangOutput` cannot be written/ },
   'a full pipe as record': { says: /`record` cannot be written/ },
   'a full disk under record': { says: /`record` cannot be written.*No space/, skip: !fs.existsSync('/dev/full') },
-  'a panic on the side thread': { says: /internal error.*side_thread\.rs:\d+.*restart/, status: 'degraded' },
-  'a panic on the side thread, with a logger': { says: /internal error.*restart/, status: 'degraded' },
+  'a panic on the side thread': { says: /internal error.*side_thread\.rs:\d+.*restart/, ...PANIC },
+  'a panic on the side thread, with a logger': { says: /internal error.*restart/, ...PANIC },
 }
-for (const [fault, { says, leastCalls = 0, status = 'running', skip }] of Object.entries(faults)) {
+for (const [fault, { says, leastCalls = 0, status = 'running', hooks, skip }] of Object.entries(faults)) {
   test(`after ${fault}, requests keep succeeding and the fault is reported once`, { skip }, async (t) => {
     const env = { ...WITH_HOST_KIT.env, INSTANCE: require.resolve('../../lib/monitor/instance') }
     const input = { fault, requests: REQUESTS, pipe: fullPipe(t) }
-    const app = launch(serveThrough, { env, input, execArgv: ['--no-warnings'] })
+    const app = launch(serveThrough, { env, input, hooks, execArgv: ['--no-warnings'] })
     const { responses, complaints, calls, metrics, at } = await app.result()
     between(Date.now() - at, 0, 1500, 'the time to exit')
     assert.deepEqual(responses, Array(REQUESTS).fill('200 ok'))

@@ -6,9 +6,12 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { NODE_MAJOR, launch, run } = require('../support/child')
 const { WITH_SAMPLER, CULPRIT_ENV: env, assertNamed } = require('../support/culprit')
+const { NEEDS_HOOKS } = require('../support/hooks')
 
 /** Leaves the thread most of its time, on a slow machine too. */
 const GAP_NS = 100_000
+const FLOOD = { env, hooks: true, input: GAP_NS }
+const WITH_FLOOD = { skip: WITH_SAMPLER.skip || NEEDS_HOOKS.skip }
 
 async function floodThenPlant({ loopscope }, gapNs) {
   const { roughRound, overflowTheStack } = require(process.env.ROUGH_WORK)
@@ -20,8 +23,8 @@ async function floodThenPlant({ loopscope }, gapNs) {
 }
 
 for (const flag of ['--no-warnings', '--jitless', '--stress-compaction']) {
-  test(`with ${flag}, names hold after WebAssembly, deoptimisation and overflow under a flood`, WITH_SAMPLER, async () => {
-    assertNamed(await run(floodThenPlant, { env, execArgv: [flag], input: GAP_NS, timeoutMs: 90_000 }))
+  test(`with ${flag}, names hold after WebAssembly, deoptimisation and overflow under a flood`, WITH_FLOOD, async () => {
+    assertNamed(await run(floodThenPlant, { ...FLOOD, execArgv: [flag], timeoutMs: 90_000 }))
   })
 }
 
@@ -35,16 +38,16 @@ test('a script whose name was built with + is compiled without a deadlock', WITH
   assert.equal(status, 'running', reason)
 })
 
-test('beside --cpu-prof, both name the culprit', WITH_SAMPLER, async () => {
+test('beside --cpu-prof, both name the culprit', WITH_FLOOD, async () => {
   const execArgv = ['--cpu-prof', '--cpu-prof-name=profile.json']
-  const app = launch(floodThenPlant, { env, execArgv, input: GAP_NS })
+  const app = launch(floodThenPlant, { ...FLOOD, execArgv })
   assertNamed(await app.result())
   const { nodes } = JSON.parse(fs.readFileSync(path.join(app.cwd, 'profile.json'), 'utf8'))
   assert.ok(nodes.some(({ callFrame }) => callFrame.functionName === 'culprit'))
 })
 
-test('beside --perf-basic-prof, both name the culprit', WITH_SAMPLER, async (t) => {
-  const app = launch(floodThenPlant, { env, execArgv: ['--perf-basic-prof'], input: GAP_NS })
+test('beside --perf-basic-prof, both name the culprit', WITH_FLOOD, async (t) => {
+  const app = launch(floodThenPlant, { ...FLOOD, execArgv: ['--perf-basic-prof'] })
   const map = `/tmp/perf-${app.child.pid}.map`
   t.after(() => fs.rmSync(map, { force: true }))
   assertNamed(await app.result())
@@ -127,7 +130,7 @@ test("beside Datadog's profiler, both name the culprit", WITH_SAMPLER, async () 
   assert.ok(found.theyNamedIt)
 })
 
-test("names hold during and after the inspector's profiler, coverage and pauses", WITH_SAMPLER, async () => {
+test("names hold during and after the inspector's profiler, coverage and pauses", WITH_FLOOD, async () => {
   const { during, after, pauses, profiled, covered } = await run(async ({ loopscope }, gapNs) => {
     const { plant } = require(process.env.CULPRIT)
     const session = new (require('node:inspector').Session)()
@@ -144,7 +147,7 @@ test("names hold during and after the inspector's profiler, coverage and pauses"
       .map((answer) => JSON.stringify(answer).includes('"functionName":"culprit"'))
     session.disconnect()
     return { during, after: await plant(loopscope), pauses, profiled, covered }
-  }, { env, input: GAP_NS })
+  }, FLOOD)
   assertNamed(during)
   assertNamed(after)
   assert.deepEqual({ pauses, profiled, covered }, { pauses: 5, profiled: true, covered: true })
@@ -162,7 +165,7 @@ test("a debugger's listener may read the metrics from inside stop()", WITH_SAMPL
   assert.deepEqual(statuses, ['stopped'])
 })
 
-test('workers that are terminated under a flood leave the main thread sampled', WITH_SAMPLER, async () => {
+test('workers that are terminated under a flood leave the main thread sampled', WITH_FLOOD, async () => {
   const { codes, found } = await run(async ({ loopscope, startWorker }, gapNs) => {
     const doom = async () => {
       const worker = startWorker(async () => {
@@ -179,12 +182,12 @@ test('workers that are terminated under a flood leave the main thread sampled', 
     }
     const codes = await Promise.all([doom(), doom(), doom(), doom()])
     return { codes, found: await require(process.env.CULPRIT).plant(loopscope) }
-  }, { env, input: GAP_NS })
+  }, FLOOD)
   assert.deepEqual(codes, [1, 1, 1, 1])
   assertNamed(found)
 })
 
-test('children that are started under a flood get no signal, and none is blocked or ignored', WITH_SAMPLER, async () => {
+test('children that are started under a flood get no signal, and none is blocked or ignored', WITH_FLOOD, async () => {
   const { before, during } = await run(async (kit, gapNs) => {
     const { execFile, execFileSync } = require('node:child_process')
     const command = ['grep', ['-E', '^(Sig|Shd)(Pnd|Blk|Ign)', '/proc/self/status'], { encoding: 'utf8' }]
@@ -195,7 +198,7 @@ test('children that are started under a flood get no signal, and none is blocked
       during.add(execFileSync(...command)).add((await require('node:util').promisify(execFile)(...command)).stdout)
     }
     return { before, during: [...during] }
-  }, { env, load: false, input: GAP_NS })
+  }, { ...FLOOD, load: false })
   assert.deepEqual(during, [before])
 })
 
@@ -212,12 +215,12 @@ if (process.execve) {
   })
 }
 
-test('an exit that skips every listener is clean under a flood', WITH_SAMPLER, async () => {
+test('an exit that skips every listener is clean under a flood', WITH_FLOOD, async () => {
   const app = launch(({ spin }, gapNs) => {
     require(process.env.INSTANCE).internal.native.floodSampler(gapNs)
     spin(20)
     process.reallyExit(7)
-  }, { env, input: GAP_NS })
+  }, FLOOD)
   const { code, signal, stderr } = await app.ended
   assert.deepEqual({ code, signal, stderr }, { code: 7, signal: null, stderr: '' })
 })

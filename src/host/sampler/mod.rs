@@ -111,6 +111,7 @@ impl Sampler {
     }
 
     /// For soak tests. Gives the number of such samples so far.
+    #[cfg(feature = "test-hooks")]
     pub fn flood(&self, gap: u32) -> u64 {
         self.remote.thread.flood(gap)
     }

@@ -6,12 +6,15 @@
 //! The handler takes no lock and allocates nothing. Beyond atomics it calls `gettid`, `clock_gettime`, `timer_settime`,
 //! `futex`, V8's `GetStackSample`, which is made for signal handlers, and `IsRunningMicrotasks`, which reads a flag.
 
+#[cfg(feature = "test-hooks")]
+mod flood;
+
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 
@@ -34,12 +37,10 @@ const LONGEST_DELIVERY: u64 = SECOND / 2;
 /// Any CPU time at all, which the kernel notices at the next tick that finds the thread running.
 const NEXT_TICK: u32 = 1;
 const SAMPLE_TAG: usize = 0;
-const FLOOD_TAG: usize = 1;
 
 const IDLE: u8 = 0;
 const ASKED: u8 = 1;
 const ANSWERED: u8 = 2;
-const FLOODED: u8 = 3;
 
 static THREADS: Registry<SampledThread> = Registry::new();
 
@@ -49,13 +50,6 @@ struct Answer {
     sample: AddressSample,
     frame_count: usize,
     vm_state: VmState,
-}
-
-/// For soak tests only: signals again as soon as the thread has answered, and throws the samples away.
-struct Flood {
-    timer: Timer,
-    gap: AtomicU32,
-    samples: AtomicU64,
 }
 
 pub struct SampledThread {
@@ -70,7 +64,7 @@ pub struct SampledThread {
     code_events_sent: Arc<AtomicU64>,
     /// V8's count of finished microtasks; null until it is calibrated.
     pub microtask_count: AtomicPtr<isize>,
-    /// The handler owns `answer` and `frames` while this is `ASKED` or `FLOODED`, and the asker while it is `ANSWERED`.
+    /// The handler owns `answer` and `frames` while this is `ASKED`, and the asker while it is `ANSWERED`.
     state: AtomicU8,
     answer: UnsafeCell<Answer>,
     frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
@@ -79,7 +73,8 @@ pub struct SampledThread {
     /// Since when the timer is known to have fired with no answer; otherwise zero.
     overdue_since: AtomicU64,
     asker: OnceLock<Thread>,
-    flood: OnceLock<Option<Flood>>,
+    #[cfg(feature = "test-hooks")]
+    flood: OnceLock<Option<flood::Flood>>,
 }
 
 // SAFETY: the pointers are followed only by the handler, on the isolate's own thread; `state` guards the cells.
@@ -161,6 +156,7 @@ impl SampledThread {
             wanted_from: AtomicU64::new(0),
             overdue_since: AtomicU64::new(0),
             asker: OnceLock::new(),
+            #[cfg(feature = "test-hooks")]
             flood: OnceLock::new(),
         });
         let has_room = THREADS.insert(thread.id as usize, Arc::as_ptr(&thread));
@@ -171,16 +167,6 @@ impl SampledThread {
     pub fn unregister(&self) {
         THREADS.remove(self.id as usize);
         self.timer.set(0);
-    }
-
-    /// Has every sample followed by another after `gap` nanoseconds, or by none if that is zero. Gives their number.
-    pub fn flood(&self, gap: u32) -> u64 {
-        let timer = || Timer::new(libc::CLOCK_MONOTONIC, self.id, self.signal, FLOOD_TAG);
-        let flood = || timer().map(|timer| Flood { timer, gap: AtomicU32::new(0), samples: AtomicU64::new(0) });
-        let Some(flood) = self.flood.get_or_init(flood) else { return 0 };
-        flood.gap.store(gap, Ordering::Relaxed);
-        flood.timer.set(gap);
-        flood.samples.load(Ordering::Relaxed)
     }
 
     /// What would keep a sample from being taken now.
@@ -277,20 +263,8 @@ impl SampledThread {
         }
     }
 
-    unsafe fn on_flood(&self, flood: &Flood, registers: &Registers) {
-        let claim = |state| [IDLE, ASKED].contains(&state).then_some(FLOODED);
-        if let Ok(before) = self.state.fetch_update(Ordering::AcqRel, Ordering::Acquire, claim) {
-            // SAFETY: the caller is the handler, and the state is `FLOODED`.
-            unsafe { self.answer(registers) };
-            self.state.store(before, Ordering::Release);
-            flood.samples.fetch_add(1, Ordering::Relaxed);
-        }
-        // A periodic timer would leave a thread with a deep stack no time to run.
-        flood.timer.set(flood.gap.load(Ordering::Relaxed));
-    }
-
     unsafe fn answer(&self, registers: &Registers) {
-        // SAFETY: the state is `ASKED` or `FLOODED`, this is the isolate's thread, and the isolate and its microtask
+        // SAFETY: the handler owns the cells, this is the isolate's thread, and the isolate and its microtask
         // queue outlive the registration.
         unsafe {
             let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
@@ -326,7 +300,7 @@ fn monotonic_now() -> u64 {
     time.tv_sec as u64 * SECOND + time.tv_nsec as u64
 }
 
-unsafe extern "C" fn on_signal(_signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+unsafe extern "C" fn on_signal(_signal: c_int, _info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: a thread finds only its own entry, which it removes itself before the memory goes, and
     // the kernel passes the context of the interrupted code.
     unsafe {
@@ -337,11 +311,12 @@ unsafe extern "C" fn on_signal(_signal: c_int, info: *mut libc::siginfo_t, conte
             let [counter, stack, frame] =
                 [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| saved[at as usize] as usize);
             let registers = Registers::new(counter, stack, frame);
-            let is_flood = (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr.addr() == FLOOD_TAG;
-            match thread.flood.get() {
-                Some(Some(flood)) if is_flood => thread.on_flood(flood, &registers),
-                _ => thread.on_tick(&registers),
+            #[cfg(feature = "test-hooks")]
+            if thread.on_flood(&*_info, &registers) {
+                *libc::__errno_location() = errno;
+                return;
             }
+            thread.on_tick(&registers);
         }
         *libc::__errno_location() = errno;
     }
