@@ -60,3 +60,25 @@ for (const [what, args, CI, code, output] of [
     assert.equal(app.code, code)
   })
 }
+
+test('scripts/test.js: logic files overlap, other files and second runs do not, and kinds never mix', async () => {
+  const folder = tempDir()
+  const log = path.join(folder, 'log')
+  function body(log, name) {
+    const fs = require('node:fs')
+    const seen = (line) => fs.readFileSync(log, 'utf8').split('\n').filter((each) => each === line).length
+    require('node:test').test(name, async () => {
+      fs.appendFileSync(log, `+${name}\n`)
+      const isFirst = seen(`-${name}`) === 0
+      do await new Promise((resolve) => setTimeout(resolve, 100)); while (name === 'logic' && seen('+logic') < 2)
+      fs.appendFileSync(log, `-${name}\n`)
+      if (name === 'sleepy' && isFirst) throw new Error('first')
+    })
+  }
+  for (const [file, name] of Object.entries({ a: 'other', 'b.logic': 'logic', 'c.sleepy': 'sleepy', 'd.logic': 'logic', e: 'other' })) {
+    fs.writeFileSync(path.join(folder, `${file}.test.js`), `(${body})(${JSON.stringify(log)}, '${name}')`)
+  }
+  await startNode([path.join(ROOT, 'scripts', 'test.js'), folder, '--retry']).result()
+  const order = fs.readFileSync(log, 'utf8').trim().replaceAll('\n', ' ')
+  assert.equal(order, '+logic +logic -logic -logic +sleepy -sleepy +other -other +other -other +sleepy -sleepy')
+})

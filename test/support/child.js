@@ -50,10 +50,10 @@ function reportHang(what) {
 /**
  * Starts node with `args`. The result gathers `stdout`, `stderr` and `reports` as they come;
  * `until(condition)` waits on them, and `ended` resolves to it once `code` and `signal` are set.
- * With `hooks: true` it loads the binary with test hooks.
+ * With `hooks: true` it loads the binary with test hooks. `program` takes the place of this Node.
  */
-function startNode(args, { cwd, env, hooks, timeoutMs = 30_000 } = {}) {
-  const child = spawn(process.execPath, hooks ? [...USE_HOOKS, ...args] : args, {
+function startNode(args, { cwd, env, hooks, program = process.execPath, timeoutMs = 30_000 } = {}) {
+  const child = spawn(program, hooks ? [...USE_HOOKS, ...args] : args, {
     cwd,
     env: { ...cleanEnv(), NODE_PATH: path.join(ROOT, 'node_modules'), ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
