@@ -3,20 +3,15 @@
 // Builds the agent with the cargo feature `test-hooks`, for the few tests that need it. It is never packed.
 
 const fs = require('node:fs')
-const path = require('node:path')
+const { platformName } = require('../lib/native/platform')
 const { HOOKS_BINARY } = require('../test/support/hooks')
-const { SHARED_LIBC, root, compile, runScript } = require('./build')
+const { QUICK_BUILD } = require('../test/support/quick-build')
+const { SHARED_LIBC, compile, runScript } = require('./build')
 
 runScript(() => {
-  const library = compile('loopscope', ['--features=test-hooks'], {
-    ...process.env,
-    RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${SHARED_LIBC}`,
-    // A folder of its own, or this library and the release would replace each other.
-    CARGO_TARGET_DIR: path.join(root, 'target', 'hooks'),
-    CARGO_PROFILE_RELEASE_OPT_LEVEL: '1',
-    CARGO_PROFILE_RELEASE_LTO: 'off',
-    CARGO_PROFILE_RELEASE_CODEGEN_UNITS: '16',
-  })
+  const musl = platformName().endsWith('-musl') && { RUSTFLAGS: SHARED_LIBC }
+  // Our own crate is optimised a little, so that a flood and Valgrind leave the program time to run.
+  const library = compile('loopscope', ['--features=test-hooks', '--', '-Copt-level=1'], { ...process.env, ...QUICK_BUILD, ...musl })
   // Overwriting a library crashes every process that has it loaded.
   fs.rmSync(HOOKS_BINARY, { force: true })
   fs.copyFileSync(library, HOOKS_BINARY)

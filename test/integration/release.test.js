@@ -67,9 +67,7 @@ function sawBlock({ result: blockMs, metrics }) {
 
 describe('the Linux x64 release', { skip: whyNot() }, () => {
   before(() => {
-    // Where .ci/run has built it already.
-    const env = { ...process.env, CARGO_TARGET_DIR: path.join(ROOT, 'target', 'portable') }
-    output(process.execPath, script('build.js', PLATFORM, dist), { env })
+    output(process.execPath, script('build.js', PLATFORM, dist))
     output(process.execPath, script('stage.js', dist))
   })
 

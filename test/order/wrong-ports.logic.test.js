@@ -218,7 +218,7 @@ test('a message gives the lines of both sides', async () => {
   const lineHere = () => Number(new Error().stack.split('\n')[2].match(/(\d+):\d+\)?$/)[1])
   const [before, first] = [await run((db) => Promise.all([db.get(), db.get(), db.get()])), lineHere()]
   const [after, second] = [await run(async (db) => [await db.get(), await db.get(), await db.get()]), lineHere()]
-  const file = 'test/order/wrong-ports.test.js'
+  const file = 'test/order/wrong-ports.logic.test.js'
   assert.deepEqual(differences(before.trace, after.trace), [{
     kind: 'serialized',
     message: `db.get ran 3 at a time, and now runs one at a time (before: ${file}:${first}; after: ${file}:${second}). ` +
