@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
-const { test } = require('node:test')
+const { describe, test } = require('node:test')
 const { launch } = require('../support/child')
 const { between } = require('../support/expect')
 const { WITH_HOST_KIT } = require('../support/host-kit')
@@ -69,14 +69,16 @@ const endings = {
   'an uncaught error': 1,
   SIGTERM: 'SIGTERM',
 }
-for (const [ending, outcome] of Object.entries(endings)) {
-  test(`with everything on and never stopped, ${ending} ends the process at once and in its own way`, async () => {
-    const app = await launch(endWithEverythingOn, { ...WITH_HOST_KIT, input: ending }).ended
-    assert.equal(app.signal ?? app.code, outcome, app.stderr)
-    const [{ events, at }] = app.reports
-    between(Date.now() - at, 0, AT_ONCE_MS, 'the time to exit')
-    assert.deepEqual(events, ['loopscope.alert', 'loopscope.metrics', 'loopscope.stall'])
-    assert.equal(fs.readdirSync(path.join(app.cwd, 'recordings')).length, 2, 'both threads were recording')
-    assert.doesNotMatch(app.stdout + app.stderr, /LoopscopeWarning|loopscope:/)
-  })
-}
+describe('endings', { concurrency: 2 }, () => {
+  for (const [ending, outcome] of Object.entries(endings)) {
+    test(`with everything on and never stopped, ${ending} ends the process at once and in its own way`, async () => {
+      const app = await launch(endWithEverythingOn, { ...WITH_HOST_KIT, input: ending }).ended
+      assert.equal(app.signal ?? app.code, outcome, app.stderr)
+      const [{ events, at }] = app.reports
+      between(Date.now() - at, 0, AT_ONCE_MS, 'the time to exit')
+      assert.deepEqual(events, ['loopscope.alert', 'loopscope.metrics', 'loopscope.stall'])
+      assert.equal(fs.readdirSync(path.join(app.cwd, 'recordings')).length, 2, 'both threads were recording')
+      assert.doesNotMatch(app.stdout + app.stderr, /LoopscopeWarning|loopscope:/)
+    })
+  }
+})

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const path = require('node:path')
-const { test } = require('node:test')
+const { describe, test } = require('node:test')
 const { tempDir, launch, run } = require('../support/child')
 const { QUIET, between } = require('../support/expect')
 const { WITH_HOST_KIT } = require('../support/host-kit')
@@ -81,22 +81,25 @@ const faults = {
   'a panic on the side thread': { says: /internal error.*side_thread\.rs:\d+.*restart/, ...PANIC },
   'a panic on the side thread, with a logger': { says: /internal error.*restart/, ...PANIC },
 }
-for (const [fault, { says, leastCalls = 0, status = 'running', hooks, skip }] of Object.entries(faults)) {
-  test(`after ${fault}, requests keep succeeding and the fault is reported once`, { skip }, async (t) => {
-    const env = { ...WITH_HOST_KIT.env, INSTANCE: require.resolve('../../lib/monitor/instance') }
-    const input = { fault, requests: REQUESTS, pipe: fullPipe(t) }
-    const app = launch(serveThrough, { env, input, hooks, execArgv: ['--no-warnings'] })
-    const { responses, complaints, calls, metrics, at } = await app.result()
-    between(Date.now() - at, 0, 1500, 'the time to exit')
-    assert.deepEqual(responses, Array(REQUESTS).fill('200 ok'))
-    assert.equal(complaints.length, 1, JSON.stringify(complaints))
-    assert.match(complaints[0], says)
-    assert.equal(app.stderr, '')
-    between(calls, leastCalls, Infinity, 'calls of the faulty function')
-    assert.equal(metrics.status, status)
-    if (status === 'running') assert.equal(metrics.requests, REQUESTS)
-  })
-}
+// A request takes as long on a share of a core.
+describe('faults', { concurrency: 3 }, () => {
+  for (const [fault, { says, leastCalls = 0, status = 'running', hooks, skip }] of Object.entries(faults)) {
+    test(`after ${fault}, requests keep succeeding and the fault is reported once`, { skip }, async (t) => {
+      const env = { ...WITH_HOST_KIT.env, INSTANCE: require.resolve('../../lib/monitor/instance') }
+      const input = { fault, requests: REQUESTS, pipe: fullPipe(t) }
+      const app = launch(serveThrough, { env, input, hooks, execArgv: ['--no-warnings'] })
+      const { responses, complaints, calls, metrics, at } = await app.result()
+      between(Date.now() - at, 0, 1500, 'the time to exit')
+      assert.deepEqual(responses, Array(REQUESTS).fill('200 ok'))
+      assert.equal(complaints.length, 1, JSON.stringify(complaints))
+      assert.match(complaints[0], says)
+      assert.equal(app.stderr, '')
+      between(calls, leastCalls, Infinity, 'calls of the faulty function')
+      assert.equal(metrics.status, status)
+      if (status === 'running') assert.equal(metrics.requests, REQUESTS)
+    })
+  }
+})
 
 test('a slow stall listener is not called again and again for the stalls that it makes itself', async () => {
   const calls = await run(async ({ loopscope, inPhase, spin, sleep }) => {
