@@ -142,6 +142,8 @@ impl CodeMap {
             return;
         }
         let kind = match compiled {
+            // V8 announces the wrapper of an export that predates the sampler as JavaScript.
+            Compiled::JavaScript { file, .. } if file.starts_with(WASM) => Kind::Builtin,
             Compiled::JavaScript { title, file, is_bytecode, positions } => {
                 self.javascript(&title, file, is_bytecode, positions)
             }

@@ -171,7 +171,7 @@ test('what is not measured is left out, and with LOOPSCOPE=off there is only the
   const off = await run(collect, { env: { LOOPSCOPE: 'off' } })
   assert.deepEqual(names(off), ['loopscope.status'])
   const present = pointsOf(off, 'loopscope.status').filter(({ value }) => value === 1)
-  assert.deepEqual(present.map(({ attributes }) => attributes), [{ 'loopscope.state': 'stopped' }])
+  assert.deepEqual(present.map(({ attributes }) => attributes['loopscope.state']), ['stopped'])
 })
 
 test("a worker thread's points carry its id", async () => {

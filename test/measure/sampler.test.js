@@ -170,15 +170,19 @@ for (const tier of ['--jitless', '--always-sparkplug', '--no-warnings']) {
   })
 }
 
-test("WebAssembly is named as its caller's dependency, and leaves the sampler on", async () => {
-  const { metrics } = await run(({ loopscope, inPhase }) => {
+for (const when of ['before', 'after']) test(`WebAssembly from ${when} the start is named as its caller's dependency, and leaves the sampler on`, async () => {
+  const { metrics } = await run(({ loopscope, inPhase }, { when, options }) => {
     // Exports count(n), which counts down to zero.
     const hex = '0061736d0100000001050160017f000302010007090105636f756e7400000a10010e000340200041016b22000d000b0b'
     const { count } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex'))).exports
+    if (when === 'before') {
+      loopscope.stop()
+      loopscope.start(options)
+    }
     const script = '(function digest(count, end) { while (Date.now() < end) count(3e6) })'
     const digest = require('node:vm').runInThisContext(script, '/srv/node_modules/hasher/index.js')
     return loopscope.measure(() => inPhase('timers', function hashPassword() { digest(count, Date.now() + 500) }))
-  }, { options: QUIET })
+  }, { options: QUIET, input: { when, options: QUIET } })
   const [blocker] = metrics.blockers
   assert.deepEqual([metrics.reason, blocker.file, blocker.caller.function], [null, 'wasm:/srv/node_modules/hasher/index.js', 'hashPassword'])
   assert.match(blocker.function, /^(count|wasm-function\[0\])$/)
