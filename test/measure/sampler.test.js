@@ -8,7 +8,7 @@ const { launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
 
-test('the heaviest hotspot of short tasks is the own function that calls the library', async () => {
+test("short tasks' time goes to the own function that calls the library, or is marked as inlined", async () => {
   const { result: plantedMs, metrics } = await run(({ loopscope, inPhase }) => {
     const async = require('async')
     const text = JSON.stringify(Array.from({ length: 100 }, (_, id) => ({ id })))
@@ -24,13 +24,13 @@ test('the heaviest hotspot of short tasks is the own function that calls the lib
       return total
     })
   })
-  const [top] = metrics.hotspots
   const pausedMs = metrics.starvedMs + metrics.gc.minor.totalMs + metrics.gc.major.totalMs
-  const unsure = metrics.hotspots.slice(1).filter(({ stack }) => functionsOf(stack).includes('(inlined or native code)'))
-  assert.equal(top.function, 'authenticate')
-  // What V8 inlined where no interrupt lands must be marked as such.
-  between(unsure.reduce((sum, { totalMs }) => sum + totalMs, top.totalMs), 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
-  inStack(top.stack, 'authenticate')
+  const own = metrics.hotspots.find((hotspot) => hotspot.function === 'authenticate')
+  // Maglev has no table of what it inlined. Until an interrupt has shown that, the stack must say so.
+  const marked = metrics.hotspots.filter((hotspot) => hotspot !== own && functionsOf(hotspot.stack).includes('(inlined or native code)'))
+  assert.ok([own, ...marked].includes(metrics.hotspots[0]), metrics.hotspots[0].function)
+  inStack(own.stack, 'authenticate')
+  between(marked.reduce((sum, { totalMs }) => sum + totalMs, own.totalMs), 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
 })
 
 test('a function that was inlined two calls deep is named', async () => {
