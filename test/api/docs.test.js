@@ -52,7 +52,7 @@ test('the async library uses the queues as the refactoring page says', async () 
 })
 
 test('every link between pages leads to a file and a heading', () => {
-  const pages = ['README.md', 'examples/sso/README.md', ...fs.readdirSync(path.join(ROOT, 'docs')).map((name) => `docs/${name}`)]
+  const pages = ['README.md', 'CHANGELOG.md', 'examples/sso/README.md', ...fs.readdirSync(path.join(ROOT, 'docs')).map((name) => `docs/${name}`)]
   const anchorOf = (heading) => heading.replace(/^#+ /, '').toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-')
   for (const page of pages.filter((name) => name.endsWith('.md'))) {
     for (const [, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
