@@ -8,7 +8,7 @@ const { launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
 
-test('the heaviest hotspot of short tasks is the own function that calls the library', async () => {
+test("short tasks' time goes to the own function that calls the library, or is marked as inlined", async () => {
   const { result: plantedMs, metrics } = await run(({ loopscope, inPhase }) => {
     const async = require('async')
     const text = JSON.stringify(Array.from({ length: 100 }, (_, id) => ({ id })))
@@ -24,13 +24,13 @@ test('the heaviest hotspot of short tasks is the own function that calls the lib
       return total
     })
   })
-  const [top] = metrics.hotspots
   const pausedMs = metrics.starvedMs + metrics.gc.minor.totalMs + metrics.gc.major.totalMs
-  const unsure = metrics.hotspots.slice(1).filter(({ stack }) => functionsOf(stack).includes('(inlined or native code)'))
-  assert.equal(top.function, 'authenticate')
-  // What V8 inlined where no interrupt lands must be marked as such.
-  between(unsure.reduce((sum, { totalMs }) => sum + totalMs, top.totalMs), 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
-  inStack(top.stack, 'authenticate')
+  const own = metrics.hotspots.find((hotspot) => hotspot.function === 'authenticate')
+  // Maglev has no table of what it inlined. Until an interrupt has shown that, the stack must say so.
+  const marked = metrics.hotspots.filter((hotspot) => hotspot !== own && functionsOf(hotspot.stack).includes('(inlined or native code)'))
+  assert.ok([own, ...marked].includes(metrics.hotspots[0]), metrics.hotspots[0].function)
+  inStack(own.stack, 'authenticate')
+  between(marked.reduce((sum, { totalMs }) => sum + totalMs, own.totalMs), 0.7 * (plantedMs - pausedMs), 1.3 * plantedMs, 'totalMs')
 })
 
 test('a function that was inlined two calls deep is named', async () => {
@@ -170,15 +170,19 @@ for (const tier of ['--jitless', '--always-sparkplug', '--no-warnings']) {
   })
 }
 
-test("WebAssembly is named as its caller's dependency, and leaves the sampler on", async () => {
-  const { metrics } = await run(({ loopscope, inPhase }) => {
+for (const when of ['before', 'after']) test(`WebAssembly from ${when} the start is named as its caller's dependency, and leaves the sampler on`, async () => {
+  const { metrics } = await run(({ loopscope, inPhase }, { when, options }) => {
     // Exports count(n), which counts down to zero.
     const hex = '0061736d0100000001050160017f000302010007090105636f756e7400000a10010e000340200041016b22000d000b0b'
     const { count } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hex, 'hex'))).exports
+    if (when === 'before') {
+      loopscope.stop()
+      loopscope.start(options)
+    }
     const script = '(function digest(count, end) { while (Date.now() < end) count(3e6) })'
     const digest = require('node:vm').runInThisContext(script, '/srv/node_modules/hasher/index.js')
     return loopscope.measure(() => inPhase('timers', function hashPassword() { digest(count, Date.now() + 500) }))
-  }, { options: QUIET })
+  }, { options: QUIET, input: { when, options: QUIET } })
   const [blocker] = metrics.blockers
   assert.deepEqual([metrics.reason, blocker.file, blocker.caller.function], [null, 'wasm:/srv/node_modules/hasher/index.js', 'hashPassword'])
   assert.match(blocker.function, /^(count|wasm-function\[0\])$/)
