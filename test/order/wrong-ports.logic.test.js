@@ -178,7 +178,7 @@ const ports = {
   },
 }
 
-const LINES = /\((before|after): test\/order\/wrong-ports\.test\.js:\d+/
+const LINES = /\((before|after): test\/order\/wrong-ports\.logic\.test\.js:\d+/
 
 for (const [name, { before, after, settings, anyTiming, expected }] of Object.entries(ports)) {
   test(name, async () => {
