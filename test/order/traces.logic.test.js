@@ -21,7 +21,7 @@ test('a trace is plain JSON that says how and when each call ended, and holds no
     ['db.a', 0, 0, 1, 'callback', false],
     ['db.c', 1, 1, 2, 'promise', true],
   ])
-  for (const { line } of first.calls) assert.match(line, /traces\.test\.js:\d+$/)
+  for (const { line } of first.calls) assert.match(line, /traces\.logic\.test\.js:\d+$/)
   assert.doesNotMatch(JSON.stringify(first), /secret/)
   assert.deepEqual(JSON.parse(JSON.stringify(first)), (await run(flow, { fails: 'c', turns: () => 5 })).trace)
 })
