@@ -9,19 +9,20 @@ const { pathToFileURL } = require('node:url')
 const { ROOT, tempDir, cleanEnv, run } = require('../support/child')
 const { QUIET, covers, onlyStall } = require('../support/expect')
 const { needs } = require('../support/other-programs')
-const { QUICK_BUILD } = require('../support/quick-build')
 
-/** For the build from git, which starts from a copy of the dependencies that are built. The tarball has the optimised binary. */
-const CARGO_TARGET_DIR = tempDir()
-if (fs.existsSync(QUICK_BUILD.CARGO_TARGET_DIR)) {
-  fs.cpSync(QUICK_BUILD.CARGO_TARGET_DIR, CARGO_TARGET_DIR, { recursive: true, preserveTimestamps: true })
+/** For the build from git. The tarball has the optimised binary. */
+const QUICK_BUILD = {
+  CARGO_TARGET_DIR: path.join(ROOT, 'target', 'quick'),
+  CARGO_PROFILE_RELEASE_OPT_LEVEL: '0',
+  CARGO_PROFILE_RELEASE_LTO: 'off',
+  CARGO_PROFILE_RELEASE_CODEGEN_UNITS: '16',
 }
 
 function npm(cwd, ...args) {
   // Under `npm test`, these variables would point the inner npm back at this checkout.
   const outer = /^(npm_package_|npm_lifecycle_|npm_config_local_prefix$|INIT_CWD$)/
   const env = Object.fromEntries(Object.entries(cleanEnv()).filter(([name]) => !outer.test(name)))
-  if (args[0] === 'install') Object.assign(env, QUICK_BUILD, { CARGO_TARGET_DIR })
+  if (args[0] === 'install') Object.assign(env, QUICK_BUILD)
   execFileSync('npm', [...args, '--no-audit', '--no-fund'], { cwd, env, stdio: 'pipe', timeout: 900_000 })
 }
 
