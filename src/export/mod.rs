@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::SECOND;
 use crate::model::counts::Added;
-use crate::model::family::{Exported, matching};
-use crate::model::metrics::{Figures, Source};
+use crate::model::family::Exported;
+use crate::model::metric_source::Source;
+use crate::model::metrics::{Figures, matching};
 use crate::model::series::Series;
 use crate::model::snapshot::{Snapshot, Span};
 use crate::model::table::{FAMILIES, METRICS};

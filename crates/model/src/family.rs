@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::metrics::{COLUMNS, Column};
 use super::series::Series;
 
 #[derive(Clone, Copy, Serialize)]
@@ -36,13 +35,4 @@ type Text = &'static str;
 
 pub const fn family(prometheus: Text, otel: Text, unit: Text, source: Exported, help: Text) -> Family {
     Family { prometheus, otel, unit, source, help }
-}
-
-/// The columns that a path names, each with what stands for its `*`.
-pub fn matching(path: &str) -> impl Iterator<Item = (&'static str, &'static Column)> {
-    let ends = path.split_once('*');
-    COLUMNS.iter().filter_map(move |column| match ends {
-        Some((start, end)) => Some((column.path.strip_prefix(start)?.strip_suffix(end)?, column)),
-        None => (column.path == path).then_some(("", column)),
-    })
 }

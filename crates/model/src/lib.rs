@@ -8,6 +8,7 @@ pub mod hotspots;
 pub mod incident;
 pub mod lag;
 pub mod line;
+pub mod metric_source;
 pub mod metrics;
 pub mod profile;
 pub mod profile_formats;
@@ -21,6 +22,7 @@ pub mod shorten;
 pub mod snapshot;
 pub mod stack;
 pub mod table;
+pub mod tally;
 #[cfg(test)]
 mod tests;
 pub mod thread_pool;

@@ -4,86 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
-use super::series::{Features, Series};
+use super::metric_source::{DISTRIBUTION, Metric, Source};
 use super::snapshot::Span;
 use super::table::{Lists, METRICS};
-use super::to_ms;
-
-pub const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
-const DISTRIBUTION: [&str; 8] = [".count", ".totalMs", ".meanMs", ".p50Ms", ".p90Ms", ".p99Ms", ".p999Ms", ".maxMs"];
-
-/// A metric's kind, which gives its unit and how it merges, and where its value comes from.
-#[derive(Clone, Copy)]
-pub enum Source {
-    /// Adds up over time and over threads.
-    Count(fn(Span) -> u64),
-    /// Adds up likewise. Nanoseconds, shown as milliseconds.
-    Time(fn(Span) -> u64),
-    /// Does not add up, and is worked out anew after a merge.
-    Gauge(fn(Span) -> f64),
-    /// A histogram of durations, with an exact count and total.
-    Distribution(Series),
-    /// A histogram of counts.
-    Sizes(Series),
-    Lag,
-    PoolWait,
-    /// See [`Lists`].
-    List,
-}
-
-pub type Needs = fn(Features) -> bool;
-
-pub struct Metric {
-    pub path: &'static str,
-    pub source: Source,
-    pub needs: Needs,
-    pub meaning: &'static str,
-}
-
-pub const fn metric(path: &'static str, source: Source, needs: Needs, meaning: &'static str) -> Metric {
-    Metric { path, source, needs, meaning }
-}
-
-/// The fields of a `Summary`, in milliseconds.
-pub fn summary(mean: u64, [p50, p90, p99, p999]: [u64; 4], max: u64) -> [f64; 6] {
-    [mean, p50, p90, p99, p999, max].map(|value| to_ms(value.min(max)))
-}
-
-impl Source {
-    /// What each of its columns adds to the metric's path.
-    fn suffixes(self) -> &'static [&'static str] {
-        match self {
-            Self::Distribution(_) => &DISTRIBUTION,
-            Self::Lag | Self::PoolWait => &DISTRIBUTION[2..],
-            Self::Sizes(_) => &[".p50", ".p99", ".max"],
-            _ => &[""],
-        }
-    }
-
-    fn write(self, span: Span, row: &mut Vec<f64>) {
-        match self {
-            Self::Count(count) => row.push(count(span) as f64),
-            Self::Time(time) => row.push(to_ms(time(span))),
-            Self::Gauge(value) => row.push(value(span)),
-            Self::Distribution(series) => {
-                let (count, total) = (span.count(series), span.total(series));
-                row.extend([count as f64, to_ms(total)]);
-                row.extend(summary(total / count.max(1), span.added(series).quantiles(PERCENTILES), span.max(series)));
-            }
-            Self::Sizes(series) => {
-                let ([p50, p99], max) = (span.added(series).quantiles([0.5, 0.99]), span.max(series));
-                row.extend([p50, p99, max].map(|value| value.min(max) as f64));
-            }
-            Self::Lag => {
-                let lag = span.lag();
-                let percentiles = PERCENTILES.map(|quantile| lag.quantile(quantile) as u64);
-                row.extend(summary(lag.mean() as u64, percentiles, span.max(Series::Busy)));
-            }
-            Self::PoolWait => row.extend(span.thread_pool().wait_summary()),
-            Self::List => row.push(0.0),
-        }
-    }
-}
 
 /// One place in a row, with a path such as `lag.p99Ms`.
 pub struct Column {
@@ -103,6 +26,15 @@ pub static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {
     };
     all.enumerate().map(column).collect()
 });
+
+/// The columns that a path names, each with what stands for its `*`.
+pub fn matching(path: &str) -> impl Iterator<Item = (&'static str, &'static Column)> {
+    let ends = path.split_once('*');
+    COLUMNS.iter().filter_map(move |column| match ends {
+        Some((start, end)) => Some((column.path.strip_prefix(start)?.strip_suffix(end)?, column)),
+        None => (column.path == path).then_some(("", column)),
+    })
+}
 
 /// A number for each column. What is not measured is NaN, which no figure ever is.
 pub struct Figures(pub Vec<f64>);

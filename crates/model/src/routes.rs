@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::metrics::{PERCENTILES, summary};
-use super::snapshot::{Span, Tally};
+use super::tally::{PERCENTILES, Tally, summary};
 use super::to_ms;
 
 /// lib/routes/names.js has the same limit, and gives every further route one name.
@@ -86,7 +85,7 @@ impl RouteSpan<'_> {
         self.newer.loop_time - self.older.loop_time
     }
 
-    fn to_route(self, has_loop_time: bool) -> Route {
+    pub(super) fn to_route(self, has_loop_time: bool) -> Route {
         let (newer, older, count) = (&self.newer.duration, &self.older.duration, self.requests());
         let (total, percentiles) =
             (newer.total - older.total, newer.counts.since(&older.counts).quantiles(PERCENTILES));
@@ -99,24 +98,5 @@ impl RouteSpan<'_> {
             duration: Duration { count, total_ms: to_ms(total), mean_ms, p50_ms, p90_ms, p99_ms, p999_ms, max_ms },
             loop_ms: has_loop_time.then(|| to_ms(self.loop_time())),
         }
-    }
-}
-
-impl<'a> Span<'a> {
-    /// Those that did anything in the span.
-    pub fn route_spans(&self) -> impl Iterator<Item = RouteSpan<'a>> + use<'a> {
-        static NOTHING: std::sync::LazyLock<RouteTotals> = std::sync::LazyLock::new(RouteTotals::default);
-        let older = &self.older.routes;
-        let spans = self.newer.routes.iter().enumerate();
-        let spans =
-            spans.map(|(index, newer)| RouteSpan { older: older.get(index).map_or(&NOTHING, |older| older), newer });
-        spans.filter(|route| route.requests() > 0 || route.loop_time() > 0)
-    }
-
-    /// By their time on the loop, then by their requests, then by name.
-    pub fn routes(&self) -> Vec<Route> {
-        let mut spans: Vec<_> = self.route_spans().collect();
-        spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
-        spans.into_iter().map(|route| route.to_route(self.newer.features.has_loop_time_by_route())).collect()
     }
 }

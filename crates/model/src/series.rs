@@ -2,7 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use super::table::Series;
+use Series::*;
+
+/// One histogram each. The first six are in the order of [`Phase`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Series {
+    Timers,
+    Pending,
+    IdlePrepare,
+    Poll,
+    Check,
+    Close,
+    Busy,
+    Tasks,
+    Drains,
+    /// Microtasks in each drain: the only series that is not in nanoseconds.
+    PerDrain,
+    NextTick,
+    GcMinor,
+    GcMajor,
+    GcIncremental,
+    GcWeakcb,
+}
+
+#[rustfmt::skip]
+impl Series {
+    pub const COUNT: usize = Self::ALL.len();
+    pub const ALL: [Self; 15] = [
+        Timers, Pending, IdlePrepare, Poll, Check, Close, Busy, Tasks, Drains, PerDrain, NextTick,
+        GcMinor, GcMajor, GcIncremental, GcWeakcb,
+    ];
+    /// GC time, wherever it is shown, is the sum of these.
+    pub const GC: [Self; 4] = [GcMinor, GcMajor, GcIncremental, GcWeakcb];
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,35 +2,71 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::counts::{Added, Counts};
+use serde::{Deserialize, Serialize};
+
+use super::counts::Added;
 use super::hotspots::{self, HotspotTotal};
-use super::incident::{LONGEST_STALLS, Stall};
+use super::incident::{Cause, LONGEST_STALLS, Stall};
 use super::lag::Lag;
 use super::ranking::Charge;
-use super::routes::RouteTotals;
+use super::routes::{Route, RouteSpan, RouteTotals};
 use super::series::{Features, Phase, Series};
 use super::stack::Stack;
-pub use super::table::Counters;
-use super::thread_pool::PoolTotals;
+use super::tally::Tally;
+use super::thread_pool::{PoolSpan, PoolTotals};
 
-#[derive(Clone, Debug, Default)]
-pub struct Tally {
-    /// `count`, `total` and `max` are exact; `counts` lacks dropped samples.
-    pub count: u64,
-    pub total: u64,
-    pub max: u64,
-    pub counts: Counts,
+/// Running sums. Their serde names are those of a recording, where a new one needs `#[serde(default)]`.
+/// The skipped ones are recorded in a shape of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counters {
+    #[serde(rename = "waitNs")]
+    pub wait: u64,
+    pub requests: u64,
+    pub dropped: u64,
+    #[serde(skip)]
+    pub tasks_by_phase: [u64; Phase::ALL.len()],
+    pub large_drains: u64,
+    #[serde(default)]
+    pub storms: u64,
+    #[serde(default, rename = "cpuNs")]
+    pub cpu: u64,
+    #[serde(default, rename = "starvedNs")]
+    pub starved: u64,
+    #[serde(default, rename = "unroutedNs")]
+    pub unrouted: u64,
+    /// The sum of each task's squared length in microseconds, without GC and starved time.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub task_squares: u64,
+    #[serde(skip)]
+    pub stalls: u64,
+    #[serde(skip)]
+    pub stalled: u64,
+    #[serde(skip)]
+    pub stalls_by_cause: [u64; Cause::ALL.len()],
 }
 
-impl Tally {
-    /// Exact when a record was set since; otherwise from the histogram, within the bounds that the totals give.
-    pub fn max_since(&self, older: &Self) -> u64 {
-        if self.max > older.max {
-            return self.max;
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Counters {
+    pub fn combine(&self, other: &Self, with: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            wait: with(self.wait, other.wait),
+            requests: with(self.requests, other.requests),
+            dropped: with(self.dropped, other.dropped),
+            tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
+            large_drains: with(self.large_drains, other.large_drains),
+            storms: with(self.storms, other.storms),
+            cpu: with(self.cpu, other.cpu),
+            starved: with(self.starved, other.starved),
+            unrouted: with(self.unrouted, other.unrouted),
+            task_squares: with(self.task_squares, other.task_squares),
+            stalls: with(self.stalls, other.stalls),
+            stalled: with(self.stalled, other.stalled),
+            stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
         }
-        let highest = self.counts.since(&older.counts).buckets().next_back().map_or(0, |(middle, _)| middle);
-        let total = self.total - older.total;
-        highest.max(total.div_ceil((self.count - older.count).max(1))).min(total).min(self.max)
     }
 }
 
@@ -185,6 +221,27 @@ impl<'a> Span<'a> {
         stalls.sort_by(|(_, a), (_, b)| b.duration_ms.total_cmp(&a.duration_ms));
         stalls.truncate(LONGEST_STALLS);
         stalls
+    }
+
+    pub fn thread_pool(&self) -> PoolSpan<'a> {
+        PoolSpan { older: &self.older.thread_pool, newer: &self.newer.thread_pool }
+    }
+
+    /// Those that did anything in the span.
+    pub fn route_spans(&self) -> impl Iterator<Item = RouteSpan<'a>> + use<'a> {
+        static NOTHING: LazyLock<RouteTotals> = LazyLock::new(RouteTotals::default);
+        let older = &self.older.routes;
+        let spans = self.newer.routes.iter().enumerate();
+        let spans =
+            spans.map(|(index, newer)| RouteSpan { older: older.get(index).map_or(&NOTHING, |older| older), newer });
+        spans.filter(|route| route.requests() > 0 || route.loop_time() > 0)
+    }
+
+    /// By their time on the loop, then by their requests, then by name.
+    pub fn routes(&self) -> Vec<Route> {
+        let mut spans: Vec<_> = self.route_spans().collect();
+        spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
+        spans.into_iter().map(|route| route.to_route(self.newer.features.has_loop_time_by_route())).collect()
     }
 
     pub fn hotspots(&self) -> Vec<HotspotTotal> {

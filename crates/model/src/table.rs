@@ -3,108 +3,20 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::family::{Dimension, Exported, Family, family};
 use super::hotspots::{self, Hotspot};
-use super::incident::{Blocker, Cause, Stall};
-use super::metrics::Source::{Count, Distribution, Gauge, Lag, List, PoolWait, Sizes, Time};
-use super::metrics::{Metric, Needs, metric};
+use super::incident::{Blocker, Stall};
+use super::metric_source::Source::{Count, Distribution, Gauge, Lag, List, PoolWait, Sizes, Time};
+use super::metric_source::{Metric, Needs, metric};
 use super::ranking::rank;
 use super::routes::Route;
 use super::series::Phase;
+use super::series::Series::*;
 use super::snapshot::Span;
 use super::stack::Stack;
 use super::to_ms;
-use Series::*;
-
-/// One histogram each. The first six are in the order of [`Phase`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Series {
-    Timers,
-    Pending,
-    IdlePrepare,
-    Poll,
-    Check,
-    Close,
-    Busy,
-    Tasks,
-    Drains,
-    /// Microtasks in each drain: the only series that is not in nanoseconds.
-    PerDrain,
-    NextTick,
-    GcMinor,
-    GcMajor,
-    GcIncremental,
-    GcWeakcb,
-}
-
-#[rustfmt::skip]
-impl Series {
-    pub const COUNT: usize = Self::ALL.len();
-    pub const ALL: [Self; 15] = [
-        Timers, Pending, IdlePrepare, Poll, Check, Close, Busy, Tasks, Drains, PerDrain, NextTick,
-        GcMinor, GcMajor, GcIncremental, GcWeakcb,
-    ];
-    /// GC time, wherever it is shown, is the sum of these.
-    pub const GC: [Self; 4] = [GcMinor, GcMajor, GcIncremental, GcWeakcb];
-}
-
-/// Running sums. Their serde names are those of a recording, where a new one needs `#[serde(default)]`.
-/// The skipped ones are recorded in a shape of their own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Counters {
-    #[serde(rename = "waitNs")]
-    pub wait: u64,
-    pub requests: u64,
-    pub dropped: u64,
-    #[serde(skip)]
-    pub tasks_by_phase: [u64; Phase::ALL.len()],
-    pub large_drains: u64,
-    #[serde(default)]
-    pub storms: u64,
-    #[serde(default, rename = "cpuNs")]
-    pub cpu: u64,
-    #[serde(default, rename = "starvedNs")]
-    pub starved: u64,
-    #[serde(default, rename = "unroutedNs")]
-    pub unrouted: u64,
-    /// The sum of each task's squared length in microseconds, without GC and starved time.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub task_squares: u64,
-    #[serde(skip)]
-    pub stalls: u64,
-    #[serde(skip)]
-    pub stalled: u64,
-    #[serde(skip)]
-    pub stalls_by_cause: [u64; Cause::ALL.len()],
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
-}
-
-impl Counters {
-    pub fn combine(&self, other: &Self, with: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            wait: with(self.wait, other.wait),
-            requests: with(self.requests, other.requests),
-            dropped: with(self.dropped, other.dropped),
-            tasks_by_phase: std::array::from_fn(|i| with(self.tasks_by_phase[i], other.tasks_by_phase[i])),
-            large_drains: with(self.large_drains, other.large_drains),
-            storms: with(self.storms, other.storms),
-            cpu: with(self.cpu, other.cpu),
-            starved: with(self.starved, other.starved),
-            unrouted: with(self.unrouted, other.unrouted),
-            task_squares: with(self.task_squares, other.task_squares),
-            stalls: with(self.stalls, other.stalls),
-            stalled: with(self.stalled, other.stalled),
-            stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
-        }
-    }
-}
 
 const ALWAYS: Needs = |_| true;
 const TASKS: Needs = |has| has.tasks;

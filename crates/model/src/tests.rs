@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::family::{Exported, Family, matching};
+use super::family::{Exported, Family};
 use super::incident::Cause;
-use super::metrics::{COLUMNS, Figures, Metric, Source};
+use super::metric_source::{Metric, Source};
+use super::metrics::{COLUMNS, Figures, matching};
 use super::series::Series;
 use super::snapshot::Snapshot;
 use super::table::{CAUSE, FAMILIES, METRICS};

@@ -1,8 +1,7 @@
 //! libuv's thread pool, which all threads of a process share. Its figures are weighted by time, in microseconds.
 
 use super::counts::{Added, Counts};
-use super::metrics::{PERCENTILES, summary};
-use super::snapshot::Span;
+use super::tally::{PERCENTILES, summary};
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolTotals {
@@ -17,14 +16,8 @@ pub struct PoolTotals {
 
 #[derive(Clone, Copy)]
 pub struct PoolSpan<'a> {
-    older: &'a PoolTotals,
-    newer: &'a PoolTotals,
-}
-
-impl<'a> Span<'a> {
-    pub fn thread_pool(&self) -> PoolSpan<'a> {
-        PoolSpan { older: &self.older.thread_pool, newer: &self.newer.thread_pool }
-    }
+    pub older: &'a PoolTotals,
+    pub newer: &'a PoolTotals,
 }
 
 impl<'a> PoolSpan<'a> {

@@ -10,7 +10,7 @@ use crate::model::line::routes::RecordedRoute;
 use crate::model::route_sums::{ByRoute, RouteSum};
 use crate::model::routes::RouteTotals;
 use crate::model::shorten;
-use crate::model::snapshot::Tally;
+use crate::model::tally::Tally;
 
 /// More than one thread has, since a merge may be of several services. Each takes about 50 kB.
 pub const MOST_MERGED_ROUTES: usize = 256;
