@@ -42,13 +42,16 @@ export interface Native {
   start(inStartup: boolean): void
   stop(): void
   finishRecording(): void
-  countRequest(): void
+  /** The clock of `endRequest`, in nanoseconds. */
+  now(): number
   /** Routes get the indexes from 0 in the order of these calls, up to 100 of them. */
   announceRoute(name: string): void
   /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
   enterRequest(token: number): void
-  /** Enters `token` unless it is 0, adds `counted` to the requests, and gives the instant in nanoseconds. */
-  beginRequest(token: number, counted: 0 | 1): number
+  /** Counts a request that is not tracked. */
+  beginRequest(token: 0): void
+  /** Counts a request, enters it, and gives `now()`. */
+  beginRequest(token: number): number
   currentRequest(): number
   /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. */
   findRequestSlot(holdsStorages: boolean): void

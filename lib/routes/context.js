@@ -15,7 +15,7 @@ const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 /**
  * @typedef {object} Context
  * @property {(token: number) => void} enter The rest of this task, and what it awaits, is this request's.
- * @property {(token: number, counted: 0 | 1) => number} begin The same, with the rest of `native.beginRequest`.
+ * @property {(token: number) => number} begin The same; it also counts the request, and gives the instant.
  * @property {<T>(token: number, work: () => T) => T} run As `enter`, for just `work`.
  * @property {() => number} current A token, or 0.
  * @property {() => void} stop
@@ -27,9 +27,9 @@ function inStorage (native) {
   storage.run(MARK | 1, () => native.findRequestSlot(true))
   return {
     enter: (token) => storage.enterWith(MARK | token),
-    begin (token, counted) {
+    begin (token) {
       storage.enterWith(MARK | token)
-      return native.beginRequest(0, counted)
+      return native.beginRequest(token)
     },
     run: (token, work) => storage.run(MARK | token, work),
     current: () => (storage.getStore() ?? 0) & TOKEN_MASK,
@@ -77,9 +77,9 @@ function withAsyncHooks (native) {
       storage.enterWith(token)
       slot.enter(token)
     },
-    begin (token, counted) {
+    begin (token) {
       storage.enterWith(token)
-      return slot.begin(token, counted)
+      return slot.begin(token)
     },
     run: (token, work) => storage.run(token, () => slot.run(token, work)),
     current: () => storage.getStore() ?? 0,

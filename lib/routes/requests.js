@@ -58,7 +58,7 @@ function createRequests (native, names) {
   /** @type {TokenTable<Request>} */
   const jobs = new TokenTable()
   let isStopped = false
-  const now = () => native.beginRequest(0, 0)
+  const { now } = native
 
   const routeOf = guarded((/** @type {Request} */ request) => {
     if (request.name !== null) return names.ofName(request.name)

@@ -71,7 +71,7 @@ function watchServers (requests, { begin, enter }) {
     const { headers } = message
     const open = carriers.openOn(socket) ?? onFirstRequest(socket, server)
     const request = requests.beginServing(message, message.method ?? '', headers)
-    request.startedAt = begin(request.token, 1)
+    request.startedAt = begin(request.token)
     open.push(request)
     if (headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined) enterAgainAfterBody(request)
     if (!isTracing()) return
@@ -91,7 +91,8 @@ function watchServers (requests, { begin, enter }) {
   const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
     if (stream.destroyed) return
     const request = requests.beginServing(stream, headers[':method'], headers)
-    request.startedAt = begin(request.token, 0)
+    enter(request.token)
+    request.startedAt = requests.now()
     carriers.watch(stream, streamHasFailed).push(request)
     if (!stream.endAfterHeaders) enterAgainAfterBody(request)
     if (isTracing()) request.inheritedSpan = activeSpan()

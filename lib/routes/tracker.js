@@ -38,7 +38,7 @@ function track (native, names, option) {
     return token
   }
   const unwatchServers = watchServers(requests, {
-    begin: (token, counted) => context.begin(noteLatest(token), counted),
+    begin: (token) => context.begin(noteLatest(token)),
     enter: (token) => context.enter(noteLatest(token)),
   })
   const end = guarded(requests.end)
@@ -89,7 +89,7 @@ function createTracker (native) {
   let tracking = null
   let settings = ''
 
-  const count = () => native?.countRequest()
+  const count = () => native?.beginRequest(0)
 
   function stop () {
     tracking?.stop()

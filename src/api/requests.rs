@@ -38,13 +38,13 @@ pub fn watch_promise(promise: Unknown, on_fulfilled: Unknown, on_rejected: Unkno
     host::watch_promise(promise, on_fulfilled, on_rejected)
 }
 
-struct CountRequest;
+struct Now;
 
-impl DirectCall<0> for CountRequest {
-    const NAME: &CStr = c"countRequest";
+impl DirectCall<0> for Now {
+    const NAME: &CStr = c"now";
 
     fn call([]: [f64; 0]) -> Option<f64> {
-        with_monitor(|monitor| monitor.live().requests.add(1)).ok().and(None)
+        with_monitor(|monitor| monitor.attachment().with_probe(|probe| probe.now() as f64)).ok()?
     }
 }
 
@@ -58,18 +58,16 @@ impl DirectCall<1> for EnterRequest {
     }
 }
 
-/// Does the work of the two above and reads the clock, since a call costs more than all three.
+/// Counts a request. With a token it also does the work of the two above, since a call costs more than all three.
 struct BeginRequest;
 
-impl DirectCall<2> for BeginRequest {
+impl DirectCall<1> for BeginRequest {
     const NAME: &CStr = c"beginRequest";
 
-    fn call([token, counted]: [f64; 2]) -> Option<f64> {
+    fn call([token]: [f64; 1]) -> Option<f64> {
         let begin = |monitor: &mut Monitor| {
-            monitor.live().requests.add(counted as u64);
-            if token != 0.0 {
-                monitor.attachment().enter_request(token as u32);
-            }
+            monitor.live().requests.add(1);
+            (token != 0.0).then(|| monitor.attachment().enter_request(token as u32))?;
             monitor.attachment().with_probe(|probe| probe.now() as f64)
         };
         with_monitor(begin).ok()?
@@ -105,9 +103,9 @@ impl DirectCall<4> for EndRequest {
 
 #[napi(module_exports)]
 pub fn export_direct_calls(exports: Object) -> Result<()> {
-    export_directly::<0, CountRequest>(&exports)?;
+    export_directly::<0, Now>(&exports)?;
     export_directly::<1, EnterRequest>(&exports)?;
-    export_directly::<2, BeginRequest>(&exports)?;
+    export_directly::<1, BeginRequest>(&exports)?;
     export_directly::<1, IsRequestWanted>(&exports)?;
     export_directly::<4, EndRequest>(&exports)
 }

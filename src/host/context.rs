@@ -151,6 +151,11 @@ impl RequestContext {
         }
     }
 
+    /// Whether a slot that holds this word is free, or has a token.
+    fn is_ours(&self, held: usize) -> bool {
+        held == self.free.get() || token_in(held).is_some()
+    }
+
     /// Runs `action` in a handle scope, with what the slot's functions are methods of.
     unsafe fn with_owner<T>(&self, action: impl FnOnce(&SlotApi, Opaque) -> Option<T>) -> Option<T> {
         let (api, mut scope) = (ENGINE.slot.as_ref().filter(|_| !self.isolate.is_null())?, null_mut());
@@ -205,8 +210,7 @@ impl RequestContext {
             let held = (api.get)(owner);
             let held_word = *held.cast::<usize>().as_ref()?;
             sys::napi_typeof(self.env, held.cast(), &mut kind);
-            let is_ours = held_word == self.free.get() || token_in(held_word).is_some();
-            if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { is_ours }
+            if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { self.is_ours(held_word) }
                 .then_some(())?;
 
             self.store(api, owner, 1);
@@ -234,11 +238,14 @@ impl RequestContext {
     /// # Safety
     /// On the isolate's thread, outside any collection.
     pub unsafe fn enter(&self, token: RequestToken) {
+        // JavaScript keeps the token in one of the storages there.
+        if self.slot.get().map_type != 0 {
+            return;
+        }
         self.is_entered.set(token != 0);
         // SAFETY: as the caller promises. A slot has been found, so the owner's handle exists already.
         unsafe {
-            let is_ours = |held| held == self.free.get() || token_in(held).is_some();
-            if self.slot.get().word(self.isolate, &own_memory()).is_some_and(is_ours)
+            if self.slot.get().word(self.isolate, &own_memory()).is_some_and(|held| self.is_ours(held))
                 && let Some(api) = &ENGINE.slot
                 && let Some(owner) = self.owner(api)
             {
