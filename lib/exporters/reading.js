@@ -47,6 +47,7 @@ function createRead (bounds) {
 
   /** @returns {ThreadReading} */
   return function read () {
+    internal.updateStatus()
     const status = internal.status()
     /** @type {Reading} */
     const reading = { [STATUS.prometheus]: STATUS.by.keys.map((key) => Number(key === status)) }

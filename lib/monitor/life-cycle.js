@@ -97,7 +97,9 @@ function createMonitor () {
 
   function updateStatus () {
     followSourceMapSetting()
-    if (!native || state !== 'running' || native.healthCode() === healthCode) return
+    if (!native || state !== 'running') return
+    native.retireFailedSampler()
+    if (native.healthCode() === healthCode) return
     healthCode = native.healthCode()
     /** @type {import('../native').Health} */
     const health = JSON.parse(native.health())
@@ -223,10 +225,7 @@ function createMonitor () {
       return withStatus(() => figures.read(checked.windowMs))
     },
 
-    profile: createProfiles(native, figures, () => {
-      updateStatus()
-      return status.reason
-    }),
+    profile: createProfiles(native, figures, { updateStatus, reason: () => status.reason }),
 
     reader () {
       const read = figures.follow()
@@ -254,10 +253,8 @@ function createMonitor () {
     internal: {
       native,
       labels: () => config.labels,
-      status () {
-        updateStatus()
-        return status.status
-      },
+      updateStatus,
+      status: () => status.status,
     },
   }
 }

@@ -36,10 +36,10 @@ async function whenBuilt (native, building) {
  * and a profile with nothing in it would pass for an idle loop.
  * @param {import('../native').Native | null} native
  * @param {import('../native/figures').Source} figures
- * @param {() => string | null} reason why the status is degraded, if it is
+ * @param {{ updateStatus(): void, reason(): string | null }} monitor `reason` is why the status is degraded, if it is
  * @returns {typeof import('../../index').profile}
  */
-function createProfiles (native, figures, reason) {
+function createProfiles (native, figures, { updateStatus, reason }) {
   /** One is built at a time, however many are asked for. @type {Promise<unknown>} */
   let latest = Promise.resolve()
   let hasWarned = false
@@ -48,10 +48,10 @@ function createProfiles (native, figures, reason) {
   async function build ({ windowMs, format = 'pprof' }) {
     if (!native) return Buffer.alloc(0)
     await figures.settle(false)
-    const why = reason()
+    updateStatus()
     const building = native.beginProfile(format, windowMs)
     if (building) return whenBuilt(native, building)
-    if (!hasWarned) warn(`loopscope: profile() gives no bytes, since the sampler is off. ${why ?? "It needs detail: 'full', on Linux x64."}`)
+    if (!hasWarned) warn(`loopscope: profile() gives no bytes, since the sampler is off. ${reason() ?? "It needs detail: 'full', on Linux x64."}`)
     hasWarned = true
     return Buffer.alloc(0)
   }

@@ -66,6 +66,7 @@ export interface Native {
   watchPromise(promise: Promise<unknown>, onFulfilled: () => void, onRejected: () => void): 0 | 1 | 2 | null
   park(): void
   unpark(): void
+  retireFailedSampler(): void
   healthCode(): number
   health(): string
   takeNotices(): string

@@ -60,14 +60,17 @@ pub fn unpark() {
     let _ = with_monitor(|monitor| monitor.unpark());
 }
 
+/// Removes a sampler that has failed. Only this thread can, and finding out may run a script.
+#[napi(catch_unwind)]
+pub fn retire_failed_sampler() -> Result<()> {
+    Attachment::check_code_events(false);
+    with_monitor(Monitor::retire_failed_sampler)
+}
+
 /// Changes whenever `health` does, and is cheaper to ask for.
 #[napi(catch_unwind)]
 pub fn health_code() -> Result<u32> {
-    Attachment::check_code_events(false);
-    with_monitor(|monitor| {
-        monitor.retire_failed_sampler();
-        u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some())
-    })
+    with_monitor(|monitor| u32::from(monitor.live().features().to_bits()) << 1 | u32::from(monitor.failure().is_some()))
 }
 
 #[napi(catch_unwind)]

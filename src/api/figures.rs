@@ -51,26 +51,26 @@ fn write_metrics(span: Span, row: Row) -> Result<String> {
 
 #[napi(catch_unwind)]
 pub fn metrics(row: Row, window_ms: Option<f64>) -> Result<String> {
-    let history = with_monitor(|monitor| monitor.history())?;
+    let history = with_monitor(|monitor| monitor.catch_up())?;
     let span = window_ms.map_or_else(|| history.newest.whole(), |window_ms| history.window(from_ms(window_ms)));
     write_metrics(span, row)
 }
 
 #[napi(catch_unwind)]
 pub fn cumulative(bounds: String) -> Result<String> {
-    let newest = &with_monitor(|monitor| monitor.history())?.newest;
+    let newest = &with_monitor(|monitor| monitor.catch_up())?.newest;
     to_json(&export(newest.whole(), std::slice::from_ref(newest), &from_json(&bounds)?))
 }
 
 /// A place in time, from which `advance` reads.
 #[napi(catch_unwind)]
 pub fn cursor() -> Result<External<Arc<Snapshot>>> {
-    with_monitor(|monitor| External::new(Arc::clone(&monitor.history().newest)))
+    with_monitor(|monitor| External::new(Arc::clone(&monitor.catch_up().newest)))
 }
 
 #[napi(catch_unwind)]
 pub fn advance(row: Row, cursor: &mut External<Arc<Snapshot>>) -> Result<String> {
-    let history = with_monitor(|monitor| monitor.history())?;
+    let history = with_monitor(|monitor| monitor.catch_up())?;
     let older = std::mem::replace(&mut **cursor, Arc::clone(&history.newest));
     write_metrics(history.newest.since(&older), row)
 }

@@ -50,7 +50,7 @@ pub fn cumulative_of_pools(bounds: String) -> Result<String> {
     let bounds = from_json(&bounds)?;
     let (parts, overflowed): (Vec<_>, _) = {
         let mut pools = lock_pools();
-        (pools.by_name.iter_mut().map(|(name, pool)| (name.clone(), pool.snapshots())).collect(), pools.overflowed)
+        (pools.by_name.iter_mut().map(|(name, pool)| (name.clone(), pool.collect_parts())).collect(), pools.overflowed)
     };
     let pools = parts.into_iter().map(|(name, parts)| (name, export(sum(&parts).whole(), &parts, &bounds))).collect();
     to_json(&PoolExports { pools, overflowed })

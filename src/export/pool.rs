@@ -34,7 +34,7 @@ impl Pool {
     }
 
     /// The parts to `sum`: one for all threads that have ended, and then one for each that lives.
-    pub fn snapshots(&mut self) -> Vec<Arc<Snapshot>> {
+    pub fn collect_parts(&mut self) -> Vec<Arc<Snapshot>> {
         self.fold_ended();
         let mut parts: Vec<_> = self.members.iter().map(newest).collect();
         self.reserve_routes(&parts);
@@ -135,7 +135,7 @@ mod tests {
             pool.join(Arc::clone(&living[living.len() - 1]));
             living.retain(|_| random.u8(..4) > 0);
 
-            let routes = crate::export::routes::export_routes(&pool.snapshots(), &[1.0]);
+            let routes = crate::export::routes::export_routes(&pool.collect_parts(), &[1.0]);
             assert_eq!(routes.iter().map(|route| route.requests).sum::<u64>(), threads * 20);
             assert!(routes.iter().all(|route| route.duration.0 == [route.errors, route.requests]));
             let before =
@@ -158,7 +158,7 @@ mod tests {
             assert_eq!(pool.members.len(), living.len());
             living.retain(|_| random.u8(..4) > 0);
             if random.bool() {
-                let all = sum(&pool.snapshots());
+                let all = sum(&pool.collect_parts());
                 let busy = all.tally(Series::Busy);
                 assert_eq!((busy.count, busy.total, busy.max), (count, total, max));
                 assert_eq!(all.whole().added(Series::Busy).count(), count);

@@ -20,8 +20,9 @@ pub struct Stillness {
 }
 
 impl Stillness {
+    /// Gives whether the side thread may doze.
     /// `asleep_in` is the start of the iteration that the loop is asleep in, if nothing else needs watching.
-    pub fn allows_doze(&mut self, asleep_in: Option<u64>, now: u64, process_cpu: impl FnOnce() -> u64) -> bool {
+    pub fn observe(&mut self, asleep_in: Option<u64>, now: u64, process_cpu: impl FnOnce() -> u64) -> bool {
         let Some(iteration) = asleep_in.filter(|&start| now >= start + STILL_FOR / 10) else {
             self.since = None;
             return false;
@@ -41,7 +42,7 @@ mod tests {
     /// The tenths of a second, of thirty, at which it may doze.
     fn dozes(asleep_in: impl Fn(u64) -> Option<u64>, cpu_ms: impl Fn(u64) -> u64) -> Vec<u64> {
         let mut stillness = Stillness::default();
-        let allows = |&at: &u64| stillness.allows_doze(asleep_in(at), at * SECOND / 10, || cpu_ms(at) * MILLISECOND);
+        let allows = |&at: &u64| stillness.observe(asleep_in(at), at * SECOND / 10, || cpu_ms(at) * MILLISECOND);
         (1..30).filter(allows).collect()
     }
 

@@ -33,7 +33,7 @@ impl Mapping {
     }
 
     /// Returns true when JavaScript should look again whether source maps have been turned on.
-    pub fn should_ask(&mut self, now: u64) -> bool {
+    pub fn take_turn_to_ask(&mut self, now: u64) -> bool {
         let asks = !self.enabled && now >= self.next_ask_at;
         if asks {
             self.next_ask_at = now + (FIRST_GAP << self.times_asked.min(16));
@@ -79,9 +79,9 @@ mod tests {
     #[test]
     fn javascript_is_asked_ever_more_rarely_and_not_once_maps_are_on() {
         let mut mapping = Mapping::default();
-        let asked: Vec<_> = (0..40).filter(|second| mapping.should_ask(second * SECOND)).collect();
+        let asked: Vec<_> = (0..40).filter(|second| mapping.take_turn_to_ask(second * SECOND)).collect();
         assert_eq!(asked, [0, 1, 3, 7, 15, 31]);
         mapping.set_enabled(true, &Snapshot::default());
-        assert!(!mapping.should_ask(1000 * SECOND));
+        assert!(!mapping.take_turn_to_ask(1000 * SECOND));
     }
 }

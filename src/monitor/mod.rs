@@ -179,9 +179,9 @@ impl Monitor {
         self.side.try_with(|state| self.side.bring_up_to_date(state))
     }
 
-    /// The published figures. Straight after a long block the side thread has not had its turn
+    /// Gives the published figures. Straight after a long block the side thread has not had its turn
     /// yet, and then the reader takes that turn, so that the block is never missing.
-    pub fn history(&self) -> Arc<History> {
+    pub fn catch_up(&self) -> Arc<History> {
         // Read first, since it is cleared once the snapshot is fresh.
         let has_dozed = self.live().side_dozes.get() != 0;
         let (history, live) = (self.side.history.load_full(), self.live());
@@ -205,7 +205,7 @@ impl Monitor {
 
     /// `None` without the sampler.
     pub fn build_profile(&self, window: Option<u64>, format: Format) -> Option<std::io::Result<JoinHandle<Vec<u8>>>> {
-        let (newest, map_sources) = (Arc::clone(&self.history().newest), self.side.settings.load().map_sources);
+        let (newest, map_sources) = (Arc::clone(&self.catch_up().newest), self.side.settings.load().map_sources);
         let request = newest.features.sampler.then_some(ProfileRequest { newest, window, format, map_sources })?;
         Some(Arc::clone(&self.side.profiles).build(request))
     }

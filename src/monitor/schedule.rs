@@ -11,7 +11,8 @@ impl Schedule {
         self.next.map(|(_, at)| at)
     }
 
-    pub fn is_due(&mut self, now: u64, interval: Option<u64>) -> bool {
+    /// Whether it is due. If so, the next instant is set.
+    pub fn take_due(&mut self, now: u64, interval: Option<u64>) -> bool {
         let next = self.next.filter(|&(every, _)| Some(every) == interval).map(|(_, at)| at);
         let due = next.is_some_and(|at| now >= at);
         self.next = interval.map(|every| match next {
@@ -29,7 +30,7 @@ mod tests {
 
     fn due_at(looks: &[(u64, Option<u64>)]) -> Vec<u64> {
         let mut schedule = Schedule::default();
-        looks.iter().filter(|&&(now, interval)| schedule.is_due(now, interval)).map(|&(now, _)| now).collect()
+        looks.iter().filter(|&&(now, interval)| schedule.take_due(now, interval)).map(|&(now, _)| now).collect()
     }
 
     #[test]

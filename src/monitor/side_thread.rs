@@ -158,9 +158,9 @@ impl SideThread {
         let wake_at = state.aggregator.watch(&thread);
         let pool = pool.and_then(ThreadPool::read);
         state.aggregator.thread_pool.add(pool);
-        let log_is_due = state.logging.is_due(now, settings.log_interval_ms.map(from_ms));
+        let log_is_due = state.logging.take_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
-            state.recording.is_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))
+            state.recording.take_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))
                 || (settings.record.is_some() && state.has_news_of_block(now));
         let has_dozed = self.live.side_dozes.get() != 0;
         if stalled || log_is_due || record_is_due || has_dozed || now >= state.published_at + PUBLISH_EVERY {
@@ -180,7 +180,7 @@ impl SideThread {
     /// Until when to sleep instead, if the process is idle.
     fn doze(&self, state: &mut State, is_quiet: bool, usual_wake: u64) -> Option<u64> {
         let (now, asleep_in) = (self.remote.now(), state.aggregator.asleep_in().filter(|_| is_quiet));
-        state.stillness.allows_doze(asleep_in, now, process_cpu_time).then_some(())?;
+        state.stillness.observe(asleep_in, now, process_cpu_time).then_some(())?;
         let until = [&state.logging, &state.recording]
             .into_iter()
             .filter_map(Schedule::due_at)
@@ -274,7 +274,7 @@ impl SideThread {
             self.live.sampler_fault().is_some() && !std::mem::replace(&mut state.knows_sampler_fault, true);
         if sampler_has_failed
             || state.aggregator.profiler.take_has_doubts()
-            || (state.aggregator.profiler.take_has_mappable() && state.mapping.should_ask(self.remote.now()))
+            || (state.aggregator.profiler.take_has_mappable() && state.mapping.take_turn_to_ask(self.remote.now()))
         {
             self.notices.post(Notice::CheckState);
         }

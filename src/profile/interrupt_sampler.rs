@@ -51,7 +51,7 @@ impl InterruptSampler {
     }
 
     /// Whether to interrupt the task that has been running since `task_since`.
-    pub fn should_request(&mut self, now: u64, task_since: u64, stall_threshold: u64) -> bool {
+    pub fn take_turn_to_request(&mut self, now: u64, task_since: u64, stall_threshold: u64) -> bool {
         let age = now.saturating_sub(task_since);
         let due = if task_since == self.task_since {
             now >= self.next_request_at

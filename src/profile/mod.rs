@@ -153,7 +153,7 @@ impl Profiler {
         self.interrupts.refill(now);
         if let Some(since) = task_since
             && live.stack_requested_at.get() == 0
-            && self.interrupts.should_request(now, since, stall)
+            && self.interrupts.take_turn_to_request(now, since, stall)
         {
             live.stack_requested_at.set(source.now());
             source.request_interrupt();

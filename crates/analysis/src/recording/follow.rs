@@ -64,6 +64,7 @@ impl Follower {
                 Err(error) => _ = unreadable.get_or_insert(format!("{} cannot be read: {error}", path.display())),
             }
         }
+        self.reader.merge.forget_old();
         let mut view = self.reader.merge.view();
         view.notes.extend(unreadable);
         Ok(view)

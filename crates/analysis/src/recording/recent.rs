@@ -204,11 +204,14 @@ impl Recent {
         }
     }
 
+    pub fn forget_old(&mut self) {
+        self.threads.retain(|_, thread| thread.latest.is_shown(self.now));
+        self.stalls.retain(|kept| kept.stall.started_at + kept.stall.duration_ms > self.now - SILENT_SHOWN_FOR_MS);
+    }
+
     /// Only a running thread has figures. Another's last good line says nothing of the present.
-    pub fn view(&mut self) -> View {
+    pub fn view(&self) -> View {
         let (now, mut all) = (self.now, Merge::default());
-        self.threads.retain(|_, thread| thread.latest.is_shown(now));
-        self.stalls.retain(|kept| kept.stall.started_at + kept.stall.duration_ms > now - SILENT_SHOWN_FOR_MS);
         let row = |Thread { latest, lines }: &Thread| {
             let (state, mut own) = (latest.state(now), Merge::default());
             let lines = lines.values().filter(|_| state == State::Running);
