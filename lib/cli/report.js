@@ -9,7 +9,7 @@ const { MERGED_PHASES, reportText } = require('../report/text/report')
 const { instant } = require('../wording/format')
 const { rangeText } = require('../wording/range')
 
-const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux x64, and a release after the first"
+const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux x64"
 
 /** @type {(report: import('../native/analysis').Report) => import('../../index').Metrics} */
 function toMetrics ({ features, figures }) {

@@ -210,8 +210,12 @@ impl RequestContext {
             let held = (api.get)(owner);
             let held_word = *held.cast::<usize>().as_ref()?;
             sys::napi_typeof(self.env, held.cast(), &mut kind);
-            if holds_storages { kind == sys::ValueType::napi_object && (api.is_map)(held) } else { self.is_ours(held_word) }
-                .then_some(())?;
+            if holds_storages {
+                kind == sys::ValueType::napi_object && (api.is_map)(held)
+            } else {
+                self.is_ours(held_word)
+            }
+            .then_some(())?;
 
             self.store(api, owner, 1);
             let slot = Slot { context_handle: self.context_handle.get(), ..Slot::default() };

@@ -10,7 +10,6 @@ use super::settings::RecordTarget;
 use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::Block;
 use crate::model::line::alerts::UnwrittenAlerts;
-use crate::model::line::block::RecordedBlock;
 use crate::model::line::record::{Origin, Record};
 use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
@@ -101,13 +100,12 @@ impl RecordingWriter {
         if block.is_none() && has_begun && snapshot.elapsed() <= position.written.elapsed() {
             return Ok(());
         }
-        let record = Record::of(snapshot.since(&position.written), &position.profile, &self.run, position.seq, origin);
+        let span = snapshot.since(&position.written);
         let record = Record {
-            block: block.as_ref().map(RecordedBlock::of),
             alerts: self.alerts().list(),
             interval_ms: next_in_ms,
             is_last: next_in_ms.is_none(),
-            ..record
+            ..Record::of(span, &position.profile, block.as_ref(), &self.run, position.seq, origin)
         };
         let line = record.to_line();
         let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };

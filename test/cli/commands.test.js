@@ -203,7 +203,7 @@ describe('output', () => {
 
   test('--html never overwrites a recording', async () => {
     const text = fs.readFileSync(SLOW, 'utf8')
-    const [file, newer] = [saved(text), saved('{"format":"loopscope","version":2}\n')]
+    const [file, newer] = [saved(text), saved('{"format":"loopscope","version":3}\n')]
     const link = path.join(tempDir(), 'page.html')
     fs.symlinkSync(file, link)
     for (const args of [

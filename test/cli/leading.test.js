@@ -34,7 +34,7 @@ function reportWith(list) {
   return report
 }
 
-test('a recording of the first release says what recurs', () => {
+test('a recording of version 1 says what recurs', () => {
   assert.equal(readReport([SLOW]).figures.blockers.find((blocker) => blocker.function === 'renderInvoice').recurring, true)
 })
 

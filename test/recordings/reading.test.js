@@ -152,8 +152,8 @@ test('what only some intervals measured is null, and that is said', () => {
 })
 
 test('a newer format version is refused with its file and line', () => {
-  const file = saved(`${TEXT}{"format":"loopscope","version":2,"anything":true}\n`)
-  assert.throws(() => read(file), refusal(file, /^:9: format version 2 is newer .* upgrade loopscope$/))
+  const file = saved(`${TEXT}{"format":"loopscope","version":3,"anything":true}\n`)
+  assert.throws(() => read(file), refusal(file, /^:9: format version 3 is newer .* upgrade loopscope$/))
 })
 
 test('a path with no records is refused by name, even beside a good one', () => {

@@ -44,7 +44,7 @@ test('a report has the live routes, and the route of stalls, blockers and hotspo
   }
 })
 
-test("the first release's recording has no routes", async () => {
+test('a recording that did not follow routes has none', async () => {
   assert.equal((await report(path.join(ROOT, 'test', 'fixtures', 'recording-v1.ndjson'))).routes, null)
 })
 

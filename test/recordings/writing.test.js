@@ -42,7 +42,7 @@ test('a recording holds what metrics() gave, and hdr-histogram-js decodes it to 
   assert.ok(records.length > 1)
   unbroken(records)
   const { format, version, origin } = records.at(-1)
-  assert.deepEqual([format, version, origin.node], ['loopscope', 1, process.versions.node])
+  assert.deepEqual([format, version, origin.node], ['loopscope', 2, process.versions.node])
   assert.deepEqual(origin.labels, { service: 'shop' })
 
   const { figures } = readReport([record])

@@ -5,7 +5,8 @@ use super::snapshot::Span;
 use super::tally::{PERCENTILES, summary};
 use super::to_ms;
 
-pub(super) const DISTRIBUTION: [&str; 8] = [".count", ".totalMs", ".meanMs", ".p50Ms", ".p90Ms", ".p99Ms", ".p999Ms", ".maxMs"];
+pub(super) const DISTRIBUTION: [&str; 8] =
+    [".count", ".totalMs", ".meanMs", ".p50Ms", ".p90Ms", ".p99Ms", ".p999Ms", ".maxMs"];
 
 /// A metric's kind, which gives its unit and how it merges, and where its value comes from.
 #[derive(Clone, Copy)]

@@ -92,18 +92,13 @@ pub struct Features {
     pub sampler: bool,
     /// The kernel says how it has run the thread.
     pub scheduling: bool,
-    /// Always with `microtask_count`, except in recordings from before storms were counted.
+    /// Large drains of many microtasks are told from those of one long one.
     pub storms: bool,
     pub routes: bool,
     /// The process has a thread pool, and it is being watched.
     pub thread_pool: bool,
     /// A sample can tell whose request it is of.
-    #[serde(default = "yes")]
     pub request_slot: bool,
-}
-
-fn yes() -> bool {
-    true
 }
 
 impl Features {

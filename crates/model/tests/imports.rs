@@ -31,9 +31,9 @@ fn imports_of(module: &str, text: &str) -> Vec<(String, String)> {
     let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
     assert!(!code.contains("super::super"), "{module}: begin that path with `crate`");
     let folder = &module[..module.rfind(':').map_or(0, |at| at + 1)];
-    let targets = [("crate::", ""), ("super::", folder)].into_iter().flat_map(|(word, base)| {
-        code.split(word).skip(1).flat_map(paths_at).map(move |path| format!("{base}{path}"))
-    });
+    let targets = [("crate::", ""), ("super::", folder)]
+        .into_iter()
+        .flat_map(|(word, base)| code.split(word).skip(1).flat_map(paths_at).map(move |path| format!("{base}{path}")));
     let imports = targets.filter_map(|target| {
         let parting = module.split("::").zip(target.split("::")).position(|(own, other)| own != other)?;
         let start = |path: &str| Vec::from_iter(path.split("::").take(parting + 1)).join("::");

@@ -27,7 +27,7 @@ pub struct MergedBlockers {
     entries: BTreeMap<FunctionId, Entry>,
     /// The time that each thread's lines cover.
     spans: Vec<Stretch>,
-    /// Some come from lines that do not say where a function begins.
+    /// Some were found without the sampler, which alone says where a function begins.
     has_startless: bool,
 }
 
@@ -75,11 +75,11 @@ impl MergedBlockers {
                 known.or_insert(Entry { charge: more, routes: RouteShares::default(), threads: BTreeMap::new() });
             entry.charge.route = entry.routes.add(route, time);
             if entry.threads.len() < MOST_THREADS_OF_A_BLOCKER || entry.threads.contains_key(&thread) {
-                let stretch = blocker.stretch_in(interval);
+                let stretch = blocker.stretch_from(interval.first);
                 let seen = entry.threads.entry(thread).or_insert((0, stretch));
                 *seen = (seen.0.saturating_add(count), seen.1.with(stretch));
             }
-            self.has_startless |= record.profile.is_none();
+            self.has_startless |= !record.features.sampler;
         }
         if self.entries.len() > MOST_CHARGES {
             let mut entries = Vec::from_iter(std::mem::take(&mut self.entries));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::model::line::profile::Unfolded;
 use crate::model::line::record::Record;
 use crate::model::series::Phase;
 use crate::model::stack::Stack;
@@ -35,7 +36,7 @@ pub struct Hang {
 pub struct Hangs(Vec<Hang>);
 
 impl Hangs {
-    pub fn add(&mut self, record: &Record) {
+    pub fn add(&mut self, record: &Record, profile: &Unfolded) {
         let Some(block) = &record.block else { return };
         let hang = Hang {
             pid: record.origin.pid,
@@ -44,7 +45,7 @@ impl Hangs {
             blocked_ms: block.blocked_ms,
             ended: false,
             phase: block.phase,
-            stack: block.stack(),
+            stack: block.stack.map(|index| profile.stack(index)),
             run: record.run.clone(),
             seq: record.seq,
             reached_limit: block.is_hang,

@@ -14,7 +14,7 @@ use super::slices::{Slice, Timeline};
 use super::thread_pool::PoolMerge;
 use crate::model::counts::{Recorder, middle_of};
 use crate::model::incident::{LONGEST_STALLS, RECENT_STALLS, Stall};
-use crate::model::line::profile::{RecordedProfile, Unfolded};
+use crate::model::line::profile::Unfolded;
 use crate::model::line::record::Record;
 use crate::model::profile::Profile;
 use crate::model::series::{Features, Series};
@@ -116,8 +116,7 @@ impl Merge {
 
     /// A record is checked whole before any of it is added.
     pub fn add(&mut self, record: &Record) -> Outcome {
-        let profile = record.profile.as_ref().map_or(Some(Unfolded::default()), RecordedProfile::unfold);
-        let Some(profile) = profile.filter(|_| self.decode(record)) else { return Outcome::Damaged };
+        let Some(profile) = record.unfold().filter(|_| self.decode(record)) else { return Outcome::Damaged };
         let number = self.runs.len();
         let run = self.runs.entry(record.run.clone()).or_insert_with(|| Run { number, ..Run::default() });
         if !run.insert(record.seq) {
@@ -133,7 +132,7 @@ impl Merge {
         if record.block.is_none() || record.elapsed() > 0 {
             self.timeline.add(record.from, record.to, &slice);
         }
-        self.hangs.add(record);
+        self.hangs.add(record, &profile);
         self.alerts.add(record);
         self.add_totals(record);
         self.routes.add(&record.routes);
@@ -159,8 +158,7 @@ impl Merge {
     }
 
     fn add_totals(&mut self, record: &Record) {
-        let totals = &mut self.totals;
-        let features = Features { sampler: record.features.sampler && record.profile.is_some(), ..record.features };
+        let (totals, features) = (&mut self.totals, record.features);
         if self.intervals == 0 {
             (totals.began_at, totals.features) = (record.from, features);
         }
@@ -195,19 +193,18 @@ impl Merge {
 
     fn add_stalls(&mut self, record: &Record, profile: &Unfolded) {
         for stall in &record.stalls.recent {
-            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.inline.started_at);
+            let place = self.stalls.partition_point(|kept| kept.started_at <= stall.started_at);
             if place > 0 || self.stalls.len() < RECENT_STALLS {
-                self.stalls.insert(place, stall.to_stall(profile));
+                self.stalls.insert(place, profile.stall(stall));
                 self.stalls.drain(..self.stalls.len().saturating_sub(RECENT_STALLS));
             }
         }
         for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
-            let ahead = |kept: &Arc<Stall>| {
-                (kept.duration_ms, -kept.started_at) >= (stall.inline.duration_ms, -stall.inline.started_at)
-            };
+            let ahead =
+                |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
             let place = self.longest_stalls.partition_point(ahead);
             if place < LONGEST_STALLS {
-                self.longest_stalls.insert(place, stall.to_stall(profile));
+                self.longest_stalls.insert(place, profile.stall(stall));
                 self.longest_stalls.truncate(LONGEST_STALLS);
             }
         }

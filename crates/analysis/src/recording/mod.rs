@@ -20,6 +20,7 @@ mod stack_table;
 mod text;
 mod thread_pool;
 mod unknown;
+mod version_1;
 
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::limits::Expansion;
 use super::merge::{Merge, Outcome};
 use super::text::text_of;
+use super::{unknown, version_1};
 use crate::model::line::record::{FORMAT, LINE_START, Record, VERSION};
 
 pub const LONGEST_LINE: usize = 4 << 20;
@@ -82,6 +83,10 @@ impl Skipped {
 struct Header {
     format: String,
     version: u64,
+}
+
+fn is_current(record: &Record) -> bool {
+    record.format == FORMAT && record.version == VERSION
 }
 
 /// The records in a line. There may be a log prefix before one, or a cut record with another glued on.
@@ -209,25 +214,36 @@ impl<S: Sink> Reader<S> {
         Ok(self.records - records_before)
     }
 
-    /// `None` if the text is no record of this version.
-    fn merge_record(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
-        let record = parse_start::<Record>(text).filter(|record| record.format == FORMAT && record.version == VERSION);
-        let Some(record) = record else { return Ok(None) };
-        expansion.admit(&record)?;
+    fn merge_record(&mut self, record: &Record, expansion: &mut Expansion) -> Result<Outcome, String> {
+        expansion.admit(record)?;
         let inflated_before = self.merge.inflated();
-        let outcome = self.merge.add(&record);
+        let outcome = self.merge.add(record);
         expansion.histograms += self.merge.inflated() - inflated_before;
-        Ok(Some(outcome))
+        Ok(outcome)
     }
 
-    /// Slower, so it is tried only on a record that did not parse as it stood.
-    fn merge_known_parts(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
-        let header = parse_start::<Header>(text).filter(|header| header.format == FORMAT);
-        let Some(mut record) = header.and_then(|_| parse_start(text)) else { return Ok(None) };
-        let blockers = super::unknown::remove_from(&mut record);
-        let outcome = self.merge_record(record.to_string().as_bytes(), expansion)?;
-        self.skipped.unknown_phase_blockers += if outcome == Some(Outcome::Merged) { blockers } else { 0 };
+    /// Slower, so it is tried only on a record that is not of this version as it stands.
+    fn merge_rewritten(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Outcome, String> {
+        let Some(mut line) = parse_start(text).and_then(version_1::migrate) else { return Ok(Outcome::Damaged) };
+        let blockers = unknown::remove_from(&mut line);
+        let Some(record) = Record::deserialize(&line).ok().filter(is_current) else { return Ok(Outcome::Damaged) };
+        let outcome = self.merge_record(&record, expansion)?;
+        self.skipped.unknown_phase_blockers += if outcome == Outcome::Merged { blockers } else { 0 };
         Ok(outcome)
+    }
+
+    /// `None` if the text has no whole header of ours.
+    fn merge_piece(&mut self, text: &[u8], expansion: &mut Expansion) -> Result<Option<Outcome>, String> {
+        if let Some(record) = parse_start(text).filter(is_current) {
+            return self.merge_record(&record, expansion).map(Some);
+        }
+        match parse_start::<Header>(text).filter(|header| header.format == FORMAT) {
+            Some(Header { version, .. }) if version > VERSION => Err(format!(
+                "format version {version} is newer than version {VERSION}, which this loopscope reads; {UPGRADE}"
+            )),
+            Some(_) => self.merge_rewritten(text, expansion).map(Some),
+            None => Ok(None),
+        }
     }
 
     fn read_line(&mut self, name: &str, number: u64, line: &[u8], expansion: &mut Expansion) -> Result<(), String> {
@@ -235,28 +251,16 @@ impl<S: Sink> Reader<S> {
             return Ok(());
         }
         for piece in pieces(line) {
-            let outcome = match self.merge_record(piece, expansion)? {
-                None => self.merge_known_parts(piece, expansion)?,
-                outcome => outcome,
-            };
-            match outcome {
+            match self.merge_piece(piece, expansion)? {
                 Some(Outcome::Merged) => self.records += 1,
                 Some(Outcome::Duplicate) => {
                     self.records += 1;
                     self.skipped.duplicates += 1;
                 }
                 Some(Outcome::Damaged) => self.skipped.note_damage(name, number),
-                None => match parse_start::<Header>(piece).filter(|header| header.format == FORMAT) {
-                    Some(Header { version, .. }) if version > VERSION => {
-                        return Err(format!(
-                            "format version {version} is newer than version {VERSION}, which this loopscope reads; {UPGRADE}"
-                        ));
-                    }
-                    Some(_) => self.skipped.note_damage(name, number),
-                    None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
-                    None if is_reformatted(piece) => self.skipped.reformatted_records += 1,
-                    None => self.skipped.foreign_lines += 1,
-                },
+                None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
+                None if is_reformatted(piece) => self.skipped.reformatted_records += 1,
+                None => self.skipped.foreign_lines += 1,
             }
         }
         Ok(())

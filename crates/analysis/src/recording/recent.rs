@@ -20,8 +20,6 @@ use crate::model::stack::Stack;
 const WINDOW_MS: f64 = 9500.0;
 /// More than the shortest interval gives in the window.
 const MOST_LINES: usize = 128;
-/// For lines of the first release, which do not say when the next is due.
-const DEFAULT_INTERVAL_MS: f64 = 10_000.0;
 /// A line can wait 2 s for source maps, and end a second before it is written.
 const GRACE_MS: f64 = 4000.0;
 const ENDED_SHOWN_FOR_MS: f64 = 60_000.0;
@@ -62,19 +60,18 @@ struct Latest {
 }
 
 impl Latest {
-    fn of(record: &Record) -> Self {
-        let interval_ms = record.interval_ms.unwrap_or(DEFAULT_INTERVAL_MS.max(record.to - record.from));
+    fn of(record: &Record, profile: &Unfolded) -> Self {
         Self {
             origin: record.origin.clone(),
             seen_at: record.seen_until(),
             block: (record.block.as_ref()).map(|block| Block {
                 blocked_ms: block.blocked_ms,
                 is_hang: block.is_hang,
-                stack: block.stack(),
+                stack: block.stack.map(|index| profile.stack(index)),
             }),
             firing: record.alerts.iter().filter(|alert| alert.resolved_at.is_none()).cloned().collect(),
             seq: record.seq,
-            next_line_at: (!record.is_last).then(|| record.seen_until() + interval_ms),
+            next_line_at: record.interval_ms.filter(|_| !record.is_last).map(|ms| record.seen_until() + ms),
         }
     }
 
@@ -166,20 +163,18 @@ pub struct Recent {
 
 impl Sink for Recent {
     fn add(&mut self, record: &Record) -> Outcome {
-        if !record.has_sound_instants() {
-            return Outcome::Damaged;
-        }
+        let Some(profile) = record.unfold().filter(|_| record.has_sound_instants()) else { return Outcome::Damaged };
         self.earliest = Some(record.seen_until().min(self.earliest.unwrap_or(f64::MAX)));
         let thread = self.threads.entry(record.run.clone()).or_default();
         if record.seq >= thread.latest.seq {
-            thread.latest = Latest::of(record);
+            thread.latest = Latest::of(record, &profile);
         }
         let window_start = thread.latest.seen_at - WINDOW_MS;
         thread.lines.retain(|&seq, (to, _)| *to > window_start && (thread.latest.seq - seq) < MOST_LINES as u32);
         if record.to > window_start && record.elapsed() > 0 {
             thread.lines.insert(record.seq, (record.to, record.to_line()));
         }
-        self.add_stalls(record);
+        self.add_stalls(record, &profile);
         Outcome::Merged
     }
 
@@ -190,13 +185,13 @@ impl Sink for Recent {
 }
 
 impl Recent {
-    fn add_stalls(&mut self, record: &Record) {
+    fn add_stalls(&mut self, record: &Record, profile: &Unfolded) {
         for recorded in &record.stalls.recent {
-            let started_at = recorded.inline.started_at;
+            let started_at = recorded.started_at;
             let place = self.stalls.partition_point(|kept| kept.stall.started_at > started_at);
             let is_known = self.stalls.iter().any(|kept| kept.stall.started_at == started_at && kept.run == record.run);
             if place < RECENT_STALLS && !is_known {
-                let (stall, Origin { pid, thread_id, .. }) = (recorded.to_stall(&Unfolded::default()), &record.origin);
+                let (stall, Origin { pid, thread_id, .. }) = (profile.stall(recorded), &record.origin);
                 self.stalls
                     .insert(place, ThreadStall { stall, pid: *pid, thread_id: *thread_id, run: record.run.clone() });
                 self.stalls.truncate(RECENT_STALLS);

@@ -8,6 +8,7 @@ mod profiles;
 mod recurrence;
 mod roles;
 mod routes;
+mod version_1;
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
@@ -28,7 +29,8 @@ fn record(run: &str, fake: &mut FakeLoop, intervals: &[Vec<Turn>]) -> (Vec<Strin
     let mut written = Arc::<Snapshot>::default();
     let lines = (0..).zip(intervals).map(|(seq, turns)| {
         let before = std::mem::replace(&mut written, fake.play_all(turns).snapshot());
-        Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), run, seq, origin.clone()).to_line()
+        Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), None, run, seq, origin.clone())
+            .to_line()
     });
     (lines.collect(), written)
 }
@@ -61,6 +63,21 @@ fn edited(line: &str, edit: impl FnOnce(&mut Value)) -> String {
     let mut record = serde_json::from_str(line).unwrap();
     edit(&mut record);
     format!("{record}\n")
+}
+
+/// With only what every line of version 1 has: each stack in place, and no profile.
+fn as_version_1(line: &str) -> String {
+    let profile = serde_json::from_str::<Record>(line).unwrap().unfold().unwrap();
+    edited(line, |record| {
+        record["version"] = 1.into();
+        record.as_object_mut().unwrap().remove("profile");
+        for list in ["/blockers", "/stalls/recent"] {
+            for incident in record.pointer_mut(list).unwrap().as_array_mut().unwrap() {
+                incident["stack"] = json(incident["stack"].as_u64().map(|index| profile.stack(index as usize)));
+                incident.as_object_mut().unwrap().remove("endsNs");
+            }
+        }
+    })
 }
 
 fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {

@@ -18,7 +18,7 @@ fn is_unknown<K: for<'a> Deserialize<'a>>(name: &Value) -> bool {
 
 fn keep_known_phase_and_cause(fields: &mut Map<String, Value>) {
     fields.retain(|field, name| match field.as_str() {
-        "cause" | "addedCause" => !is_unknown::<Cause>(name),
+        "cause" => !is_unknown::<Cause>(name),
         "phase" => !is_unknown::<Phase>(name),
         _ => true,
     });
@@ -29,7 +29,6 @@ pub fn remove_from(record: &mut Value) -> u64 {
     keep_known_keys::<Series>(record.get_mut("series"));
     keep_known_keys::<Phase>(record.get_mut("tasksByPhase"));
     keep_known_keys::<Cause>(record.pointer_mut("/stalls/byCause"));
-    keep_known_keys::<Cause>(record.pointer_mut("/stalls/byAddedCause"));
     let fields = record.get_mut("stalls").and_then(Value::as_object_mut).into_iter().flat_map(|map| map.values_mut());
     fields
         .filter_map(Value::as_array_mut)

@@ -1,11 +1,10 @@
 //! One line of a recording, which the agent writes and the analyser reads. docs/recordings.md describes it.
 
 pub mod alerts;
-pub mod block;
 pub mod hdr;
+pub mod incidents;
 mod packing;
 pub mod profile;
 pub mod record;
 pub mod routes;
-pub mod stack;
 pub mod thread_pool;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::profile::{RecordedProfile, SampleGroup};
+use super::profile::{RecordedProfile, SampleGroup, StackIndex};
 use crate::hotspots::HEAVIEST_HOTSPOTS;
 use crate::profile::{Fold, Labels, Profile, ProfileSample};
 use crate::shorten;
@@ -15,6 +15,8 @@ use crate::stack::{Site, Stack};
 
 /// Set aside with each stack, for its index and time among the samples.
 const SAMPLE_BYTES: usize = 16;
+/// A hang may be the last that is heard of a process, so this much of its stack is kept however full the line is.
+const BLOCK_DEPTH: usize = 32;
 
 pub fn json_length(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
@@ -66,7 +68,7 @@ impl Packer {
     }
 
     /// Gives the stack's index, unless adding it would take the tables past `limit` bytes.
-    fn stack(&mut self, sites: &[Arc<Site>], limit: usize) -> Option<usize> {
+    fn stack(&mut self, sites: &[Arc<Site>], limit: usize) -> Option<StackIndex> {
         let (strings, functions, frames, bytes) =
             (self.strings.rows.len(), self.functions.rows.len(), self.frames.rows.len(), self.bytes);
         let fitting = |site: &Arc<Site>| Some(self.frame(site)).filter(|_| self.bytes <= limit.max(bytes));
@@ -81,7 +83,11 @@ impl Packer {
         index
     }
 
-    fn path(&mut self, path: Vec<u32>, limit: usize) -> Option<usize> {
+    fn stack_at_any_cost(&mut self, sites: &[Arc<Site>]) -> StackIndex {
+        self.stack(sites, usize::MAX).expect("there is no limit")
+    }
+
+    fn path(&mut self, path: Vec<u32>, limit: usize) -> Option<StackIndex> {
         let known = self.stacks.iter().position(|(known, _)| *known == path);
         known.or_else(|| {
             let shared =
@@ -94,12 +100,18 @@ impl Packer {
     }
 }
 
-/// Gives the profile in about `budget` bytes, and the index in it of each of `incidents`.
-pub fn pack(profile: &Profile, incidents: &[&Stack], budget: usize) -> (RecordedProfile<'static>, Vec<Option<usize>>) {
+/// Gives the profile in about `budget` bytes, and the index in it of each of `incidents` and then of `block`.
+pub fn pack(
+    profile: &Profile,
+    incidents: &[&Stack],
+    block: Option<&Stack>,
+    budget: usize,
+) -> (RecordedProfile<'static>, Vec<StackIndex>) {
     let mut packer = Packer::default();
     // Room for whole stacks is given out only once every incident and hotspot can be told apart.
     let mut indexes: Vec<_> =
-        incidents.iter().map(|stack| packer.stack(&shorten::to_operation(stack), usize::MAX)).collect();
+        incidents.iter().map(|stack| packer.stack_at_any_cost(&shorten::to_operation(stack))).collect();
+    indexes.extend(block.map(|stack| packer.stack_at_any_cost(&shorten::to_depth(stack, BLOCK_DEPTH))));
     let budget = budget.max(packer.bytes + budget / 2);
     let hotspots = profile.by_hotspot();
     let heaviest = || hotspots.iter().take(HEAVIEST_HOTSPOTS).map(|(_, sample)| sample);
@@ -110,24 +122,24 @@ pub fn pack(profile: &Profile, incidents: &[&Stack], budget: usize) -> (Recorded
 
     let for_incidents = budget - budget.saturating_sub(packer.bytes) / 4;
     for (stack, index) in incidents.iter().zip(&mut indexes) {
-        *index = packer.stack(stack.sites(), for_incidents).or(*index);
+        *index = packer.stack(stack.sites(), for_incidents).unwrap_or(*index);
     }
     heaviest().for_each(|sample| _ = packer.stack(&sample.sites, budget));
 
     let mut samples: Vec<&ProfileSample> = profile.samples().collect();
     samples.sort_by_key(|sample| Reverse(sample.time));
-    let mut groups: BTreeMap<(&Labels, bool), BTreeMap<usize, u64>> = BTreeMap::new();
+    let mut groups: BTreeMap<(&Labels, bool), BTreeMap<StackIndex, u64>> = BTreeMap::new();
     for sample in samples {
         let whole = packer.stack(&sample.sites, budget);
         let stack = whole
             .or_else(|| packer.stack(&sample.folded(Fold::HotspotAndCallee).sites, budget))
             .or_else(|| bare.get(&sample.hotspot()).copied())
-            .or_else(|| packer.stack(&[], usize::MAX));
+            .unwrap_or_else(|| packer.stack_at_any_cost(&[]));
         let times = groups.entry((&sample.labels, sample.is_folded || whole.is_none())).or_default();
-        *times.entry(stack.expect("the empty stack has no limit")).or_default() += sample.time;
+        *times.entry(stack).or_default() += sample.time;
     }
 
-    let group = |((labels, folded), times): ((&Labels, bool), BTreeMap<usize, u64>)| SampleGroup {
+    let group = |((labels, folded), times): ((&Labels, bool), BTreeMap<StackIndex, u64>)| SampleGroup {
         labels: labels.clone(),
         folded,
         times: times.into_iter().collect(),

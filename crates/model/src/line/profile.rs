@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::incident::Stall;
 use crate::profile::{Labels, ProfileSample};
 use crate::shorten;
-use crate::stack::{Frame, FunctionId, Site};
+use crate::stack::{Frame, FunctionId, Site, Stack};
 
 /// The most frames that a stack may have.
 pub const DEEPEST_STACK: u64 = 2048;
+
+/// A place in a profile's `stacks`.
+pub type StackIndex = usize;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SampleGroup {
@@ -19,7 +23,7 @@ pub struct SampleGroup {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub folded: bool,
     /// A stack and its nanoseconds.
-    pub times: Vec<(usize, u64)>,
+    pub times: Vec<(StackIndex, u64)>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -41,15 +45,26 @@ pub struct Unfolded {
     pub samples: Vec<ProfileSample>,
 }
 
+impl Unfolded {
+    /// The index is one of the same line's.
+    pub fn stack(&self, index: StackIndex) -> Arc<Stack> {
+        Stack::new(self.stacks[index].clone())
+    }
+
+    pub fn stall(&self, recorded: &Stall<StackIndex>) -> Arc<Stall> {
+        Arc::new(recorded.with_stack_as(|&index| self.stack(index)))
+    }
+}
+
 impl RecordedProfile<'_> {
-    pub fn depth_of(&self, stack: usize) -> Option<u64> {
+    pub(super) fn depth_of(&self, stack: StackIndex) -> Option<u64> {
         let (&[_, shared], own) = self.stacks.get(stack)?.split_first_chunk()?;
         // To share more than any stack can have is damage, which `unfold` finds.
         (u64::from(shared) <= DEEPEST_STACK).then(|| own.len() as u64 + u64::from(shared))
     }
 
     /// Of each stack and sample that `unfold` makes. A sample's labels count as frames.
-    pub fn depths(&self) -> impl Iterator<Item = u64> {
+    pub(super) fn depths(&self) -> impl Iterator<Item = u64> {
         let of_samples = self.samples.iter().flat_map(move |SampleGroup { labels, times, .. }| {
             times.iter().map(move |&(stack, _)| self.depth_of(stack).unwrap_or(0) + labels.len() as u64)
         });
@@ -57,7 +72,7 @@ impl RecordedProfile<'_> {
     }
 
     /// `None` if it is damaged. Stacks share frames, so a short line can unfold into gigabytes: see `depths` first.
-    pub fn unfold(&self) -> Option<Unfolded> {
+    pub(super) fn unfold(&self) -> Option<Unfolded> {
         let sites = self.sites()?;
         let mut unfolded = Unfolded::default();
         for stack in &self.stacks {

@@ -1,4 +1,6 @@
-//! One line of a recording, format version 1. A released field never changes its name or meaning.
+//! One line of a recording, and how it is made.
+//!
+//! Within a version, a field never changes its name or meaning, and one that is added needs `#[serde(default)]`.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,33 +8,28 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::block::RecordedBlock;
 use super::hdr::{self, RecordedSeries};
+use super::incidents::{RecordedBlock, RecordedBlocker, RecordedStalls, UNPACKED};
 use super::packing::{json_length, pack};
-use super::profile::{RecordedProfile, Unfolded};
+use super::profile::{RecordedProfile, StackIndex, Unfolded};
 use super::routes::RecordedRoute;
-use super::stack::RecordedStack;
 use super::thread_pool::RecordedPool;
 use crate::alert_episode::AlertEpisode;
-use crate::incident::{Cause, Stall, WORST_BLOCKERS};
+use crate::incident::{Block, Cause, Stall, WORST_BLOCKERS};
 use crate::profile::Profile;
 use crate::ranking::Charge;
-use crate::recurrence::{Stretch, keep_worst};
+use crate::recurrence::keep_worst;
 use crate::series::{Features, Phase, Series};
-use crate::shorten;
 use crate::snapshot::{Counters, Span};
 use crate::stack::Stack;
 
 pub const FORMAT: &str = "loopscope";
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 /// How every line begins, up to the version's digits.
 pub const LINE_START: &str = r#"{"format":"loopscope","version":"#;
 /// The profile gets what the rest of a line, not counting its routes, leaves of this, and no less than `LEAST_PROFILE_BYTES`.
 const LINE_BYTES: usize = 28_000;
 const LEAST_PROFILE_BYTES: usize = 9_000;
-/// Inline stacks get the greatest of these depths at which they all fit in `INLINE_BYTES`, or else none.
-const INLINE_DEPTHS: [usize; 5] = [32, 16, 8, 4, 1];
-const INLINE_BYTES: usize = 5_000;
 /// The year 10000, in epoch milliseconds.
 const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
 
@@ -53,83 +50,6 @@ pub struct Origin {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RecordedStall<'a> {
-    #[serde(borrow, flatten)]
-    pub inline: Stall<RecordedStack<'a>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    stack_index: Option<usize>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    added_cause: Option<Cause>,
-}
-
-/// The first release skips a line that has a cause it does not know, so later causes go in fields of their own.
-fn is_added(cause: &Cause) -> bool {
-    *cause > Cause::Suspended
-}
-
-impl RecordedStall<'_> {
-    fn of(stall: &Stall, depth: usize) -> Self {
-        let mut inline = stall.with_stack_as(|stack| RecordedStack::of(stack, depth));
-        Self { added_cause: inline.cause.take_if(|cause| is_added(cause)), inline, stack_index: None }
-    }
-
-    pub fn to_stall(&self, profile: &Unfolded) -> Arc<Stall> {
-        let stall = self.inline.with_stack_as(|stack| stack.to_stack(self.stack_index, profile));
-        Arc::new(Stall { cause: self.added_cause.or(stall.cause), ..stall })
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RecordedStalls<'a> {
-    pub count: u64,
-    pub total_ns: u64,
-    pub by_cause: BTreeMap<Cause, u64>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub by_added_cause: BTreeMap<Cause, u64>,
-    #[serde(borrow)]
-    pub recent: Vec<RecordedStall<'a>>,
-    /// Those of the interval's longest stalls that are not among the recent ones.
-    #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
-    pub earlier: Vec<RecordedStall<'a>>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RecordedBlocker<'a> {
-    count: u64,
-    mixed: u64,
-    total_ns: u64,
-    max_ns: u64,
-    /// When its first and its last block ended, after the interval's start.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    ends_ns: Option<[u64; 2]>,
-    phase: Phase,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    route: Option<Cow<'a, str>>,
-    #[serde(borrow)]
-    stack: RecordedStack<'a>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    stack_index: Option<usize>,
-}
-
-impl RecordedBlocker<'_> {
-    pub fn to_charge(&self, profile: &Unfolded) -> Charge {
-        let Self { count, mixed, total_ns: total, max_ns: max, phase, .. } = *self;
-        let route = self.route.as_deref().map(|route| shorten::name(route).into());
-        Charge { route, count, mixed, total, max, ..Charge::new(self.stack.to_stack(self.stack_index, profile), phase) }
-    }
-
-    /// A line that does not say has its blocks in its middle.
-    pub fn stretch_in(&self, interval: Stretch) -> Stretch {
-        let ends = self.ends_ns.unwrap_or([interval.length() / 2; 2]);
-        let [first, last] = ends.map(|after| interval.first.saturating_add(after));
-        Stretch { first, last }
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
     pub format: Cow<'a, str>,
     pub version: u64,
@@ -144,20 +64,17 @@ pub struct Record<'a> {
     #[serde(flatten)]
     pub counters: Counters,
     pub tasks_by_phase: BTreeMap<Phase, u64>,
-    #[serde(borrow)]
-    pub stalls: RecordedStalls<'a>,
-    #[serde(borrow)]
+    pub stalls: RecordedStalls,
     pub blockers: Vec<RecordedBlocker<'a>>,
     #[serde(borrow)]
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub thread_pool: Option<RecordedPool<'a>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub profile: Option<RecordedProfile<'a>>,
+    pub profile: RecordedProfile<'a>,
     #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
     pub routes: Vec<RecordedRoute<'a>>,
-    #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
-    pub block: Option<RecordedBlock<'a>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<RecordedBlock>,
     /// Those that were firing at any time in the interval.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alerts: Vec<AlertEpisode>,
@@ -174,7 +91,7 @@ fn without_zeros<K: Ord>(keys: impl IntoIterator<Item = K>, counts: impl IntoIte
 }
 
 impl Record<'_> {
-    pub fn of(span: Span, profile: &Profile, run: &str, seq: u32, origin: Origin) -> Self {
+    pub fn of(span: Span, profile: &Profile, block: Option<&Block>, run: &str, seq: u32, origin: Origin) -> Self {
         let (counters, mut charges) = (span.counters(), span.charges());
         // What blocks once in each interval recurs only over a longer span.
         let lasting = Vec::from_iter(span.newer.whole().charges().into_iter().filter(Charge::is_recurring));
@@ -187,26 +104,9 @@ impl Record<'_> {
         earlier.retain(|long| !recent.iter().any(|recent| Arc::ptr_eq(long, recent)));
         let of_stalls = earlier.iter().chain(&recent).filter_map(|stall| stall.stack.as_deref());
         let stacks: Vec<&Stack> = charges.iter().map(|charge| &*charge.stack).chain(of_stalls).collect();
-        let inline_bytes =
-            |depth| stacks.iter().map(|stack| json_length(&RecordedStack::of(stack, depth))).sum::<usize>();
-        let depth = INLINE_DEPTHS.into_iter().find(|&depth| inline_bytes(depth) <= INLINE_BYTES).unwrap_or(0);
 
         let start = span.newer.through.saturating_sub(span.elapsed());
-        let blocker =
-            |&Charge { ref stack, phase, ref route, count, mixed, total, max, stretch, .. }| RecordedBlocker {
-                count,
-                mixed,
-                total_ns: total,
-                max_ns: max,
-                ends_ns: stretch.map(|Stretch { first, last }| [first, last].map(|end| end.saturating_sub(start))),
-                phase,
-                route: route.as_deref().map(|route| shorten::name(route).into_owned().into()),
-                stack: RecordedStack::of(stack, depth),
-                stack_index: None,
-            };
-        let stall = |stall: &&Arc<Stall>| RecordedStall::of(stall, depth);
-        let (by_added_cause, by_cause) =
-            without_zeros(Cause::ALL, counters.stalls_by_cause).into_iter().partition(|(cause, _)| is_added(cause));
+        let stall = |stall: &&Arc<Stall>| stall.with_stack_as(|_| UNPACKED);
         let series = |series| {
             let (count, total, max) = (span.count(series), span.total(series), span.max(series));
             (count > 0)
@@ -227,56 +127,48 @@ impl Record<'_> {
             stalls: RecordedStalls {
                 count: counters.stalls,
                 total_ns: counters.stalled,
-                by_cause,
-                by_added_cause,
+                by_cause: without_zeros(Cause::ALL, counters.stalls_by_cause),
                 recent: recent.iter().map(stall).collect(),
                 earlier: earlier.iter().map(stall).collect(),
             },
-            blockers: charges.iter().map(blocker).collect(),
+            blockers: charges.iter().map(|charge| RecordedBlocker::of(charge, start)).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),
             thread_pool: RecordedPool::of(span),
-            profile: None,
+            profile: RecordedProfile::default(),
             routes: Vec::new(),
-            block: None,
+            block: block.map(RecordedBlock::of),
             alerts: Vec::new(),
             interval_ms: None,
             is_last: false,
         };
-        if record.features.sampler || !stacks.is_empty() {
-            let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
-            let (profile, indexes) = pack(profile, &stacks, budget);
-            record.stack_indexes().zip(indexes).for_each(|(field, index)| *field = index);
-            record.profile = Some(profile);
-        }
-        record.routes = span.route_spans().map(RecordedRoute::of).collect();
-        record
+        let budget = LINE_BYTES.saturating_sub(json_length(&record)).max(LEAST_PROFILE_BYTES);
+        let (profile, indexes) = pack(profile, &stacks, block.and_then(|block| block.stack.as_deref()), budget);
+        record.stack_indexes_mut().zip(indexes).for_each(|(field, index)| *field = index);
+        Self { profile, routes: span.route_spans().map(RecordedRoute::of).collect(), ..record }
     }
 
-    /// Of the blockers, the earlier stalls and the recent ones, in that order.
-    fn stack_indexes(&mut self) -> impl Iterator<Item = &mut Option<usize>> {
-        let stalls = self.stalls.earlier.iter_mut().chain(&mut self.stalls.recent);
-        let of_stalls = stalls.filter(|stall| stall.inline.stack.is_some()).map(|stall| &mut stall.stack_index);
-        self.blockers.iter_mut().map(|blocker| &mut blocker.stack_index).chain(of_stalls)
+    /// Of the blockers, the earlier stalls, the recent ones and the block, in that order.
+    fn stack_indexes_mut(&mut self) -> impl Iterator<Item = &mut StackIndex> {
+        let of_stalls =
+            self.stalls.earlier.iter_mut().chain(&mut self.stalls.recent).flat_map(|stall| &mut stall.stack);
+        let of_block = self.block.iter_mut().flat_map(|block| &mut block.stack);
+        self.blockers.iter_mut().map(|blocker| &mut blocker.stack).chain(of_stalls).chain(of_block)
+    }
+
+    fn stack_indexes(&self) -> impl Iterator<Item = StackIndex> {
+        let of_stalls = self.stalls.earlier.iter().chain(&self.stalls.recent).flat_map(|stall| stall.stack);
+        let of_block = self.block.iter().flat_map(|block| block.stack);
+        self.blockers.iter().map(|blocker| blocker.stack).chain(of_stalls).chain(of_block)
     }
 
     /// The frames of each stack that a merge makes of this line.
     pub fn depths(&self) -> impl Iterator<Item = u64> {
-        let stalls = self.stalls.earlier.iter().chain(&self.stalls.recent);
-        let of_stalls = stalls.filter_map(|stall| Some((stall.inline.stack.as_ref()?, stall.stack_index)));
-        let of_block = self.block.iter().filter_map(|block| Some((block.stack.as_ref()?, None)));
-        let of_blockers = self.blockers.iter().map(|blocker| (&blocker.stack, blocker.stack_index));
-        let depth = |(inline, index): (&RecordedStack, Option<usize>)| {
-            self.profile
-                .as_ref()
-                .zip(index)
-                .and_then(|(profile, index)| profile.depth_of(index))
-                .unwrap_or(inline.depth())
-        };
-        of_stalls
-            .chain(of_block)
-            .chain(of_blockers)
-            .map(depth)
-            .chain(self.profile.iter().flat_map(RecordedProfile::depths))
+        self.stack_indexes().filter_map(|index| self.profile.depth_of(index)).chain(self.profile.depths())
+    }
+
+    /// `None` if the profile is damaged, or lacks a stack that the line refers to. See `depths` first.
+    pub fn unfold(&self) -> Option<Unfolded> {
+        self.profile.unfold().filter(|profile| self.stack_indexes().all(|index| index < profile.stacks.len()))
     }
 
     /// Busy time and waiting, in nanoseconds. A line that was written in the middle of a block has none.
@@ -304,9 +196,7 @@ impl Record<'_> {
             tasks_by_phase: Phase::ALL.map(|phase| self.tasks_by_phase.get(&phase).copied().unwrap_or(0)),
             stalls: self.stalls.count,
             stalled: self.stalls.total_ns,
-            stalls_by_cause: Cause::ALL.map(|cause| {
-                self.stalls.by_cause.get(&cause).or(self.stalls.by_added_cause.get(&cause)).copied().unwrap_or(0)
-            }),
+            stalls_by_cause: Cause::ALL.map(|cause| self.stalls.by_cause.get(&cause).copied().unwrap_or(0)),
             ..self.counters
         }
     }

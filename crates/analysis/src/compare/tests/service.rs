@@ -107,7 +107,7 @@ impl Service {
             let before = std::mem::replace(&mut written, fake.snapshot());
             let origin = Origin { node: self.node.into(), thread_id: self.thread_id, ..Origin::default() };
             let mut record =
-                Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), &id, seq, origin);
+                Record::of(written.since(&before), &fake.aggregator.profiler.take_profile(), None, &id, seq, origin);
             record.counters.unrouted = served.iter().map(|each| each.unrouted).sum();
             let routes = ["GET /check", "GET /groups"].into_iter().zip(served);
             let routes = routes.map(|(name, each)| RouteTotals::of(name, each.errors, each.loop_time, &each.durations));

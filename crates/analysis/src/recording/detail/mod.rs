@@ -165,12 +165,11 @@ impl Detail {
         let cells = [all.cell(0, extent), thread.and_then(|thread| each.cell(thread, extent))];
         let mut kept = Vec::new();
         for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
-            let duration_ms = stall.inline.duration_ms;
+            let duration_ms = stall.duration_ms;
             if cells.iter().any(|cell| cell.is_none_or(|cell| is_among_longest(&cell.stalls, duration_ms))) {
                 let stacks = &mut self.stall_stacks;
                 let has_room = stacks.nodes() < MOST_STALL_NODES;
-                let stall =
-                    stall.to_stall(profile).with_stack_as(|stack| has_room.then(|| stacks.add(stack.sites()))?);
+                let stall = profile.stall(stall).with_stack_as(|stack| has_room.then(|| stacks.add(stack.sites()))?);
                 let thread = thread.unwrap_or(MOST_THREADS as u32);
                 keep_longest(&mut kept, &[Arc::new(KeptStall { stall, thread, at: extent.middle() })]);
             }

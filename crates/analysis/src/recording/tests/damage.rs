@@ -161,10 +161,10 @@ fn what_was_skipped_is_said() {
 
 #[test]
 fn a_newer_version_is_refused_whatever_its_shape() {
-    let same_shape = edited(&LINES[1], |record| record["version"] = 2.into());
-    for newer in [&same_shape, r#"{"format":"loopscope","version":2}"#, r#"{"version":2,"format":"loopscope"}"#] {
+    let same_shape = edited(&LINES[1], |record| record["version"] = 3.into());
+    for newer in [&same_shape, r#"{"format":"loopscope","version":3}"#, r#"{"version":3,"format":"loopscope"}"#] {
         let message = refusal(format!("{}\n{newer}", LINES[0]));
-        assert!(message.starts_with("day.ndjson:3: format version 2 is newer than version 1"), "{message}");
+        assert!(message.starts_with("day.ndjson:3: format version 3 is newer than version 2"), "{message}");
     }
 }
 

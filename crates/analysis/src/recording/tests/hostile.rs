@@ -140,6 +140,9 @@ fn impossible_fields_are_rejected() {
         ("/waitNs", json!(-1)),
         ("/requests", json!("many")),
         ("/run", json!("r".repeat(100_000))),
+        ("/version", json!(0)),
+        ("/blockers/0/stack", json!(999)),
+        ("/stalls/recent/0/stack", json!(999)),
         ("/series/busy/count", json!(u64::MAX)),
     ];
     for (pointer, value) in fields {
@@ -150,12 +153,13 @@ fn impossible_fields_are_rejected() {
 
 #[test]
 fn endless_variety_of_labels_and_blockers_is_cut_short_and_the_worst_blocker_stays() {
+    let lesser = read(&LINES[0]).merge.snapshot().whole().metrics().blockers[1].frame.function.clone();
     let line = |seq: u32| {
         edited(&LINES[0], |record| {
             record["seq"] = seq.into();
             record["origin"]["labels"] = json!({ "pod": seq.to_string(), format!("name{seq}"): "x" });
-            record["blockers"][1]["stack"][0]["function"] = format!("generated{seq}").into();
-            record["blockers"][1]["stackIndex"].take();
+            let strings = record["profile"]["strings"].as_array_mut().unwrap();
+            *strings.iter_mut().find(|name| **name == *lesser).unwrap() = format!("generated{seq}").into();
         })
     };
     let reader = read((0..1500).map(line).collect::<String>());

@@ -11,6 +11,9 @@ fn with_profile(name: &str, stacks: Vec<Value>) -> String {
         record["profile"] = json!({
             "strings": [name, "/a.js"], "functions": [[0, 1, 1, 1]], "frames": [[0, 1, 1]], "stacks": stacks, "samples": [],
         });
+        record["stalls"]["recent"] = json!([]);
+        record["blockers"].as_array_mut().unwrap().truncate(1);
+        record["blockers"][0]["stack"] = 0.into();
     })
 }
 
@@ -31,7 +34,6 @@ fn a_line_has_only_so_many_frames() {
     assert_refused(with_stacks(2049, 0), "a stack has 2049 frames, more than the limit of 2048");
     assert_refused(with_stacks(2000, 2000), "more than the limit of 262144");
     let many_blockers = edited(&with_stacks(2000, 0), |record| {
-        record["blockers"][0]["stackIndex"] = 0.into();
         record["blockers"] = vec![record["blockers"][0].clone(); 200].into();
     });
     assert_refused(many_blockers, "more than the limit of 262144");
@@ -54,9 +56,7 @@ fn a_file_expands_only_so_far() {
 
 #[test]
 fn a_long_name_is_shortened_before_frames_share_it() {
-    let line = edited(&with_profile(&"x".repeat(1 << 20), vec![json!([0, 0, 0])]), |record| {
-        record["blockers"][0]["stackIndex"] = 0.into();
-    });
+    let line = with_profile(&"x".repeat(1 << 20), vec![json!([0, 0, 0])]);
     let blockers = read(line).merge.snapshot().whole().metrics().blockers;
     assert!(blockers[0].frame.function.contains('…') && blockers[0].frame.function.len() < 520);
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{edited, figures, read};
+use super::{as_version_1, edited, figures, read};
+use crate::model::incident::Block;
 use crate::model::line::record::{Origin, Record};
 use crate::model::profile::{Profile, ProfileSample};
 use crate::model::ranking::Charge;
@@ -33,7 +34,7 @@ fn line(seq: u32, profile: &Profile, blockers: &[Vec<Arc<Site>>]) -> String {
     };
     let blockers = Arc::new((1..).zip(blockers).map(blocker).collect());
     let snapshot = Snapshot { features: Features::ALL, blockers, ..Snapshot::default() };
-    Record::of(snapshot.whole(), profile, "a", seq, Origin::default()).to_line()
+    Record::of(snapshot.whole(), profile, None, "a", seq, Origin::default()).to_line()
 }
 
 fn totals<const N: usize>(profile: &Profile<N>) -> Vec<u64> {
@@ -57,14 +58,12 @@ fn functions_are_told_apart_by_where_they_begin() {
 }
 
 #[test]
-fn a_deep_stack_is_short_inline_and_whole_when_read() {
+fn a_deep_stack_is_written_once_and_is_whole_when_read() {
     let text = line(0, &Profile::default(), &[deep(0, 318, 0)]);
-    let record: Value = serde_json::from_str(&text).unwrap();
-    let inline: Vec<_> = record["blockers"][0]["stack"].as_array().unwrap().iter().map(|at| &at["function"]).collect();
-    assert_eq!([inline[0], inline[32], inline[33]], ["step0_0", "handler0", "emit"]);
+    assert_eq!(text.matches("step0_0").count(), 1);
     assert_eq!(figures(&read(&text))["blockers"][0]["stack"], json!(Stack::new(deep(0, 318, 0))));
 
-    let older = edited(&line(1, &Profile::default(), &[deep(0, 318, 0)]), |record| _ = record["profile"].take());
+    let older = as_version_1(&line(1, &Profile::default(), &[deep(0, 318, 0)]));
     let mixed = read(text + &older);
     assert_eq!((&figures(&mixed)["blockers"][0]["count"], mixed.merge.features().sampler), (&json!(2), false));
 }
@@ -132,16 +131,13 @@ fn labels_are_read_back_and_a_damaged_profile_skips_its_line() {
 }
 
 #[test]
-fn a_starved_stall_is_written_where_the_first_release_does_not_look() {
-    let (lines, _) = super::record("a", &mut loopscope::probe::fake::FakeLoop::new(), &[vec![super::EVENTFUL]]);
-    let starved = edited(&lines[0], |record| {
-        record["stalls"]["byCause"] = json!({ "starved": 1 });
-        record["stalls"]["recent"][0]["cause"] = "starved".into();
-    });
-    let snapshot = read(starved).merge.snapshot();
-    let text = Record::of(snapshot.whole(), &Profile::default(), "a", 0, Origin::default()).to_line();
-    assert!(text.contains(r#""byCause":{}"#) && !text.contains(r#""cause":"starved""#));
-    let again = read(text);
-    assert_eq!(again.merge.snapshot().counters.stalls_by_cause, snapshot.counters.stalls_by_cause);
-    assert_eq!(figures(&again)["stalls"]["recent"][0]["cause"], "starved");
+fn a_block_keeps_its_innermost_frames_and_its_callers_in_a_full_line() {
+    let mut profile = Profile::default();
+    (1..500).for_each(|id| profile.charge(&deep(id, 60, id), 1));
+    let stack = Some(Stack::new(deep(0, 318, 0)));
+    let block = Block { started_at: 1.0, blocked: 1, is_hang: true, phase: None, stack };
+    let text = Record::of(Snapshot::default().whole(), &profile, Some(&block), "a", 0, Origin::default()).to_line();
+    let stack = read(text).merge.hangs().remove(0).stack.unwrap();
+    let names: Vec<_> = stack.frames().map(|frame| &*frame.function).collect();
+    assert_eq!([&names[..1], &names[31..]].concat(), ["step0_0", "step0_31", "handler0", "emit"]);
 }

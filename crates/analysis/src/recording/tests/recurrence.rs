@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{edited, read};
+use super::{as_version_1, edited, read};
 use crate::model::line::record::{Origin, Record};
 use crate::model::profile::Profile;
 use crate::model::snapshot::{Snapshot, Span};
@@ -22,7 +22,7 @@ fn play(seconds: u64, blocks: impl Fn(u64) -> Vec<(String, u64)>) -> Vec<Arc<Sna
 
 fn lines(run: &str, snapshots: &[Arc<Snapshot>]) -> Vec<String> {
     let line = |(seq, ends): (u32, &[Arc<Snapshot>])| {
-        Record::of(ends[1].since(&ends[0]), &Profile::default(), run, seq, Origin::default()).to_line()
+        Record::of(ends[1].since(&ends[0]), &Profile::default(), None, run, seq, Origin::default()).to_line()
     };
     (0..).zip(snapshots.windows(2)).map(line).collect()
 }
@@ -78,12 +78,10 @@ fn processes_that_start_one_after_another_do_not_make_a_one_off_recur() {
 
 #[test]
 fn lines_that_do_not_say_when_are_judged_by_their_intervals() {
-    let forget = |line: &String| {
-        edited(line, |record| {
-            record["blockers"].as_array_mut().unwrap().iter_mut().for_each(|each| _ = each["endsNs"].take())
-        })
-    };
-    assert_eq!(recurring_in(&Vec::from_iter(lines("a", &mixed()).iter().map(forget))), ["always", "late"]);
+    assert_eq!(
+        recurring_in(&Vec::from_iter(lines("a", &mixed()).iter().map(|line| as_version_1(line)))),
+        ["always", "late"]
+    );
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn snapshot(routes: impl IntoIterator<Item = Arc<RouteTotals>>) -> Snapshot {
 }
 
 fn line(seq: u32, snapshot: &Snapshot, profile: &Profile) -> String {
-    Record::of(snapshot.whole(), profile, "a", seq, Origin::default()).to_line()
+    Record::of(snapshot.whole(), profile, None, "a", seq, Origin::default()).to_line()
 }
 
 fn login_line(seq: u32) -> String {
@@ -45,7 +45,9 @@ fn lines_add_up_to_the_live_routes_in_any_order() {
             RouteTotals::of(&format!("GET /\"é\n{index}"), own.len() as u64 / 7, own.iter().sum::<u64>() / 9, own)
         };
         let before = std::mem::replace(&mut live, snapshot(durations[..=seq].iter().enumerate().map(totals)));
-        lines.push(Record::of(live.since(&before), &Profile::default(), "a", seq as u32, Origin::default()).to_line());
+        lines.push(
+            Record::of(live.since(&before), &Profile::default(), None, "a", seq as u32, Origin::default()).to_line(),
+        );
     }
     random.shuffle(&mut lines);
     assert!(live.whole().routes().len() > 8);
