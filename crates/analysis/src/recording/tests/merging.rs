@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{EVENTFUL, LINES, edited, figures, json, read, record};
+use super::{EVENTFUL, LINES, as_version_1, edited, figures, json, read, record};
 use crate::model::line::record::Record;
 use crate::model::series::{Features, Series};
 use crate::model::stack::Frame;
@@ -107,11 +107,10 @@ fn only_what_every_interval_measured_is_reported() {
 fn a_named_blocker_is_one_entry_on_any_line_and_anonymous_ones_are_told_apart() {
     let blockers = |function: &str| {
         let line = |seq: usize| {
-            edited(&LINES[seq], |record| {
+            edited(&as_version_1(&LINES[seq]), |record| {
                 record["blockers"].as_array_mut().unwrap().truncate(1);
                 record["blockers"][0]["stack"] =
                     json!([Frame { function: function.into(), line: seq as u32, ..Frame::default() }]);
-                record["profile"].take();
             })
         };
         let metrics = read(line(1) + &line(2)).merge.snapshot().whole().metrics();
