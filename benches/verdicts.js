@@ -9,7 +9,7 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
-const { loadAnalyser } = require('../lib/native/binding')
+const { readComparison } = require('../lib/cli/recordings')
 const { printMachine, printTable, progress } = require('./support/report')
 const { positiveInteger, runScript } = require('./support/script')
 const { SERVICES, record } = require('./verdicts/record')
@@ -58,7 +58,7 @@ function tally (service, fileOf, drawn, leastRight) {
     /** @type {Comparison[]} */
     const comparisons = drawn.map((rounds) => {
       const [before, after] = [BASELINE, variant].map((side) => rounds.map((round) => fileOf(side, round)))
-      return JSON.parse(loadAnalyser().compare(before, after, () => {})).comparison
+      return readComparison(before, after).comparison
     })
     const missed = comparisons.filter(({ verdict, summary }) => !right.includes(verdict) || names?.test(summary.join(' ')) === false)
     for (const { verdict, summary } of missed) progress(`${service}, ${name}: ${verdict}. ${summary.join(' ')}`)

@@ -3,11 +3,11 @@
 // Runs in a fresh process, whose age and peak memory are then those of one report.
 
 const { loadAnalyser } = require('../../lib/native/binding')
+const { wordedReport } = require('../../lib/wording/notes')
 
 /** @param {string} directory */
 function readAll(directory) {
-  /** @type {import('../../lib/native/analysis').Report} */
-  const { intervals, notes } = JSON.parse(loadAnalyser().report([directory], () => {}))
+  const { intervals, notes } = wordedReport(JSON.parse(loadAnalyser().report([directory], () => {})))
   const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage()
   const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6
   return { intervals, notes, seconds: process.uptime(), cpuSeconds, peakBytes: maxRSS * 1024 }

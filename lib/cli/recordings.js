@@ -1,8 +1,10 @@
 'use strict'
 
-// The binary's reader, with progress shown.
+// The binary's reader, with progress shown and its findings worded.
 
 const { loadAnalyser } = require('../native/binding')
+const { wordedComparison } = require('../wording/findings')
+const { wordedReport } = require('../wording/notes')
 const { startProgress } = require('./progress')
 
 /** @param {(onProgress: (share: number) => void) => string} read */
@@ -17,7 +19,7 @@ function withProgress (read) {
 
 /** @type {(paths: string[], bounds?: import('./time').Bounds, options?: { withDetail?: boolean }) => import('../native/analysis').Report} */
 function readReport (paths, bounds = {}, { withDetail = false } = {}) {
-  return withProgress((onProgress) => loadAnalyser().report(paths, onProgress, JSON.stringify(bounds), withDetail))
+  return wordedReport(withProgress((onProgress) => loadAnalyser().report(paths, onProgress, JSON.stringify(bounds), withDetail)))
 }
 
 /**
@@ -33,7 +35,7 @@ function readProfiledReport (paths, bounds, format, { withDetail = false } = {})
     profile = read.profile
     return read.report
   })
-  return { merged, profile }
+  return { merged: wordedReport(merged), profile }
 }
 
 /**
@@ -43,7 +45,8 @@ function readProfiledReport (paths, bounds, format, { withDetail = false } = {})
  * @returns {import('../native/analysis').Compared}
  */
 function readComparison (before, after, criteria = {}) {
-  return withProgress((onProgress) => loadAnalyser().compare(before, after, onProgress, JSON.stringify(criteria)))
+  const found = withProgress((onProgress) => loadAnalyser().compare(before, after, onProgress, JSON.stringify(criteria)))
+  return { comparison: wordedComparison(found.comparison), before: wordedReport(found.before), after: wordedReport(found.after) }
 }
 
 module.exports = { readReport, readProfiledReport, readComparison }

@@ -89,13 +89,8 @@ export interface Report {
   intervals: number
   nodeVersions: string[]
   labels: Record<string, string[]>
-  skipped: {
-    foreignLines: number
-    damagedLines: number
-    firstDamaged: string | null
-    duplicates: number
-    otherFiles: number
-  }
+  /** `Skipped` of crates/analysis/src/recording/read.rs. */
+  skipped: Record<string, number | string | null>
   /** Sentences on what was skipped or left out. They can hold file names. */
   notes: string[]
   timeline: Point[]
@@ -171,9 +166,17 @@ export interface Compared {
   after: Report
 }
 
+/** A `Finding` of crates/analysis/src/compare/findings, or a `Note` of recording/report.rs, with its fields. */
+export type Finding = { kind: string } & Record<string, any>
+export type Role = { isWorker: boolean, servesRequests: boolean, script: string | null }
+export type FoundChange = Omit<Change, 'label' | 'unit' | 'role'> & { role: Role | null }
+export type FoundReport = Omit<Report, 'notes'> & { notes: Finding[] }
+export type FoundComparison = Omit<Comparison, 'summary' | 'warnings' | 'changes' | 'peaks'> &
+  { summary: Finding[], warnings: Finding[], changes: FoundChange[], peaks: Pick<Change, 'metric' | 'before' | 'after'>[] }
+
 export type Follower = { readonly opaque: unique symbol }
 
-/** Each throws an error that names the file. */
+/** Each throws an error that names the file. They give a `FoundReport` or a `FoundComparison`, which lib/wording words. */
 export interface Analyser {
   report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
   isRecording(path: string): boolean

@@ -1,7 +1,7 @@
 // The present state of recorded threads (crates/analysis/src/recording/recent.rs).
 
 import type { Frame, Stall } from '../../index'
-import type { RecordedAlert } from './analysis'
+import type { Finding, RecordedAlert } from './analysis'
 import type { Figures } from './index'
 
 export interface ThreadRow {
@@ -32,5 +32,5 @@ export interface View {
   figures: Figures | null
   /** Latest first. */
   stalls: (Stall & { pid: number, threadId: number })[]
-  notes: string[]
+  notes: Finding[]
 }

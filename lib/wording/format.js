@@ -6,7 +6,7 @@
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu
 
 /**
- * Three significant digits, or all before the point. crates/analysis/src/compare/wording/phrases.rs must agree.
+ * Three significant digits, or all before the point.
  * `Intl` would hold the application's loop while it loads its data for the first log message.
  * @param {number} value
  */

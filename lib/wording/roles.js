@@ -13,4 +13,8 @@ const servingText = ({ runs }) => `the ${runs === 1 ? 'thread' : counted(runs, '
 const othersText = ({ runs, figures: { utilization, lag } }) => `${counted(runs, 'thread')} with no requests: ` +
   `${percent(utilization)} busy, lag p99 ${duration(lag.p99Ms)}, longest block ${duration(lag.maxMs)}`
 
-module.exports = { servingText, othersText }
+/** @type {(role: import('../native/analysis').Role) => string} */
+const roleText = ({ isWorker, script, servesRequests }) =>
+  `${isWorker ? 'worker' : 'main'} threads${script === null ? '' : ` of ${script}`} ${servesRequests ? 'with' : 'without'} requests`
+
+module.exports = { roleText, servingText, othersText }

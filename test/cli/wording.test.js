@@ -8,6 +8,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { CAUSES } = require('../../lib/wording/causes')
+const { findingText } = require('../../lib/wording/findings')
 const { number } = require('../../lib/wording/format')
 const { SLOW, edited } = require('../fixtures/recording-v1')
 const { tempDir } = require('../support/child')
@@ -23,8 +24,17 @@ async function shown(recording) {
   return [stdout, wordsOf(fs.readFileSync(file, 'utf8'))]
 }
 
-test('numbers read as in the sentences that Rust writes', () => {
-  for (const [value, text] of require('../fixtures/numbers.json')) assert.equal(number(value), text)
+test('a number has three significant digits, or all before the point', () => {
+  for (const [value, text] of [
+    [0, '0'], [-1e-9, '0'], [1e-6, '0.000001'], [0.0000123456, '0.0000123'], [0.03125, '0.0313'], [0.5, '0.5'],
+    [1.005, '1'], [1.125, '1.13'], [-1.125, '-1.13'], [2, '2'], [12.25, '12.3'], [61.23, '61.2'], [99.96, '100'],
+    [100.5, '101'], [-100.5, '-101'], [999.5, '1,000'], [-1234.4, '-1,234'], [-123456, '-123,456'], [1234567, '1,234,567'],
+  ]) assert.equal(number(value), text)
+})
+
+// The analyser's tests hold its findings to the fields of these examples.
+test('each finding of a comparison has its sentence', () => {
+  for (const [finding, sentence] of require('../fixtures/findings.json')) assert.equal(findingText(finding), sentence)
 })
 
 test('the text and the page explain each cause in the same words', async () => {
@@ -74,8 +84,9 @@ test('an unreadable folder among recordings is skipped and named', (t) => {
   // Root may read anything, so its child gives that up once the code and the binary are loaded.
   const script = `const native = require(${JSON.stringify(require.resolve('../../lib/native/binding'))}).loadAnalyser()
     const { reportText } = require(${JSON.stringify(require.resolve('../../lib/report/text/report'))})
+    const { wordedReport } = require(${JSON.stringify(require.resolve('../../lib/wording/notes'))})
     if (process.getuid() === 0) process.setuid(65534)
-    console.log(reportText(JSON.parse(native.report(['recordings'], () => {}))).join(' '))`
+    console.log(reportText(wordedReport(JSON.parse(native.report(['recordings'], () => {})))).join(' '))`
   const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', script], { cwd: home, encoding: 'utf8' })
   assert.equal(status, 0, stderr)
   assert.match(stdout, /in 8 intervals.*1 unreadable path .*locked: Permission denied/s)

@@ -6,7 +6,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { chromium } = require('playwright-core')
 const { runLoad, startService } = require('../../examples/sso/harness')
-const { loadAnalyser } = require('../../lib/native/binding')
+const { readComparison } = require('../../lib/cli/recordings')
 
 const FLAGS = [
   '--disable-gpu',
@@ -52,7 +52,7 @@ async function compareExample (directory, seconds) {
     await runLoad({ port: service.port, seconds }).finally(() => service.stop())
     recordings.push([record])
   }
-  return JSON.parse(loadAnalyser().compare(recordings[0], recordings[1], () => {}))
+  return readComparison(recordings[0], recordings[1])
 }
 
 module.exports = { needsChromium, needsFirefox, launchChromium, launchFirefox, compareExample }

@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
-const { loadAnalyser } = require('../../lib/native/binding')
+const { readComparison, readReport } = require('../../lib/cli/recordings')
 const { comparisonPage, reportPage } = require('../../lib/report/page')
 const { changeGroups } = require('../../lib/wording/changes')
 const { ROOT, run, tempDir } = require('../support/child')
@@ -15,8 +15,8 @@ const { compareExample, launchChromium, needsChromium } = require('./page-suppor
 
 let browser
 
-const reportOf = (...paths) => JSON.parse(loadAnalyser().report(paths, () => {}))
-const compareOf = (earlier, later) => JSON.parse(loadAnalyser().compare([earlier], [later], () => {}))
+const reportOf = (...paths) => readReport(paths)
+const compareOf = (earlier, later) => readComparison([earlier], [later])
 
 /** Records a process that blocks `blocks` times in a function called `name`, and then rests. */
 async function record({ blocks = 0, restMs = 0, name = 'culprit', env, ...options }) {

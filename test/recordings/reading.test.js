@@ -12,7 +12,10 @@ const { addsUp } = require('../support/expect')
 
 const TEXT = fs.readFileSync(SLOW, 'utf8')
 const LINES = linesOf(SLOW)
-const NOTHING_SKIPPED = { foreignLines: 0, damagedLines: 0, firstDamaged: null, duplicates: 0, otherFiles: 0 }
+const NOTHING_SKIPPED = {
+  foreignLines: 0, damagedLines: 0, firstDamaged: null, duplicates: 0, otherFiles: 0,
+  abandonedArchives: 0, unreadable: 0, firstUnreadable: null, unknownPhaseBlockers: 0, reformattedRecords: 0,
+}
 const LONGEST_LINE = 4 * 2 ** 20
 
 const read = (...paths) => readReport(paths)

@@ -7,6 +7,7 @@ use super::incident::Cause;
 use super::metrics::{COLUMNS, Figures, Metric, Source};
 use super::series::Series;
 use super::snapshot::Snapshot;
+use super::stack::{FileName, NOT_OWN};
 use super::table::{CAUSE, FAMILIES, METRICS};
 
 fn assert_written(file: &str, expected: impl FnOnce(&str) -> String) {
@@ -57,6 +58,21 @@ fn javascript_has_the_table() {
     let families = FAMILIES.iter().map(|family| describe(family).to_string()).collect::<Vec<_>>().join(",\n");
     assert_written("lib/native/table.json", |_| {
         format!("{{\"metrics\":[\n{metrics}\n],\"families\":[\n{families}\n]}}\n")
+    });
+}
+
+#[test]
+fn javascript_has_the_table_of_own_code() {
+    const START: &str = "const NOT_OWN = ";
+    let patterns = NOT_OWN.map(|name| match name {
+        FileName::Is(text) => format!("^{text}$"),
+        FileName::BeginsWith(text) => format!("^{text}"),
+        FileName::Contains(text) => text.to_owned(),
+    });
+    let pattern = patterns.join("|").replace('/', r"\/").replace('.', r"\.");
+    assert_written("lib/wording/frames.js", |source| {
+        let line = source.lines().find(|line| line.starts_with(START)).unwrap();
+        source.replace(line, &format!("{START}/{pattern}/"))
     });
 }
 

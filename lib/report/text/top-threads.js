@@ -3,7 +3,7 @@
 // The first table of `top`: a row for each thread.
 
 const { counted, duration, number, percent } = require('../../wording/format')
-const { keyFrames, libraryOf, place } = require('../../wording/frames')
+const { keyFrames, shortFrame } = require('../../wording/frames')
 const { elided, table } = require('./layout')
 
 /** @typedef {import('../../native/top').ThreadRow} ThreadRow */
@@ -14,16 +14,6 @@ const SCRIPT_COLUMNS = 14
 const STATES = ['blocked', 'silent', 'running', 'ended']
 /** Starvation is mentioned from this share of busy time, if it is also this share of all time. */
 const STARVED = { ofBusy: 0.25, ofElapsed: 0.02 }
-
-/**
- * With only the names of its package and file, since a line has no room for paths.
- * @param {import('../../../index').Frame} frame
- */
-function shortFrame (frame) {
-  const { function: name, file, line } = frame
-  const parts = [libraryOf(frame), place(file.slice(file.lastIndexOf('/') + 1).replace(/^node:/, ''), line)]
-  return `${name} (${parts.filter(Boolean).join(' ')})`
-}
 
 /**
  * No function is charged for starved time, so nothing else on the screen would explain the lag.
@@ -91,4 +81,4 @@ function threadsText (threads, now, most) {
   ]
 }
 
-module.exports = { STATES, shortFrame, threadsText }
+module.exports = { STATES, threadsText }

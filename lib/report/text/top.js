@@ -3,11 +3,12 @@
 // One screen of `top`.
 
 const { duration, instant, percent } = require('../../wording/format')
-const { keyFrames } = require('../../wording/frames')
+const { keyFrames, shortFrame } = require('../../wording/frames')
+const { noteText } = require('../../wording/notes')
 const { ROUTE_COLUMNS, notableRoutes, routeRows } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
 const { elided, sections, table } = require('./layout')
-const { STATES, shortFrame, threadsText } = require('./top-threads')
+const { STATES, threadsText } = require('./top-threads')
 
 /** @typedef {import('../../native/top').View} View */
 
@@ -88,7 +89,7 @@ function topText (view, now, { columns, rows }) {
   const screen = (mostThreads, mostInList) => sections(
     [heading(view, now), ...view.threads.length > 0 ? threadsText(view.threads, now, mostThreads) : NOTHING],
     ...[routesText, hotspotsText, stallsText].map((list) => list(view, mostInList, columns)),
-    view.notes,
+    view.notes.map(noteText),
   )
   let [mostThreads, mostInList] = [Math.min(view.threads.length, rows), LONGEST_LIST]
   while (mostInList > SHORT_LIST && screen(mostThreads, mostInList).length > rows) mostInList--

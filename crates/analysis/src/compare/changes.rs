@@ -1,37 +1,27 @@
-//! When a figure has regressed, when it is shown not to have, and when it cannot be held against the code.
+//! When a figure has regressed, and when it is shown not to have.
 
 use serde::Serialize;
 
 use super::Verdict;
 use super::conditions::Conditions;
 use super::figures::{Kind, Matters, Measured};
+use super::roles::Job;
+use super::set_aside::{Case, SetAside};
 use super::statistics::Estimate;
 
 /// Of lying beyond one end of a 95% interval.
-const CHANCE: f64 = 0.025;
+pub const CHANCE: f64 = 0.025;
 /// Of any false `regressed` among all the deciding figures.
 const CHANCE_OVERALL: f64 = 0.05;
 /// An unchanged figure rose by less than matters, and is shown to have risen by less than this many times that.
 const MARGIN: f64 = 2.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum SetAside {
-    Noise,
-    Traffic,
-    Mix,
-    Attribution,
-    FewRequests,
-}
-
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Change {
     pub metric: String,
-    pub label: String,
-    pub unit: &'static str,
     /// `None` for the leading role.
-    pub role: Option<String>,
+    pub role: Option<Job>,
     pub route: Option<String>,
     pub before: f64,
     pub after: f64,
@@ -56,12 +46,12 @@ impl Change {
     }
 }
 
-struct Judgement {
+pub struct Judgement {
     verdict: Verdict,
     low: f64,
     high: f64,
     margin: f64,
-    rise_matters: bool,
+    pub rise_matters: bool,
     runs_needed: f64,
 }
 
@@ -85,7 +75,7 @@ impl Judgement {
         Self { verdict, low, high, margin, rise_matters, runs_needed }
     }
 
-    fn is_clear(&self) -> bool {
+    pub fn is_clear(&self) -> bool {
         self.verdict <= Verdict::Improved
     }
 }
@@ -97,7 +87,7 @@ pub fn decides(kind: Kind) -> bool {
 /// Judges the figures of one role.
 pub struct Judge<'a> {
     pub conditions: &'a Conditions,
-    pub role: Option<&'a str>,
+    pub role: Option<&'a Job>,
     /// The deciding figures of all roles.
     pub comparisons: usize,
     /// A blocker is new, or its blocks are longer, which no change of traffic explains.
@@ -122,26 +112,16 @@ impl Judge<'_> {
         };
         let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost);
         let is_mixed_up = is_of_loop && self.conditions.shifted_route().is_some();
-        let has_moved = figure.route.as_deref().is_some_and(|route| self.conditions.is_reattributed(route));
-        let Estimate { before, after, .. } = figure.as_recorded;
-        let is_far_apart = before.max(after) > 2.0 * before.min(after);
-        let set_aside = match agreed {
-            _ if is_mixed_up && !self.has_longer_blocks => Some(SetAside::Mix),
-            // Even within its margin, it would read as a finding.
-            Verdict::Unchanged if figure.kind == Kind::LoopTime && has_moved && is_far_apart => {
-                Some(SetAside::Attribution)
-            }
-            Verdict::Unchanged => None,
-            _ => self.excuse(&figure, agreed, &recorded, &levelled),
-        };
+        let Self { conditions, has_longer_blocks, .. } = *self;
+        let (recorded, levelled) = (&recorded, &levelled);
+        let set_aside =
+            Case { figure: &figure, conditions, has_longer_blocks, recorded, levelled, verdict: agreed }.set_aside();
         // Lighter traffic could hide what the longer blocks do.
         let is_open = set_aside.is_some() || (is_mixed_up && agreed != Verdict::Regressed);
-        let Measured { metric, label, unit, kind, route, .. } = figure;
+        let Measured { metric, kind, route, as_recorded: Estimate { before, after, .. }, .. } = figure;
         Change {
             metric,
-            label: self.role.map_or(label.clone(), |role| format!("{label} in {role}")),
-            unit,
-            role: self.role.map(str::to_owned),
+            role: self.role.cloned(),
             route,
             before,
             after,
@@ -155,39 +135,6 @@ impl Judge<'_> {
             kind,
             runs_needed: (recorded.verdict == Verdict::Inconclusive && !self.conditions.is_overwhelmed)
                 .then_some(recorded.runs_needed),
-        }
-    }
-
-    /// Why a figure that is not unchanged should not decide. Each excuse needs other figures that can stand in.
-    fn excuse(
-        &self,
-        figure: &Measured,
-        agreed: Verdict,
-        recorded: &Judgement,
-        levelled: &Judgement,
-    ) -> Option<SetAside> {
-        let conditions = self.conditions;
-        let (is_open, is_noisy) = (agreed == Verdict::Inconclusive, conditions.is_noisy());
-        let has_own_time = conditions.features.scheduling && conditions.features.tasks;
-        let is_busier = conditions.request_rates[1] > conditions.request_rates[0];
-        let route = figure.route.as_deref();
-        let is_suspect = recorded.rise_matters && figure.as_recorded.low(CHANCE) > 0.0;
-        match figure.kind {
-            Kind::Median if conditions.is_overwhelmed => None,
-            Kind::Lag if !has_own_time || self.has_longer_blocks => None,
-            Kind::Lag if is_open && (is_noisy || levelled.is_clear()) => Some(SetAside::Noise),
-            Kind::Lag if conditions.traffic_differs() && is_busier != (agreed == Verdict::Improved) => {
-                Some(SetAside::Traffic)
-            }
-            Kind::LoopTime if route.is_some_and(|route| conditions.is_reattributed(route)) => {
-                Some(SetAside::Attribution)
-            }
-            _ if !is_open => None,
-            Kind::Median | Kind::Mean if levelled.is_clear() => Some(SetAside::Noise),
-            Kind::Mean if is_noisy && !(recorded.rise_matters && levelled.rise_matters) => Some(SetAside::Noise),
-            Kind::Errors if recorded.rise_matters => None,
-            _ if route.is_some_and(|route| conditions.is_thin(route)) && !is_suspect => Some(SetAside::FewRequests),
-            _ => None,
         }
     }
 }

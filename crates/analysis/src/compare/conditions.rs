@@ -74,6 +74,10 @@ impl Conditions {
         if self.features.scheduling { before.min(after) } else { f64::INFINITY }
     }
 
+    pub fn starved_shares(&self) -> [f64; 2] {
+        self.scheduling.map(Scheduling::starved_share)
+    }
+
     pub fn starved_gap(&self) -> f64 {
         (self.scheduling[0].starved_share() - self.scheduling[1].starved_share()).abs()
     }

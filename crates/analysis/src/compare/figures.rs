@@ -53,8 +53,6 @@ type Value<T> = Box<dyn Fn(&T, f64) -> f64>;
 
 pub struct Figure<T> {
     pub metric: String,
-    label: String,
-    unit: &'static str,
     kind: Kind,
     matters: Matters,
     drift: f64,
@@ -63,8 +61,6 @@ pub struct Figure<T> {
 
 pub struct Measured {
     pub metric: String,
-    pub label: String,
-    pub unit: &'static str,
     pub kind: Kind,
     pub matters: Matters,
     pub route: Option<String>,
@@ -74,26 +70,25 @@ pub struct Measured {
 }
 
 impl<T> Figure<T> {
-    fn new(kind: Kind, metric: &str, label: &str, difference: f64, value: impl Fn(&T, f64) -> f64 + 'static) -> Self {
+    fn new(kind: Kind, metric: &str, difference: f64, value: impl Fn(&T, f64) -> f64 + 'static) -> Self {
         let (ratio, drift) = match kind {
             Kind::Cost | Kind::Explains => (1.2, COST_DRIFT),
             Kind::Median | Kind::Mean => (1.25, COST_DRIFT),
             _ => (1.5, TAIL_DRIFT),
         };
-        let unit = if metric.ends_with("Ms") || metric.contains(".ms") { "ms" } else { "" };
         let matters = Matters { ratio, difference };
-        Self { metric: metric.into(), label: label.into(), unit, kind, matters, drift, value: Box::new(value) }
+        Self { metric: metric.into(), kind, matters, drift, value: Box::new(value) }
     }
 
     fn measure(self, sides: &[Resampled<T>; 2], scale: Option<Scale>, conditions: &Conditions) -> Measured {
-        let Self { metric, label, unit, kind, matters, drift, value } = self;
+        let Self { metric, kind, matters, drift, value } = self;
         let scale = scale.unwrap_or(Scale::Logarithm { floor: matters.difference / (matters.ratio - 1.0) });
         let is_own_time = matches!(kind, Kind::TaskLength | Kind::Cost | Kind::LoopTime);
         let between_sides = if is_own_time { COST_OF_A_NEIGHBOUR * conditions.starved_gap() } else { 0.0 };
         let drift = Drift { between_runs: drift, between_sides };
         let [as_recorded, levelled] = [f64::INFINITY, conditions.least_starvation()]
             .map(|tolerated| estimate(sides, |sums| value(sums, tolerated), scale, drift));
-        Measured { metric, label, unit, kind, matters, route: None, as_recorded, levelled }
+        Measured { metric, kind, matters, route: None, as_recorded, levelled }
     }
 }
 
@@ -110,63 +105,58 @@ fn task_length(sums: &LoopSums) -> f64 {
 pub fn of_loop(features: Features, per_request: bool, utilization: f64) -> Vec<Figure<LoopSums>> {
     use Kind::*;
     let load = move |sums: &LoopSums| if per_request { sums.counters.requests as f64 } else { seconds(sums) };
-    let (suffix, per) = if per_request { ("PerRequest", "per request") } else { ("PerSecond", "per second") };
-    let cost = |decides: bool, metric: &str, label: &str, time: Box<dyn Fn(&LoopSums) -> f64>| {
+    let suffix = if per_request { "PerRequest" } else { "PerSecond" };
+    let cost = |decides: bool, metric: &str, time: Box<dyn Fn(&LoopSums) -> f64>| {
         let (kind, difference) =
             (if decides && per_request { Cost } else { Explains }, if per_request { 0.01 } else { 10.0 });
-        let (metric, label) = (format!("{metric}.ms{suffix}"), format!("{label} {per}"));
-        Figure::new(kind, &metric, &label, difference, move |sums, _| time(sums) / MS / load(sums))
+        Figure::new(kind, &format!("{metric}.ms{suffix}"), difference, move |sums, _| time(sums) / MS / load(sums))
     };
     let total =
         |series: Vec<Series>| Box::new(move |sums: &LoopSums| series.iter().map(|&each| sums.total(each)).sum());
-    let rate = |metric, label, count: fn(&LoopSums) -> u64| {
-        Figure::new(Explains, metric, label, 0.1, move |sums, _| count(sums) as f64 / seconds(sums))
+    let rate = |metric, count: fn(&LoopSums) -> u64| {
+        Figure::new(Explains, metric, 0.1, move |sums, _| count(sums) as f64 / seconds(sums))
     };
 
     let mut figures = vec![
-        Figure::new(Lag, "lag.p99Ms", "lag p99", 3.0, |sums: &LoopSums, tolerated| {
-            sums.lag(tolerated).quantile(0.99) / MS
-        }),
-        Figure::new(Lag, "lag.meanMs", "mean lag", 0.5, |sums: &LoopSums, tolerated| sums.lag(tolerated).mean() / MS),
-        Figure::new(Lag, "stalls.msPerSecond", "stalled time per second", 2.0, |sums: &LoopSums, tolerated| {
+        Figure::new(Lag, "lag.p99Ms", 3.0, |sums: &LoopSums, tolerated| sums.lag(tolerated).quantile(0.99) / MS),
+        Figure::new(Lag, "lag.meanMs", 0.5, |sums: &LoopSums, tolerated| sums.lag(tolerated).mean() / MS),
+        Figure::new(Lag, "stalls.msPerSecond", 2.0, |sums: &LoopSums, tolerated| {
             sums.stalled(tolerated) / MS / seconds(sums)
         }),
     ];
     if features.scheduling && features.tasks {
         // On a busy loop the many short tasks water down a few long ones.
         let difference = (0.25 / utilization).min(1.0);
-        let label = "task length, weighted by time";
-        figures.push(Figure::new(TaskLength, "tasks.weightedMs", label, difference, |sums, _| task_length(sums)));
+        figures.push(Figure::new(TaskLength, "tasks.weightedMs", difference, |sums, _| task_length(sums)));
     }
     if features.scheduling {
-        figures.push(cost(true, "own", "own time", Box::new(|sums| sums.scheduling().own)));
-        figures.push(cost(false, "cpu", "CPU time", Box::new(|sums| sums.counters.cpu as f64)));
-        let starved = cost(false, "starved", "starved time", Box::new(|sums| sums.scheduling().starved));
+        figures.push(cost(true, "own", Box::new(|sums| sums.scheduling().own)));
+        figures.push(cost(false, "cpu", Box::new(|sums| sums.counters.cpu as f64)));
+        let starved = cost(false, "starved", Box::new(|sums| sums.scheduling().starved));
         figures.push(Figure { kind: Describes, ..starved });
     }
-    figures.push(cost(!features.scheduling, "busy", "busy time", total(vec![Series::Busy])));
-    figures.push(Figure::new(Explains, "utilization", "utilization", 0.05, |sums: &LoopSums, _| {
+    figures.push(cost(!features.scheduling, "busy", total(vec![Series::Busy])));
+    figures.push(Figure::new(Explains, "utilization", 0.05, |sums: &LoopSums, _| {
         sums.total(Series::Busy) / sums.elapsed()
     }));
     for phase in Phase::ALL.into_iter().filter(|&phase| features.separates(phase)) {
-        let name = phase.name();
-        figures.push(cost(false, &format!("phases.{name}"), &format!("{name} phase"), total(vec![phase.series()])));
+        figures.push(cost(false, &format!("phases.{}", phase.name()), total(vec![phase.series()])));
     }
     if features.tasks {
-        figures.push(cost(false, "microtasks", "microtask time", total(vec![Series::Drains])));
-        figures.push(rate(LARGE_DRAINS, "large drains per second", |sums| sums.counters.large_drains));
+        figures.push(cost(false, "microtasks", total(vec![Series::Drains])));
+        figures.push(rate(LARGE_DRAINS, |sums| sums.counters.large_drains));
     }
     if features.microtask_count && features.storms {
-        figures.push(rate(STORMS, "storms per second", |sums| sums.counters.storms));
+        figures.push(rate(STORMS, |sums| sums.counters.storms));
     }
     if features.microtask_count {
-        let (metric, label) = (format!("microtasks.executed{suffix}"), format!("microtasks {per}"));
-        figures.push(Figure::new(Describes, &metric, &label, 1.0, move |sums: &LoopSums, _| {
+        let metric = format!("microtasks.executed{suffix}");
+        figures.push(Figure::new(Describes, &metric, 1.0, move |sums: &LoopSums, _| {
             sums.total(Series::PerDrain) / load(sums)
         }));
     }
     if features.gc {
-        figures.push(cost(false, "gc", "GC time", total(Series::GC.to_vec())));
+        figures.push(cost(false, "gc", total(Series::GC.to_vec())));
     }
     figures
 }
@@ -181,18 +171,16 @@ pub fn of_route(requests: f64, has_loop_time: bool) -> Vec<Figure<RouteSums>> {
     // A load that is cut off leaves a few requests unanswered.
     let errors = (4.0 / requests).clamp(0.001, 0.25);
     let mut figures = vec![
-        Figure::new(Kind::Median, "route.duration.p50Ms", "median duration", 1.0, |sums: &RouteSums, tolerated| {
+        Figure::new(Kind::Median, "route.duration.p50Ms", 1.0, |sums: &RouteSums, tolerated| {
             sums.median() / sums.slowdown(tolerated) / MS
         }),
-        Figure::new(Kind::Mean, "route.duration.meanMs", "mean duration", 1.0, |sums: &RouteSums, tolerated| {
+        Figure::new(Kind::Mean, "route.duration.meanMs", 1.0, |sums: &RouteSums, tolerated| {
             sums.duration / sums.requests / sums.slowdown(tolerated) / MS
         }),
-        Figure::new(Kind::Errors, "route.errorRate", "error rate", errors, |sums: &RouteSums, _| {
-            sums.errors / sums.requests
-        }),
+        Figure::new(Kind::Errors, "route.errorRate", errors, |sums: &RouteSums, _| sums.errors / sums.requests),
     ];
     figures.extend(has_loop_time.then(|| {
-        Figure::new(Kind::LoopTime, "route.msPerRequest", "loop time per request", 0.5, |sums: &RouteSums, _| {
+        Figure::new(Kind::LoopTime, "route.msPerRequest", 0.5, |sums: &RouteSums, _| {
             sums.loop_time / sums.requests / MS
         })
     }));
@@ -211,8 +199,7 @@ pub fn measure_route(route: &str, sides: &[Resampled<RouteSums>; 2], conditions:
         if requests[0] == 0.0 {
             figure.value = Box::new(|sums, _| sums.errors / sums.requests.max(1.0));
         }
-        let measured = figure.measure(sides, scale, conditions);
-        Measured { label: format!("{} of {route}", measured.label), route: Some(route.into()), ..measured }
+        Measured { route: Some(route.into()), ..figure.measure(sides, scale, conditions) }
     };
     figures.into_iter().map(measure).collect()
 }

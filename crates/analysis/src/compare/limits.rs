@@ -28,7 +28,7 @@ pub struct Limit {
     pub value: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct CheckedLimit {
     pub metric: String,
     pub limit: f64,

@@ -4,16 +4,17 @@ mod blockers;
 mod changes;
 mod conditions;
 mod figures;
+mod findings;
 mod limits;
 mod pair;
 mod roles;
 mod same_code;
+mod set_aside;
 mod statistics;
 mod steady;
 mod sums;
 mod survey;
 mod warmup;
-mod wording;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,7 @@ use crate::recording::report::notes;
 use blockers::GrownBlocker;
 use changes::{Change, Judge, decides};
 use figures::Kind;
+use findings::Finding;
 use limits::{CheckedLimit, Limit};
 use pair::{LEAST_RUNS, Pair, Peak};
 use steady::SteadyReading;
@@ -82,8 +84,8 @@ pub struct LeftOut {
 #[serde(rename_all = "camelCase")]
 pub struct Comparison {
     pub verdict: Verdict,
-    pub summary: Vec<String>,
-    pub warnings: Vec<String>,
+    pub summary: Vec<Finding>,
+    pub warnings: Vec<Finding>,
     pub evidence: SampleSizes,
     pub warmup: LeftOut,
     pub changes: Vec<Change>,
@@ -180,8 +182,8 @@ fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), crit
         new_blockers: compared.iter().flat_map(|pair| pair.blockers.new.clone()).collect(),
         grown_blockers: compared.iter().flat_map(|pair| pair.blockers.grown.clone()).collect(),
     };
-    comparison.summary = wording::summary(&comparison, pairs);
-    comparison.warnings = wording::warnings(&comparison, pairs, &old_hangs);
+    comparison.summary = findings::summary(&comparison, pairs);
+    comparison.warnings = findings::warnings(&comparison, pairs, &old_hangs);
     comparison
 }
 
@@ -200,13 +202,15 @@ pub fn compare(sides: &mut impl Sides, criteria: &Criteria) -> Result<Compared, 
     }
     let readings = [sides.read(0, before)?.merge, sides.read(1, after)?.merge];
     let steady = |at: usize| readings.each_ref().map(|side| &side.roles[at]);
-    let pairs = Vec::from_iter(roles.iter().enumerate().map(|(at, role)| Pair::new(&role.name, at == 0, steady(at))));
+    let pairs = Vec::from_iter(roles.iter().enumerate().map(|(at, role)| Pair::new(&role.job, at == 0, steady(at))));
 
     let mut comparison = conclude(&pairs, hangs(surveys, &readings), criteria);
-    comparison.warnings.extend(unread.iter().map(|role| wording::unread(&role.name, MOST_ROLES)));
-    for (side, reader) in ["Before", "After"].into_iter().zip(&surveyed) {
+    comparison
+        .warnings
+        .extend(unread.into_iter().map(|role| Finding::TooManyRoles { role: role.job, most: MOST_ROLES }));
+    for (side, reader) in surveyed.iter().enumerate() {
         let notes = notes(&reader.merge.whole, &reader.skipped);
-        comparison.warnings.extend(notes.into_iter().map(|note| format!("{side}: {note}")));
+        comparison.warnings.extend(notes.into_iter().map(|note| Finding::Note { side, note }));
     }
     let [steady_before, steady_after] = readings.map(|mut reading| reading.roles.swap_remove(0).merge);
     let shown = |steady: Merge, reader: Reader<Survey>| {

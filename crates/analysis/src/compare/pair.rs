@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::blockers::BlockerChanges;
 use super::conditions::Conditions;
 use super::figures::{Measured, measure_loop, measure_route};
+use super::roles::Job;
 use super::same_code::Roots;
 use super::steady::Steady;
 use crate::model::SECOND;
@@ -19,14 +20,12 @@ pub const LEAST_SECONDS: f64 = 2.0;
 #[derive(Debug, Serialize)]
 pub struct Peak {
     pub metric: &'static str,
-    pub label: &'static str,
-    pub unit: &'static str,
     pub before: f64,
     pub after: f64,
 }
 
 pub struct Pair<'a> {
-    pub name: &'a str,
+    pub job: &'a Job,
     pub is_leading: bool,
     pub sides: [&'a Steady; 2],
     snapshots: [Snapshot; 2],
@@ -36,12 +35,12 @@ pub struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    pub fn new(name: &'a str, is_leading: bool, sides: [&'a Steady; 2]) -> Self {
+    pub fn new(job: &'a Job, is_leading: bool, sides: [&'a Steady; 2]) -> Self {
         let snapshots = sides.map(|side| side.merge.snapshot());
         let (spans, sums) = (snapshots.each_ref().map(Snapshot::whole), sides.map(Steady::of_loop));
         let (conditions, roots) = (Conditions::of(spans, sums.each_ref().map(|sums| &sums.whole)), Roots::of(spans));
         let blockers = BlockerChanges::of(spans, &roots);
-        Self { name, is_leading, sides, snapshots, conditions, roots, blockers }
+        Self { job, is_leading, sides, snapshots, conditions, roots, blockers }
     }
 
     pub fn spans(&self) -> [Span<'_>; 2] {
@@ -49,8 +48,8 @@ impl<'a> Pair<'a> {
     }
 
     /// What a [`Change`](super::changes::Change) has as its role.
-    pub fn role(&self) -> Option<&'a str> {
-        (!self.is_leading).then_some(self.name)
+    pub fn role(&self) -> Option<&'a Job> {
+        (!self.is_leading).then_some(self.job)
     }
 
     pub fn seconds(&self, side: usize) -> f64 {
@@ -78,14 +77,7 @@ impl<'a> Pair<'a> {
 
     pub fn peaks(&self) -> Vec<Peak> {
         let [before, after] = self.spans().map(Figures::of);
-        let peaks = [
-            ("lag.maxMs", "longest block", "ms"),
-            ("microtasks.drains.maxMs", "longest drain", "ms"),
-            ("microtasks.perDrain.max", "microtasks in the largest drain", ""),
-        ];
-        let peak = |(metric, label, unit)| {
-            Some(Peak { metric, label, unit, before: before.get(metric)?, after: after.get(metric)? })
-        };
-        peaks.into_iter().filter_map(peak).collect()
+        let peak = |metric| Some(Peak { metric, before: before.get(metric)?, after: after.get(metric)? });
+        ["lag.maxMs", "microtasks.drains.maxMs", "microtasks.perDrain.max"].into_iter().filter_map(peak).collect()
     }
 }

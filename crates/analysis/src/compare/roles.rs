@@ -2,29 +2,23 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use serde::Serialize;
+
 use super::survey::{Survey, Thread};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Job<'a> {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
     is_worker: bool,
-    serves_requests: bool,
+    pub serves_requests: bool,
     /// Only a script that both sides ran, since a change may rename one.
-    script: Option<&'a str>,
+    script: Option<String>,
 }
 
 pub struct Role<'a> {
-    pub name: String,
-    pub serves_requests: bool,
+    pub job: Job,
     /// Before and after, each in the order in which they started. One side may have none.
     pub threads: [Vec<&'a Thread>; 2],
-}
-
-impl Job<'_> {
-    fn name(self) -> String {
-        let kind = if self.is_worker { "worker threads" } else { "main threads" };
-        let script = self.script.map_or(String::new(), |script| format!(" of {script}"));
-        format!("{kind}{script}{}", if self.serves_requests { " with requests" } else { " without requests" })
-    }
 }
 
 /// The one that users wait for comes first: the most requests, or else the busiest main thread.
@@ -37,7 +31,7 @@ pub fn roles(sides: [&Survey; 2]) -> Vec<Role<'_>> {
             let job = Job {
                 is_worker: thread.origin.thread_id != 0,
                 serves_requests: thread.total.requests > 0.0,
-                script: thread.origin.script.as_deref().filter(|script| scripts[1 - side].contains(script)),
+                script: thread.origin.script.clone().filter(|script| scripts[1 - side].contains(&**script)),
             };
             jobs.entry(job).or_default()[side].push(thread);
         }
@@ -55,7 +49,7 @@ pub fn roles(sides: [&Survey; 2]) -> Vec<Role<'_>> {
     });
     let role = |(job, mut threads): (Job, [Vec<_>; 2])| {
         threads.iter_mut().for_each(|side| side.sort_by(|a: &&Thread, b| a.total.from.total_cmp(&b.total.from)));
-        Role { name: job.name(), serves_requests: job.serves_requests, threads }
+        Role { job, threads }
     };
     jobs.into_iter().map(role).collect()
 }

@@ -72,7 +72,7 @@ fn boundaries(threads: &[(&Thread, Vec<(u32, Step)>)], most: usize) -> Vec<f64> 
 impl<'a> SteadyReading<'a> {
     pub fn plan(&mut self, role: &Role<'a>, side: usize, warmup: &Warmup) {
         let steady_run = |threads: &[&'a Thread]| {
-            let steady = threads.iter().map(|&thread| (thread, warmup.steady(thread, role.serves_requests)));
+            let steady = threads.iter().map(|&thread| (thread, warmup.steady(thread, role.job.serves_requests)));
             Some(Vec::from_iter(steady.filter(|(_, steps)| !steps.is_empty()))).filter(|run| !run.is_empty())
         };
         let planned = Vec::from_iter(runs(&role.threads[side]).filter_map(steady_run));

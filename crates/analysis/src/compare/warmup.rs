@@ -66,8 +66,9 @@ impl Warmup {
     pub fn find(role: &Role) -> Self {
         let lengths = role.threads.each_ref().map(|threads| {
             let started = threads.iter().filter(|thread| has_start(thread));
-            let length =
-                |thread: &&Thread| time_to_warm(&under_load(thread, role.serves_requests), role.serves_requests);
+            let length = |thread: &&Thread| {
+                time_to_warm(&under_load(thread, role.job.serves_requests), role.job.serves_requests)
+            };
             quantile(started.map(length), 0.5)
         });
         Self::Found(lengths[0].max(lengths[1]))

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::paths::Recordings;
 use super::read::{Reader, UPGRADE};
 use super::recent::{Recent, SILENT_SHOWN_FOR_MS, View};
+use super::report::Note;
 
 /// Of a file that is new to us, the end is read: enough of it to reach back this far, within `LONGEST_TAIL`.
 const BACKLOG_MS: f64 = 120_000.0;
@@ -61,11 +62,11 @@ impl Follower {
                 Ok(end) => _ = self.offsets.insert(id, end),
                 Err(error) if error.to_string().ends_with(UPGRADE) => return Err(error.to_string()),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => _ = unreadable.get_or_insert(format!("{} cannot be read: {error}", path.display())),
+                Err(error) => _ = unreadable.get_or_insert((path.display().to_string(), error.to_string())),
             }
         }
         let mut view = self.reader.merge.view();
-        view.notes.extend(unreadable);
+        view.notes.extend(unreadable.map(|(path, error)| Note::Unreadable { path, error }));
         Ok(view)
     }
 

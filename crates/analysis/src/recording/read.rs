@@ -30,16 +30,11 @@ pub struct Skipped {
     /// Found in a directory, and holding no record.
     pub other_files: u64,
     /// Each is among the damaged lines too, but there is no telling how many more it held.
-    #[serde(skip)]
     pub abandoned_archives: u64,
     /// Found in a directory. A file with an overlong line is one, if records came before that line.
-    #[serde(skip)]
     pub unreadable: u64,
-    #[serde(skip)]
     pub first_unreadable: Option<String>,
-    #[serde(skip)]
     pub unknown_phase_blockers: u64,
-    #[serde(skip)]
     pub reformatted_records: u64,
 }
 
@@ -52,29 +47,6 @@ impl Skipped {
     pub(super) fn note_unreadable(&mut self, reason: String) {
         self.unreadable += 1;
         self.first_unreadable.get_or_insert(reason);
-    }
-
-    pub fn describe(&self) -> Option<String> {
-        let first = self.first_damaged.as_deref().unwrap_or_default();
-        let kinds = [
-            (self.damaged_lines, "damaged or cut line", format!(" (first at {first})")),
-            (self.abandoned_archives, "archive", " from the damage onwards".to_owned()),
-            (self.foreign_lines, "foreign line", String::new()),
-            (self.duplicates, "repeated interval", String::new()),
-            (self.other_files, "file", " with no records".to_owned()),
-            (
-                self.unreadable,
-                "unreadable path",
-                format!(" (first {})", self.first_unreadable.as_deref().unwrap_or_default()),
-            ),
-            (self.unknown_phase_blockers, "blocker", " in an unknown phase".to_owned()),
-            (self.reformatted_records, "record", format!(" {REFORMATTED}")),
-        ];
-        let said = kinds.iter().filter(|(count, ..)| *count > 0);
-        let parts: Vec<_> = said
-            .map(|(count, kind, more)| format!("{count} {kind}{}{more}", if *count == 1 { "" } else { "s" }))
-            .collect();
-        (!parts.is_empty()).then(|| format!("Skipped {}.", parts.join(", ")))
     }
 }
 

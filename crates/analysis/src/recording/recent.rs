@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::merge::{Merge, Outcome};
 use super::read::{Sink, Skipped};
-use super::report::notes;
+use super::report::{Note, notes};
 use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::{RECENT_STALLS, Stall};
 use crate::model::line::profile::Unfolded;
@@ -150,7 +150,7 @@ pub struct View {
     threads: Vec<Row>,
     figures: Option<Value>,
     stalls: Vec<ThreadStall>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 /// Takes lines in any order, and any number of times.

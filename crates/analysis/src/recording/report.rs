@@ -107,7 +107,7 @@ pub struct Report<'a> {
     node_versions: &'a BTreeSet<String>,
     labels: &'a BTreeMap<String, BTreeSet<String>>,
     skipped: &'a Skipped,
-    notes: Vec<String>,
+    notes: Vec<Note>,
     timeline: Vec<Point>,
     curves: Curves,
     profile: Option<SampledTime>,
@@ -115,15 +115,26 @@ pub struct Report<'a> {
     detail: Option<serde_json::Value>,
 }
 
-pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<String> {
-    let mixed = "The intervals were recorded at different `detail`; only what all of them measured is shown.";
-    let unsampled = "Some intervals were recorded without a profile, so there are no hotspots.";
-    let unrouted = "Some intervals were recorded without routes, so the routes' figures are left out.";
-    let note = merge.mixed_detail.then_some(mixed).or(merge.mixed_sampling.then_some(unsampled));
-    let notes = note.into_iter().chain(merge.mixed_routes.then_some(unrouted));
-    let alerts =
-        merge.alerts.has_dropped.then(|| format!("There were more alerts than the {MOST_ALERTS} that are kept."));
-    skipped.describe().into_iter().chain(notes.map(str::to_owned)).chain(alerts).collect()
+/// What is missing from the figures. lib/wording/notes.js words it.
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Note {
+    Skipped(Skipped),
+    MixedDetail,
+    MixedSampling,
+    MixedRoutes,
+    DroppedAlerts { kept: usize },
+    Unreadable { path: String, error: String },
+}
+
+pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<Note> {
+    let notes = [
+        (*skipped != Skipped::default()).then(|| Note::Skipped(skipped.clone())),
+        merge.mixed_detail.then_some(Note::MixedDetail).or(merge.mixed_sampling.then_some(Note::MixedSampling)),
+        merge.mixed_routes.then_some(Note::MixedRoutes),
+        merge.alerts.has_dropped.then_some(Note::DroppedAlerts { kept: MOST_ALERTS }),
+    ];
+    notes.into_iter().flatten().collect()
 }
 
 impl<'a> Report<'a> {

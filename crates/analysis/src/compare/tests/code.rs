@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::assert_says;
+use serde_json::json;
+
+use super::assert_finds;
 use super::service::{HEALTHY, Heavy, STARVING, Service, compared};
 use crate::compare::blockers::BlockerChanges;
 use crate::compare::same_code::Roots;
@@ -50,7 +52,7 @@ fn a_namesake_in_another_folder_is_new_wherever_the_application_lies() {
 fn a_blocker_that_was_there_before_has_grown() {
     assert_eq!(changed(&[("/srv/a.js", 5)], &[("/srv/a.js", 40)]), [vec![], vec!["/srv/a.js".to_owned()]]);
     let spinning = |heavy_every| Service { heavy: Heavy::Spins("handle > render"), heavy_every, ..HEALTHY };
-    assert_says(&compared(spinning(75), spinning(10), 1, 0).summary, " times a second to ");
+    assert_finds(&compared(spinning(75), spinning(10), 1, 0).summary, json!({ "kind": "grownBlocker" }));
 }
 
 #[test]

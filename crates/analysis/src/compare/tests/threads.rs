@@ -1,7 +1,9 @@
 //! Warm-up, roles and runs.
 
+use serde_json::json;
+
 use super::service::{HEALTHY, STARVING, Service, compared, compared_by};
-use super::{Random, assert_says};
+use super::{Random, assert_finds, rose};
 use crate::compare::{Comparison, Criteria, Unit, Verdict, compare};
 use loopscope::probe::fake::ms;
 
@@ -44,9 +46,11 @@ fn the_processes_of_a_cluster_are_one_run() {
 fn each_role_is_judged_on_its_own() {
     let beside_workers = together([&[HEALTHY, WORKER, WORKER], &[STARVING, WORKER, WORKER]]);
     assert_eq!(beside_workers.verdict, Verdict::Regressed);
-    assert_says(&beside_workers.summary, "Lag p99 in main threads with requests rose");
+    let lag = assert_finds(&beside_workers.summary, rose("lag.p99Ms", None));
+    assert_eq!(lag["change"]["role"], json!({ "isWorker": false, "servesRequests": true, "script": null }));
     let one_sided = together([&[HEALTHY; 2], &[HEALTHY, HEALTHY, WORKER]]);
-    assert_says(&one_sided.warnings, "Not compared: worker threads with requests, since the before side has none");
+    let role = json!({ "isWorker": true, "servesRequests": true });
+    assert_finds(&one_sided.warnings, json!({ "kind": "oneSidedRole", "role": role, "side": 0, "hasNone": true }));
 }
 
 #[test]

@@ -1,8 +1,10 @@
-use super::assert_says;
+use serde_json::json;
+
 use super::service::{HEALTHY, Heavy, STARVING, Service, compared, compared_by};
+use super::{assert_finds, rose};
 use crate::compare::Verdict::{self, *};
-use crate::compare::changes::SetAside;
 use crate::compare::limits::Limit;
+use crate::compare::set_aside::SetAside;
 use crate::compare::{Criteria, Unit, compare};
 use crate::model::metrics::Figures;
 use crate::model::series::Features;
@@ -43,10 +45,8 @@ fn each_kind_of_harm_is_caught() {
 fn a_neighbour_does_not_convict() {
     assert!(verdicts(noisy(HEALTHY), noisy(HEALTHY))(Unchanged) >= 16);
     assert_eq!(verdicts(HEALTHY, noisy(HEALTHY))(Regressed), 0);
-    assert_says(
-        &compared(HEALTHY, noisy(HEALTHY), 3, 0).warnings,
-        "The machine withheld 0% of the loop's busy time before",
-    );
+    let noise = assert_finds(&compared(HEALTHY, noisy(HEALTHY), 3, 0).warnings, json!({ "kind": "asideForNoise" }));
+    assert_eq!(noise["starved"][0], 0.0);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_machine_that_starves_the_loop_most_of_the_time_acquits_nothing() {
     let overwhelmed = Service { neighbour: 50.0, pause: ms(1), ..HEALTHY };
     let found = compared(overwhelmed, overwhelmed, 3, 0);
     assert_eq!(found.verdict, Inconclusive);
-    assert_says(&found.summary, "on a quieter machine");
+    assert_finds(&found.summary, json!({ "kind": "undecidedByNoise" }));
 }
 
 #[test]
@@ -77,18 +77,23 @@ fn one_run_a_side_catches_a_lost_yield_and_its_return_is_an_improvement() {
 }
 
 #[test]
-fn a_regression_says_where_it_is_and_what_to_change() {
-    let said = [
-        &["Lag p99 rose", "poll phase", "It is microtasks", "setImmediate", "New blocker: expandGroups"][..],
-        &["Median duration of GET /check rose from 16", "Promise.all"],
-        &["Error rate of GET /check rose from 0% to"],
-        &["New blocker: render", "long synchronous work"],
-    ];
-    for (service, said) in HARMFUL.into_iter().zip(said) {
+fn a_regression_says_where_it_is_and_why() {
+    let [starving, serialised, failing, blocking] = HARMFUL.map(|service| {
         let found = compared(HEALTHY, service, 3, 0);
         assert_eq!((found.verdict, found.evidence.unit), (Regressed, Unit::Run));
-        said.iter().for_each(|words| assert_says(&found.summary, words));
+        found.summary
+    });
+    assert_finds(&starving, rose("lag.p99Ms", None));
+    assert_finds(&starving, json!({ "kind": "grownPhase", "phase": "poll" }));
+    for (summary, cause, function) in [(starving, "longerDrains", "expandGroups"), (blocking, "longerTasks", "render")]
+    {
+        assert_finds(&summary, json!({ "kind": cause }));
+        assert_finds(&summary, json!({ "kind": "newBlocker", "blocker": { "function": function } }));
     }
+    let median = assert_finds(&serialised, rose("route.duration.p50Ms", Some("GET /check")));
+    assert_eq!(median["change"]["before"].as_f64().map(f64::round), Some(16.0));
+    assert_finds(&serialised, json!({ "kind": "routeWaits" }));
+    assert_eq!(assert_finds(&failing, rose("route.errorRate", Some("GET /check")))["change"]["before"], 0.0);
 }
 
 #[test]
@@ -126,7 +131,7 @@ fn a_figure_is_the_same_in_the_table_and_in_the_report() {
 #[test]
 fn a_dearer_request_is_caught_and_a_slightly_dearer_one_does_not_matter() {
     let costing = |percent: u64| Service { request_cost: ms(percent) / 100, ..HEALTHY };
-    assert_says(&compared(HEALTHY, costing(250), 5, 0).summary, "Own time per request rose");
+    assert_finds(&compared(HEALTHY, costing(250), 5, 0).summary, rose("own.msPerRequest", None));
     assert_eq!(compared(HEALTHY, costing(105), 10, 0).verdict, Unchanged);
 }
 
@@ -134,7 +139,7 @@ fn a_dearer_request_is_caught_and_a_slightly_dearer_one_does_not_matter() {
 fn a_rise_that_could_be_chance_is_inconclusive_and_says_how_many_runs() {
     let found = compared(HEALTHY, Service { remote: ms(39) / 2, ..HEALTHY }, 1, 0);
     assert_eq!(found.verdict, Inconclusive);
-    assert_says(&found.summary, "runs a side should settle it");
+    assert!(assert_finds(&found.summary, json!({ "kind": "undecided" }))["runsNeeded"].is_number());
 }
 
 #[test]
@@ -142,7 +147,8 @@ fn more_of_a_heavy_route_is_no_regression_and_hides_none() {
     let heavier = |service| Service { heavy_every: 8, ..service };
     let found = compared(STARVING, heavier(STARVING), 3, 0);
     assert_eq!((found.verdict, found.changes[0].set_aside), (Unchanged, Some(SetAside::Mix)));
-    assert_says(&found.warnings, "GET /groups was 4% of them before and 13.3% after");
+    let shares = [3.0 / 75.0, 10.0 / 75.0];
+    assert_finds(&found.warnings, json!({ "kind": "asideForMix", "route": "GET /groups", "shares": shares }));
     assert_eq!(compared(HEALTHY, heavier(SERIALISED), 3, 0).verdict, Regressed);
     assert_eq!(compared(heavier(HEALTHY), STARVING, 3, 0).verdict, Regressed);
 }
@@ -156,8 +162,9 @@ fn a_limit_convicts_unchanged_code_and_an_unmeasured_one_is_not_met() {
     assert_eq!(limited("microtasks.perDrain.max", 2001.0, STARVING).verdict, Unchanged);
     let found = limited("microtasks.perDrain.max", 500.0, STARVING);
     assert_eq!(found.verdict, Regressed);
-    assert_says(&found.summary, "and may be 500");
-    assert_says(&limited("route.duration.p90Ms", 20.0, HEALTHY).summary, "on GET /groups");
+    assert_finds(&found.summary, json!({ "kind": "unmetLimit", "limit": 500.0, "exceeded": true }));
+    let of_route = limited("route.duration.p90Ms", 20.0, HEALTHY);
+    assert_finds(&of_route.summary, json!({ "kind": "unmetLimit", "route": "GET /groups" }));
     assert_eq!(limited("own.msPerRequest", 1.0, HEALTHY).verdict, Regressed);
     assert_eq!(limited("gc.major.maxMs", 1.0, Service { features: PHASES_ONLY, ..HEALTHY }).verdict, Inconclusive);
 
@@ -172,20 +179,19 @@ fn a_limit_convicts_unchanged_code_and_an_unmeasured_one_is_not_met() {
 fn too_little_data_is_inconclusive_and_says_how_much_more() {
     let found = compared(HEALTHY, Service { intervals: 3, ..STARVING }, 1, 0);
     assert_eq!(found.verdict, Inconclusive);
-    assert_says(&found.summary, "Too little data after: 2 of the 4");
-    assert_says(&found.summary, "s more");
+    let lack = json!({ "kind": "tooLittle", "side": 1, "intervals": 2, "leastIntervals": 4 });
+    assert!(assert_finds(&found.summary, lack)["moreMs"].as_f64() > Some(0.0));
 }
 
 #[test]
 fn sides_that_differ_in_other_ways_get_warnings() {
-    assert_eq!(compared(HEALTHY, HEALTHY, 3, 0).warnings, [""; 0]);
+    assert_eq!(json!(compared(HEALTHY, HEALTHY, 3, 0).warnings), json!([]));
     let other = Service { pause: ms(16), features: PHASES_ONLY, node: "24.0.0", ..HEALTHY };
     let found = compared(HEALTHY, other, 1, 0);
-    for words in
-        ["Traffic differs", "Node version differs", "`detail` differs", "after side was recorded without routes"]
-    {
-        assert_says(&found.warnings, words);
+    for kind in ["trafficDiffers", "nodeDiffers", "detailDiffers"] {
+        assert_finds(&found.warnings, json!({ "kind": kind }));
     }
+    assert_finds(&found.warnings, json!({ "kind": "withoutRoutes", "sides": [1] }));
     assert!(found.changes.iter().all(|change| !change.metric.starts_with("microtasks")));
 }
 
@@ -194,8 +200,9 @@ fn time_that_is_only_now_followed_to_its_route_is_set_aside() {
     for request_cost in [ms(1) / 2, ms(3)] {
         let ported = Service { request_cost, features: Features::ALL, ..HEALTHY };
         let found = compared(Service { unfollowed: 0.8, ..ported }, ported, 3, 0);
-        let change = found.changes.iter().find(|change| change.label == "loop time per request of GET /check").unwrap();
+        let mut of_route = found.changes.iter().filter(|change| change.route.as_deref() == Some("GET /check"));
+        let change = of_route.find(|change| change.metric == "route.msPerRequest").unwrap();
         assert_eq!((found.verdict, change.set_aside), (Unchanged, Some(SetAside::Attribution)));
-        assert_says(&found.warnings, "not followed to their requests");
+        assert_finds(&found.warnings, json!({ "kind": "asideForAttribution" }));
     }
 }

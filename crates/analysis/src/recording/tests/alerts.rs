@@ -56,7 +56,7 @@ fn endless_alerts_are_cut_short_with_a_note_and_the_longest_stays() {
     let alerts = report["alerts"].as_array().unwrap();
     assert_eq!(alerts.len(), MOST_ALERTS);
     assert!(alerts.iter().any(|alert| alert["firedAt"] == 3.0));
-    assert!(report["notes"][0].as_str().unwrap().contains("more alerts"));
+    assert_eq!(report["notes"][0], json!({ "kind": "droppedAlerts", "kept": MOST_ALERTS }));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{LINES, edited, figures, gzip, read, try_read};
 use crate::recording::read::{LONGEST_LINE, Reader, Skipped, holds_records};
+use crate::recording::report::{Note, notes};
 use loopscope::probe::fake::seeded;
 
 #[track_caller]
@@ -143,20 +144,15 @@ fn a_file_holds_records_whatever_the_length_of_its_lines() {
 fn an_archive_that_cannot_be_read_to_its_end_is_said_to_be_abandoned() {
     let reader = read([gzip(&LINES[0]), b"\x1f\x8b is no archive\n".to_vec(), gzip(&LINES[1])].concat());
     assert_eq!(reader.merge.intervals, 1);
-    assert_eq!(
-        reader.skipped.describe().unwrap(),
-        "Skipped 1 damaged or cut line (first at day.ndjson:2), 1 archive from the damage onwards."
-    );
+    assert_eq!(reader.skipped, Skipped { abandoned_archives: 1, ..damaged_at(2) });
 }
 
 #[test]
 fn what_was_skipped_is_said() {
     let text = format!("{}noise\nnoise\n{}{}", LINES[0], LINES[0], &LINES[1][..99]);
-    assert_eq!(
-        read(text).skipped.describe().unwrap(),
-        "Skipped 1 damaged or cut line (first at day.ndjson:5), 2 foreign lines, 1 repeated interval."
-    );
-    assert_eq!(read(LINES.concat()).skipped.describe(), None);
+    let notes_of = |reader: Reader| notes(&reader.merge, &reader.skipped);
+    assert_eq!(notes_of(read(text)), [Note::Skipped(Skipped { foreign_lines: 2, duplicates: 1, ..damaged_at(5) })]);
+    assert_eq!(notes_of(read(LINES.concat())), []);
 }
 
 #[test]
@@ -201,7 +197,7 @@ proptest! {
         let mut line = edited(&LINES[0], |record| record["run"] = "bb".into()).into_bytes();
         *at.get_mut(&mut line) = byte;
         match try_read([line, LINES.concat().into_bytes()].concat()) {
-            Ok(reader) => prop_assert!(reader.merge.intervals + u64::from(reader.skipped.describe().is_some()) >= 5),
+            Ok(reader) => prop_assert!(reader.merge.intervals + u64::from(reader.skipped != Skipped::default()) >= 5),
             Err(message) => prop_assert!(message.contains("is newer"), "{}", message),
         }
     }

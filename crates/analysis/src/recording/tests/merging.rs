@@ -99,7 +99,7 @@ fn only_what_every_interval_measured_is_reported() {
             assert_eq!(report.pointer(unknown), Some(&Value::Null), "{unknown}");
         }
         assert_eq!(report["figures"]["blockers"], json!([]));
-        assert!(report["notes"][0].as_str().unwrap().contains("different `detail`"));
+        assert_eq!(report["notes"][0]["kind"], "mixedDetail");
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::series::{Features, Phase};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
 use crate::model::stack::{Frame, Site, Stack};
 use crate::model::{MILLISECOND, SECOND};
-use crate::recording::report::notes;
+use crate::recording::report::{Note, notes};
 use crate::recording::routes::MOST_MERGED_ROUTES;
 
 fn snapshot(routes: impl IntoIterator<Item = Arc<RouteTotals>>) -> Snapshot {
@@ -60,9 +60,8 @@ fn lines_from_before_routes_make_them_null_with_no_word_of_detail() {
     });
     let (alone, mixed) = (read(&old), read(login_line(0) + &old));
     assert_eq!([&figures(&alone)["routes"], &figures(&mixed)["routes"]], [&Value::Null; 2]);
-    assert_eq!(notes(&alone.merge, &alone.skipped), [""; 0]);
-    assert!(notes(&mixed.merge, &mixed.skipped).iter().any(|note| note.contains("without routes")));
-    assert!(notes(&mixed.merge, &mixed.skipped).iter().all(|note| !note.contains("detail")));
+    assert_eq!(notes(&alone.merge, &alone.skipped), []);
+    assert_eq!(notes(&mixed.merge, &mixed.skipped), [Note::MixedRoutes]);
 }
 
 #[test]

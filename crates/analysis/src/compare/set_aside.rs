@@ -1,0 +1,100 @@
+//! When a figure cannot be held against the code, so that the verdict rests on the others.
+
+use serde::Serialize;
+
+use super::Verdict::{self, Improved, Inconclusive, Unchanged};
+use super::changes::{CHANCE, Judgement};
+use super::conditions::Conditions;
+use super::figures::Kind::{self, *};
+use super::figures::Measured;
+use SetAside::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SetAside {
+    Noise,
+    Traffic,
+    Mix,
+    Attribution,
+    FewRequests,
+}
+
+/// A reason, the figures that it is for, the verdicts that it overrules, and its condition.
+type Rule = (SetAside, &'static [Kind], fn(Verdict) -> bool, fn(&Case) -> bool);
+
+const ANY: fn(Verdict) -> bool = |_| true;
+const UNCHANGED: fn(Verdict) -> bool = |verdict| verdict == Unchanged;
+const ALL_BUT_UNCHANGED: fn(Verdict) -> bool = |verdict| verdict != Unchanged;
+const INCONCLUSIVE: fn(Verdict) -> bool = |verdict| verdict == Inconclusive;
+
+/// Each row holds by itself. Where several do, their order only chooses the reason that is named.
+#[rustfmt::skip]
+const RULES: [Rule; 10] = [
+    (Mix,         &[Lag, TaskLength, Cost], ANY,               |it| it.mix_differs() && !it.has_longer_blocks),
+    (Noise,       &[Lag],                   INCONCLUSIVE,      |it| it.lag_has_stand_in() && (it.conditions.is_noisy() || it.levelled.is_clear())),
+    (Noise,       &[Median],                INCONCLUSIVE,      |it| it.levelled.is_clear() && !it.conditions.is_overwhelmed),
+    (Noise,       &[Mean],                  INCONCLUSIVE,      |it| it.levelled.is_clear() || (it.conditions.is_noisy() && !it.rose_both_ways())),
+    (Traffic,     &[Lag],                   ALL_BUT_UNCHANGED, |it| it.lag_has_stand_in() && it.follows_traffic()),
+    (Attribution, &[LoopTime],              ALL_BUT_UNCHANGED, |it| it.is_reattributed()),
+    (Attribution, &[LoopTime],              UNCHANGED,         |it| it.is_reattributed() && it.doubled_or_halved()),
+    (FewRequests, &[Median],                INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect() && !it.conditions.is_overwhelmed),
+    (FewRequests, &[Mean, LoopTime],        INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect()),
+    (FewRequests, &[Errors],                INCONCLUSIVE,      |it| it.is_thin() && !it.recorded.rise_matters),
+];
+
+pub struct Case<'a> {
+    pub figure: &'a Measured,
+    pub conditions: &'a Conditions,
+    pub has_longer_blocks: bool,
+    pub recorded: &'a Judgement,
+    pub levelled: &'a Judgement,
+    /// What the two judgements agree on.
+    pub verdict: Verdict,
+}
+
+impl Case<'_> {
+    pub fn set_aside(&self) -> Option<SetAside> {
+        let applies = |(_, kinds, overrules, holds): &Rule| {
+            kinds.contains(&self.figure.kind) && overrules(self.verdict) && holds(self)
+        };
+        RULES.into_iter().find(applies).map(|(reason, ..)| reason)
+    }
+
+    fn mix_differs(&self) -> bool {
+        self.conditions.shifted_route().is_some()
+    }
+
+    /// Task length and own time, unless blocks grew longer.
+    fn lag_has_stand_in(&self) -> bool {
+        self.conditions.features.scheduling && self.conditions.features.tasks && !self.has_longer_blocks
+    }
+
+    fn rose_both_ways(&self) -> bool {
+        self.recorded.rise_matters && self.levelled.rise_matters
+    }
+
+    /// It improved under lighter traffic, or did anything else under heavier.
+    fn follows_traffic(&self) -> bool {
+        let [before, after] = self.conditions.request_rates;
+        self.conditions.traffic_differs() && (after > before) != (self.verdict == Improved)
+    }
+
+    fn is_reattributed(&self) -> bool {
+        self.figure.route.as_deref().is_some_and(|route| self.conditions.is_reattributed(route))
+    }
+
+    /// Even within its margin, that would read as a finding.
+    fn doubled_or_halved(&self) -> bool {
+        let found = &self.figure.as_recorded;
+        found.before.max(found.after) > 2.0 * found.before.min(found.after)
+    }
+
+    fn is_thin(&self) -> bool {
+        self.figure.route.as_deref().is_some_and(|route| self.conditions.is_thin(route))
+    }
+
+    /// It would have regressed, had it been the only figure.
+    fn is_suspect(&self) -> bool {
+        self.recorded.rise_matters && self.figure.as_recorded.low(CHANCE) > 0.0
+    }
+}

@@ -1,0 +1,41 @@
+'use strict'
+
+// What was skipped in recordings, or is missing from their figures.
+
+const { counted } = require('./format')
+
+/** @typedef {import('../native/analysis').Finding} Note */
+
+/** @param {Note} skipped */
+function skippedText (skipped) {
+  /** @type {[number, string, string?][]} */
+  const kinds = [
+    [skipped.damagedLines, 'damaged or cut line', ` (first at ${skipped.firstDamaged})`],
+    [skipped.abandonedArchives, 'archive', ' from the damage onwards'],
+    [skipped.foreignLines, 'foreign line'],
+    [skipped.duplicates, 'repeated interval'],
+    [skipped.otherFiles, 'file', ' with no records'],
+    [skipped.unreadable, 'unreadable path', ` (first ${skipped.firstUnreadable})`],
+    [skipped.unknownPhaseBlockers, 'blocker', ' in an unknown phase'],
+    [skipped.reformattedRecords, 'record', " reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)"],
+  ]
+  return `Skipped ${kinds.filter(([count]) => count > 0).map(([count, noun, more = '']) => counted(count, noun) + more).join(', ')}.`
+}
+
+/** @type {Record<string, (note: Note) => string>} */
+const NOTES = {
+  skipped: skippedText,
+  mixedDetail: () => 'The intervals were recorded at different `detail`; only what all of them measured is shown.',
+  mixedSampling: () => 'Some intervals were recorded without a profile, so there are no hotspots.',
+  mixedRoutes: () => "Some intervals were recorded without routes, so the routes' figures are left out.",
+  droppedAlerts: ({ kept }) => `There were more alerts than the ${kept} that are kept.`,
+  unreadable: ({ path, error }) => `${path} cannot be read: ${error}`,
+}
+
+/** @type {(note: Note) => string} */
+const noteText = (note) => NOTES[note.kind](note)
+
+/** @type {(report: import('../native/analysis').FoundReport) => import('../native/analysis').Report} */
+const wordedReport = (report) => ({ ...report, notes: report.notes.map(noteText) })
+
+module.exports = { noteText, wordedReport }
