@@ -37,7 +37,7 @@ function cells (found) {
 /** @param {Change} change */
 function movement (change) {
   const { label, before, after, interval, unit } = cells(change)
-  const direction = before === after ? 'stayed at' : `${change.after > change.before ? 'rose' : 'fell'} from ${before} to`
+  const direction = before === after ? 'stayed at' : `${change.after > change.before ? 'rose' : 'fell'} from ${before}${unit === '%' ? unit : ''} to`
   return `${label} ${direction} ${after}${unit} (95% confidence: ${interval}${unit})`
 }
 
