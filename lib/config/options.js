@@ -5,7 +5,7 @@ const path = require('node:path')
 const { DEFAULT_RULES, checkRules } = require('./alert-rules')
 const { invalid, numberIn, text, object, fields } = require('./checks')
 const { pendingDirectory, variable } = require('./environment')
-const { warn } = require('../monitor/guard')
+const { warn } = require('../support/guard')
 const { absolutePath } = require('./paths')
 
 /** @typedef {import('../../index').Options} Options */

@@ -2,7 +2,7 @@
 
 // Hands a record to a logger in the way that logger expects it.
 
-const { callGuarded } = require('../monitor/guard')
+const { callGuarded } = require('../support/guard')
 
 /** What pino, bunyan, winston or loopscope itself adds to every line. */
 const LINE_FIELDS = ['level', 'message', 'msg', 'time', 'timestamp', 'v', 'labels']

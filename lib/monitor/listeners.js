@@ -1,7 +1,7 @@
 'use strict'
 
 const { invalid } = require('../config/checks')
-const { callGuarded } = require('./guard')
+const { callGuarded } = require('../support/guard')
 
 /** @typedef {'stall' | 'alert'} EventName */
 /** @typedef {(payload: any) => unknown} Listener */

@@ -3,8 +3,8 @@
 // profile(): another thread builds it, and the loop only asks whether it is done.
 
 const { fields, invalid, windowMs } = require('../config/checks')
-const { warn } = require('./guard')
-const { realTurns } = require('./turns')
+const { warn } = require('../support/guard')
+const { realTurns } = require('../support/turns')
 
 /** @typedef {import('../../index').ProfileFormat} ProfileFormat */
 

@@ -2,7 +2,7 @@
 
 // Reads figures from the binary, or gives empty ones where there is no binary.
 
-const { realTurns } = require('../monitor/turns')
+const { realTurns } = require('../support/turns')
 const { createResolver } = require('./stacks')
 const { COLUMNS, unpack } = require('./unpack')
 

@@ -1,6 +1,6 @@
 'use strict'
 
-const { callGuarded } = require('../monitor/guard')
+const { callGuarded } = require('../support/guard')
 
 /**
  * For functions that run inside the application's requests: an error becomes one warning, and the result undefined.

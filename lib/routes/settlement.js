@@ -4,7 +4,7 @@
 
 const { types } = require('node:util')
 const { TESTED_MAJORS } = require('../config/features')
-const { isPlainPromise } = require('../monitor/plain-promise')
+const { isPlainPromise } = require('../support/plain-promise')
 
 const PENDING = 0
 const REJECTED = 2

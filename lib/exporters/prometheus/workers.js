@@ -5,7 +5,7 @@
 
 const { isMainThread } = require('node:worker_threads')
 const { text } = require('../../config/checks')
-const { warn } = require('../../monitor/guard')
+const { warn } = require('../../support/guard')
 const { internal } = require('../../monitor/instance')
 const { toRequest, fromAnswer } = require('../reading')
 const { BUCKETS } = require('./buckets')

@@ -13,7 +13,7 @@ function script () {
 /**
  * The configuration as src/monitor/settings.rs reads it.
  * @param {import('../config/options').Config} config
- * @param {ReturnType<typeof import('../monitor/listeners').createListeners>} listeners
+ * @param {ReturnType<typeof import('./listeners').createListeners>} listeners
  * @param {object[]} rules
  */
 function nativeSettings (config, listeners, rules) {
