@@ -6,7 +6,7 @@ const globals = require('globals')
 const BROWSER = 'lib/report/page/browser/**'
 
 module.exports = [
-  { ignores: ['target/', '.cache/', 'dist/'] },
+  { ignores: ['target/', '.cache/', '**/dist/'] },
   js.configs.recommended,
   {
     languageOptions: { ecmaVersion: 2022 },

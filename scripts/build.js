@@ -1,6 +1,6 @@
 'use strict'
 
-// Builds the two release binaries and puts them where lib/native/binding.js looks for them.
+// Builds the two release binaries and puts them where lib/native/binding.js looks for them, and builds the page.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -36,6 +36,8 @@ function compile (binary, args, env) {
 function build () {
   const reason = unsupportedRuntime()
   if (reason) return console.error(`loopscope: nothing to build: ${reason}.`)
+  // Only here, since scripts/release/build.js runs without node_modules.
+  require('./build-page').buildPage()
   const musl = { ...process.env, RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${SHARED_LIBC}` }
   for (const binary of BINARIES) {
     const addon = path.join(root, `${binary}.${platformName()}.node`)

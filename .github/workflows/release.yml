@@ -58,7 +58,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     env:
-      TESTS: npm ci --ignore-scripts && ALLOW_SKIPS=true node scripts/test.js --except test/install --except test/integration
+      TESTS: npm ci --ignore-scripts && node scripts/build-page.js && ALLOW_SKIPS=true node scripts/test.js --except test/install --except test/integration
     steps:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5
@@ -90,6 +90,7 @@ jobs:
         with:
           path: dist
           merge-multiple: true
+      - run: npm ci --ignore-scripts
       - run: node scripts/release/stage.js
       - name: Publish the binaries, then the package that needs them
         env:

@@ -5,6 +5,7 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { BINARIES, root, runScript } = require('../build')
+const { buildPage } = require('../build-page')
 const { PLATFORMS } = require('./platforms')
 
 const folder = process.argv[2] ?? path.join(root, 'dist')
@@ -48,5 +49,6 @@ runScript(() => {
   const built = Object.keys(PLATFORMS).filter((platform) => fs.existsSync(path.join(folder, binariesOf(platform)[0])))
   if (built.length === 0) throw new Error(`${folder} holds no binary. Run scripts/release/build.js first.`)
   built.forEach(stagePlatform)
+  buildPage()
   stageMain()
 })

@@ -5,6 +5,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { ROOT, project, run, startNode } = require('../support/child')
+const { linksResolve } = require('../support/installed')
 
 const read = (file) => fs.readFileSync(path.join(ROOT, file), 'utf8')
 
@@ -51,14 +52,4 @@ test('the async library uses the queues as the refactoring page says', async () 
   })
 })
 
-test('every link between pages leads to a file and a heading', () => {
-  const pages = ['README.md', 'examples/sso/README.md', ...fs.readdirSync(path.join(ROOT, 'docs')).map((name) => `docs/${name}`)]
-  const anchorOf = (heading) => heading.replace(/^#+ /, '').toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-')
-  for (const page of pages.filter((name) => name.endsWith('.md'))) {
-    for (const [, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
-      const target = file ? path.join(path.dirname(page), file) : page
-      assert.ok(fs.existsSync(path.join(ROOT, target)), `${page} links to ${target}`)
-      if (anchor) assert.ok(read(target).match(/^#+ .*/gm).map(anchorOf).includes(anchor), `${page} links to ${target}#${anchor}`)
-    }
-  }
-})
+test('every link between pages leads to a file and a heading', () => linksResolve(ROOT))

@@ -8,6 +8,7 @@ const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 const { ROOT, tempDir, cleanEnv, run } = require('../support/child')
 const { QUIET, covers, onlyStall } = require('../support/expect')
+const { isWholePackage } = require('../support/installed')
 const { needs } = require('../support/other-programs')
 
 /** For the build from git. The tarball has the optimised binary. */
@@ -48,10 +49,8 @@ async function installsAndMeasures(...args) {
   assert.equal(entry, path.join(packageDir, 'index.js'))
   assert.equal(metrics.status, 'running', metrics.reason)
   covers(onlyStall(metrics).durationMs, blockMs, 'the stall')
-  assert.ok(fs.existsSync(path.join(packageDir, 'index.d.ts')))
-  const report = [path.join(packageDir, 'bin', 'loopscope.js'), 'report', path.join(ROOT, 'test/fixtures/recording-v1.ndjson')]
-  assert.match(execFileSync(process.execPath, report, { encoding: 'utf8', env: cleanEnv() }), /% busy/)
-  for (const name of ['test', 'target']) assert.ok(!fs.existsSync(path.join(packageDir, name)), name)
+  isWholePackage(packageDir)
+  assert.deepEqual(fs.readdirSync(path.dirname(packageDir)).filter((name) => !name.startsWith('.')), ['loopscope'])
 }
 
 test('installed from the tarball, it measures', () => installsAndMeasures(pack()))

@@ -153,7 +153,7 @@ describe('the HTML page', needsChromium, () => {
         }
         assert.ok((await page.locator('.place').allTextContents()).join().includes(HOSTILE_SHOWN.replaceAll('/', '')))
         assert.equal(await page.locator('img').count(), 0)
-        assert.equal(await page.locator('script').count(), 3)
+        assert.equal(await page.locator('script').count(), 2)
         assert.ok(!html.includes('\u202e'))
       })
     }

@@ -12,6 +12,7 @@ const { checkBinary } = require('../../scripts/release/check')
 const { PLATFORMS } = require('../../scripts/release/platforms')
 const { ROOT, KIT, tempDir, cleanEnv, launch, run } = require('../support/child')
 const { QUIET, covers, inStack, onlyStall } = require('../support/expect')
+const { isWholePackage } = require('../support/installed')
 const { needs } = require('../support/other-programs')
 
 const PLATFORM = 'linux-x64-gnu'
@@ -42,13 +43,11 @@ function bareNpm(cwd, ...args) {
   return output(npm, [...args, '--ignore-scripts', '--offline'], { cwd, env: { HOME: home, PATH: home } })
 }
 
-/** Packs the staged packages and their dependencies, and installs the tarballs in a new project. */
+/** Packs the staged packages, and installs the tarballs in a new project. */
 function install(...names) {
   const dir = tempDir()
   fs.writeFileSync(path.join(dir, 'package.json'), '{ "private": true }')
-  const locked = Object.entries(require('../../package-lock.json').packages)
-  const dependencies = locked.filter(([at, { dev, peer }]) => at && !dev && !peer).map(([at]) => path.join(ROOT, at))
-  const tarballs = bareNpm(dir, 'pack', ...names.map((name) => path.join(dist, name)), ...dependencies)
+  const tarballs = bareNpm(dir, 'pack', ...names.map((name) => path.join(dist, name)))
   bareNpm(dir, 'install', ...tarballs.trim().split('\n'))
   return path.join(dir, 'node_modules', 'loopscope')
 }
@@ -95,6 +94,7 @@ describe('the Linux x64 release', { skip: whyNot() }, () => {
   test('installed without a compiler, it measures', async () => {
     const packageDir = install('loopscope', `loopscope-${PLATFORM}`)
     assert.ok(fs.existsSync(path.join(`${packageDir}-${PLATFORM}`, 'LICENSE')))
+    isWholePackage(packageDir)
     sawBlock(await run(plantBlock, { packageDir, options: QUIET, env: { NODE_PATH: '' } }))
   })
 

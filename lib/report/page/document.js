@@ -3,10 +3,16 @@
 // Wraps a page's content with its styles, scripts and data, under a policy that lets nothing else load or run.
 
 const { createHash } = require('node:crypto')
+const fs = require('node:fs')
+const path = require('node:path')
 const { gzipSync } = require('node:zlib')
-const { bundle, read } = require('./bundle')
 const { Markup, html } = require('./html')
-const { libraries } = require('./libraries')
+
+/**
+ * What scripts/build-page.js has made of ./browser.
+ * @param {string} name
+ */
+const built = (name) => fs.readFileSync(path.join(__dirname, 'dist', name), 'utf8')
 
 /** @param {string} source */
 function hash (source) {
@@ -19,11 +25,8 @@ function hash (source) {
  * @param {import('./browser/main').PageData} data
  */
 function wholePage (title, content, data) {
-  const library = libraries()
-  const styles = library.styles + read(require.resolve('./browser/page.css'))
-  const script = bundle(require.resolve('./browser/main'))
-  const policy = `default-src 'none'; script-src ${hash(library.script)} ${hash(script)}; ` +
-    `style-src ${hash(styles)} ${hash(library.addedStyles)}; base-uri 'none'; form-action 'none'`
+  const [script, styles] = [built('page.js'), built('page.css')]
+  const policy = `default-src 'none'; script-src ${hash(script)}; style-src ${hash(styles)}; base-uri 'none'; form-action 'none'`
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -37,7 +40,6 @@ function wholePage (title, content, data) {
 <main>${content}</main>
 <footer>Made by loopscope. Times are UTC. Drawn with uPlot, d3 and d3-flame-graph, whose licences are in this file.</footer>
 <script type="text/plain" id="data">${new Markup(gzipSync(JSON.stringify(data)).toString('base64'))}</script>
-<script>${new Markup(library.script)}</script>
 <script type="module">${new Markup(script)}</script>
 </body>
 </html>

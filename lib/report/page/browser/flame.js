@@ -2,6 +2,9 @@
 
 // Draws a flame graph with d3-flame-graph: of one profile, or of the difference between two.
 
+const { default: flamegraph } = require('d3-flame-graph')
+const { interpolateRgb } = require('d3-interpolate')
+const { select } = require('d3-selection')
 const { duration, percent, printable } = require('../../../wording/format')
 const { isOwn, place } = require('../../../wording/frames')
 const { flameTree, functionKey, functionTotals, matchingShare } = require('../flame-tree')
@@ -14,8 +17,6 @@ const { find, onNewLook, themed } = require('./dom')
  * @typedef {{ sides: FlameSide[], unit: string }} FlameData
  * @typedef {{ data: FlameNode, parent: Drawn | null, children?: Drawn[], x0: number, x1: number }} Drawn
  */
-
-const { d3, flamegraph } = /** @type {any} */ (window)
 
 const ROW_PIXELS = 20
 /** A change of this share of all time has the full colour, so that the noise in small functions stays pale. */
@@ -43,7 +44,7 @@ function differences (trees, unit) {
     /** @param {FlameNode} node */
     color (node) {
       const [before, after] = timesOf(node)
-      return d3.interpolateRgb(same, after > before ? more : less)(Math.min(1, Math.abs(after - before) / Math.max(scale, before)))
+      return interpolateRgb(same, after > before ? more : less)(Math.min(1, Math.abs(after - before) / Math.max(scale, before)))
     },
     /** @param {FlameNode} node */
     words (node) {
@@ -96,7 +97,7 @@ function mountFlame (card, { sides, unit }, signal) {
   function moveTo (drawn) {
     current = drawn
     readout.textContent = describe(drawn.data)
-    d3.select(frames).selectAll('g').attr('data-current', (/** @type {Drawn} */ each) => each === drawn ? '' : null)
+    select(frames).selectAll('g').attr('data-current', (/** @type {Drawn} */ each) => each === drawn ? '' : null)
   }
 
   function draw () {
@@ -107,7 +108,7 @@ function mountFlame (card, { sides, unit }, signal) {
     describe = (node) => `${node.name}${whereIs(node, directory)}: ${duration(node.value)}${unit && ` ${unit}`}, ` +
       `${percent(node.value / tree.value)} of all.${change?.words(node) ?? ''}`
     graph?.destroy()
-    graph = flamegraph.default()
+    graph = flamegraph()
       .width(frames.clientWidth).cellHeight(ROW_PIXELS).inverted(true).minFrameSize(1).transitionDuration(0).resetHeightOnZoom(true)
       .sort((/** @type {Drawn} */ a, /** @type {Drawn} */ b) => b.data.value - a.data.value)
       .setLabelHandler((/** @type {Drawn} */ { data }) => describe(data))
@@ -115,11 +116,11 @@ function mountFlame (card, { sides, unit }, signal) {
         return search.value && [...data.frames.keys()].some(matches) ? colors.match : change?.color(data) ?? colors[data.color]
       })
       .onHover(moveTo).onClick(moveTo)
-    d3.select(frames).datum(tree).call(graph)
+    select(frames).datum(tree).call(graph)
     // New frames grow slowly whatever the transition's duration, unless an update overtakes them.
     graph.update()
     find(frames, 'svg').ariaHidden = 'true'
-    moveTo(d3.select(frames).datum())
+    moveTo(select(frames).datum())
     showMatches()
   }
 

@@ -1,6 +1,6 @@
 'use strict'
 
-// Runs in the page, after the libraries.
+// Runs in the page. It shares Node's modules, so the browser words a selection as Node words the whole.
 
 const { Selector } = require('../selection')
 const { mountChart } = require('./chart')

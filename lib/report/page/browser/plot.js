@@ -2,6 +2,7 @@
 
 // Draws one chart with uPlot.
 
+const uPlot = require('uplot')
 const { endOf } = require('../timeline')
 const { axes } = require('./axes')
 const { drawBackdrop } = require('./backdrop')
@@ -12,8 +13,6 @@ const { themed } = require('./dom')
  * @typedef {import('../chart').Line} Line
  * @typedef {import('../chart').Track} Track
  */
-
-const { uPlot } = /** @type {{ uPlot: typeof import('uplot') }} */ (/** @type {unknown} */ (window))
 
 /**
  * Each line becomes the sum up to itself. The highest comes first, so that the others are painted over it.
