@@ -10,8 +10,8 @@ const { variable } = require('../config/environment')
 const { explainMissing } = require('../config/features')
 const { emptyFigures, nativeFigures } = require('../native/figures')
 const { callGuarded, warn, warnAtExit } = require('../support/guard')
+const { lazily } = require('../support/lazy')
 const { createListeners } = require('./listeners')
-const { createLog } = require('../logging/log')
 const { applyOptions, initialConfig } = require('../config/options')
 const { watchParking } = require('./parking')
 const { createProfiles } = require('./profiles')
@@ -19,6 +19,8 @@ const { nativeSettings } = require('./settings')
 const { createTracker } = require('../routes/tracker')
 const { createStallLimit } = require('./stall-limit')
 const { inStartup } = require('./startup')
+
+const logging = lazily(() => require('../logging/log'))
 
 /** @typedef {import('../../index').Metrics} Metrics */
 /** @typedef {Pick<Metrics, 'status' | 'reason'>} Status */
@@ -34,7 +36,8 @@ function createMonitor () {
   /** @type {object[] | null} */
   let rules = null
   const listeners = createListeners()
-  const log = createLog(() => config)
+  /** From the first logger on. @type {ReturnType<typeof import('../logging/log').createLog> | undefined} */
+  let log
   const stallLimit = createStallLimit((stall) => listeners.emit('stall', stall))
   /** @type {Status} */
   let status = { status: 'stopped', reason: null }
@@ -73,14 +76,14 @@ function createMonitor () {
 
   /** Logs a status other than running once, as soon as there is a logger. */
   function logStatus () {
-    if (!config.logger || status.reason === null || status.reason === loggedReason) return
+    if (!config.logger || !log || status.reason === null || status.reason === loggedReason) return
     loggedReason = status.reason
     log.status(status.status, status.reason)
   }
 
   /** @type {(reason: string) => void} */
   function reportFault (reason) {
-    if (config.logger) log.status(status.status, reason)
+    if (config.logger && log) log.status(status.status, reason)
     else if (state === 'exiting') warnAtExit(reason)
     else warn(reason)
   }
@@ -122,11 +125,11 @@ function createMonitor () {
     for (const notice of notices) {
       switch (notice.type) {
         case 'stall':
-          log.stall(notice.stall)
+          log?.stall(notice.stall)
           if (listeners.has('stall')) stallLimit.offer(notice.stall)
           break
         case 'alert':
-          log.alert(notice.alert)
+          log?.alert(notice.alert)
           listeners.emit('alert', notice.alert)
           break
         case 'warning':
@@ -134,7 +137,7 @@ function createMonitor () {
       }
     }
     // Intervals that passed during one block make one record.
-    if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log.interval(readLogInterval(), stallLimit.takeWithheld())
+    if (readLogInterval && notices.some(({ type }) => type === 'logInterval')) log?.interval(readLogInterval(), stallLimit.takeWithheld())
     updateStatus()
   }
 
@@ -158,7 +161,7 @@ function createMonitor () {
     deliverNotices()
     native?.finishRecording()
     deliverNotices()
-    if (readLogInterval && log.hasUnreportedStalls()) log.interval(readLogInterval(), stallLimit.takeWithheld())
+    if (readLogInterval && log?.hasUnreportedStalls()) log.interval(readLogInterval(), stallLimit.takeWithheld())
   }
 
   /** The status stays as it was, for the application's own exit listeners. */
@@ -175,6 +178,7 @@ function createMonitor () {
   function start (options = {}) {
     const next = applyOptions(config, options)
     if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(next)
+    if (next.logger) callGuarded(logging, 'loading of the log', () => { log ??= logging().createLog(() => config) })
     native?.configure(nativeSettings(next, listeners, rules ?? []))
     config = next
     if (native && state !== 'running' && JSON.parse(native.health()).failure === null) {

@@ -1,6 +1,8 @@
 'use strict'
 
-const { performance } = require('node:perf_hooks')
+const { lazily } = require('../support/lazy')
+
+const perfHooks = lazily(() => require('node:perf_hooks'))
 
 /**
  * Whether the program's entry script has yet to finish, so that its time is start-up and not a stall.
@@ -9,7 +11,7 @@ const { performance } = require('node:perf_hooks')
 function inStartup (isRestart) {
   const { isPreloading } = /** @type {NodeJS.Module} */ (module)
   // A worker loads its script from a loop that is already running.
-  if (performance.nodeTiming.loopStart < 0 || isPreloading || require.main?.loaded === false) return true
+  if (isPreloading || require.main?.loaded === false || perfHooks().performance.nodeTiming.loopStart < 0) return true
   return !isRestart && inModuleEntry()
 }
 

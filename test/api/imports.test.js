@@ -45,7 +45,7 @@ test('a service loads nothing of the command line, the reports or loopscope/orde
 })
 
 test("only the page's script, which is built ahead, imports a package", () => {
-  const ofPackages = imports.filter(({ to, external }) => external && !to.startsWith('node:'))
+  const ofPackages = imports.filter(({ to, external }) => external && !/^(node:|\.)/.test(to))
   assert.deepEqual(ofPackages.filter(({ from }) => !from.startsWith('lib/report/page/browser/')), [])
   assert.equal(require('../../package.json').dependencies, undefined)
 })

@@ -121,6 +121,43 @@ test('a service loads the analyser only for a baseline', { skip: process.platfor
   assert.deepEqual(loaded, [false, true])
 })
 
+test('a service loads the code of the log only for a logger', async () => {
+  const loaded = await run(({ loopscope }) => {
+    const isLoaded = () => Object.keys(require.cache).some((file) => /\/lib\/(logging|wording)\//.test(file))
+    loopscope.start({ record: 'recording.ndjson' })
+    const before = isLoaded()
+    loopscope.start({ logger() {} })
+    return [before, isLoaded()]
+  })
+  assert.deepEqual(loaded, [false, true])
+})
+
+/** Measures a block after a deploy has deleted the package. The logger comes before or after that. */
+async function outliveThePackage({ loopscope, inPhase, spin, sleep }, { packageDir, isLoggerLate }) {
+  const [events, warnings] = [[], []]
+  const logger = ({ event }) => events.push(event)
+  process.on('warning', ({ message }) => warnings.push(message))
+  if (!isLoggerLate) loopscope.start({ logger })
+  require('node:fs').rmSync(packageDir, { recursive: true })
+  loopscope.start({ logger })
+  const { metrics } = await loopscope.measure(() => inPhase('timers', () => spin(100)))
+  const profile = await loopscope.profile()
+  loopscope.stop()
+  await sleep(1)
+  return { status: metrics.status, hasProfile: profile.length > 0, isLogged: events.includes('loopscope.stall'), warnings }
+}
+
+test('with the package deleted, a logger keeps working, and a first logger is one warning', { skip: process.platform !== 'linux' || process.arch !== 'x64' }, async () => {
+  function outcomeWith(isLoggerLate) {
+    const packageDir = damagedPackage((bytes) => bytes)
+    return run(outliveThePackage, { packageDir, input: { packageDir, isLoggerLate } })
+  }
+  assert.deepEqual(await outcomeWith(false), { status: 'running', hasProfile: true, isLogged: true, warnings: [] })
+  const { warnings, ...late } = await outcomeWith(true)
+  assert.deepEqual([late, warnings.length], [{ status: 'running', hasProfile: true, isLogged: false }, 1])
+  assert.match(warnings[0], /loading of the log threw/)
+})
+
 // A second libuv must never operate on Node's loop.
 test('the binary defines no libuv symbol of its own', { skip: process.platform !== 'linux' }, () => {
   assert.notDeepEqual(BINARIES, [])

@@ -30,3 +30,20 @@ for (const [mode, { flags, mostMonitors }] of Object.entries(modes)) {
     assert.doesNotMatch(app.stderr, /Warning|did not exit|failed to exit|torn down/)
   })
 }
+
+test('a logger works when it is first given after the test file that made the monitor has ended', async () => {
+  const suite = `test('logs', async () => {
+    const loopscope = require('loopscope')
+    const fs = require('node:fs')
+    if (!fs.existsSync('made')) return fs.writeFileSync('made', '')
+    loopscope.stop()
+    const alive = setInterval(() => {}, 1000)
+    await new Promise((logger) => loopscope.start({ logger, logIntervalMs: 10 })).finally(() => clearInterval(alive))
+    loopscope.stop()
+  })`
+  const cwd = project({ 'a.test.js': suite, 'b.test.js': suite, 'jest.config.json': JSON.stringify({ ...CONFIG, fakeTimers: {} }) })
+  const app = startNode([JEST, '--json', '--runInBand'], { cwd, timeoutMs: 90_000 })
+  await app.result()
+  assert.equal(JSON.parse(app.stdout).numPassedTests, 2)
+  assert.doesNotMatch(app.stderr, /Warning|torn down/)
+})
