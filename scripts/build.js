@@ -30,7 +30,7 @@ function compile (binary, args, env) {
   if (cargo.status !== 0) throw new Error('cargo failed; its messages are above.')
 
   const files = cargo.stdout.trim().split('\n').flatMap((line) => JSON.parse(line).filenames ?? [])
-  return files.findLast((file) => /\.(so|dylib)$/.test(file))
+  return files.filter((file) => /\.(so|dylib)$/.test(file)).at(-1)
 }
 
 function build () {
