@@ -30,7 +30,7 @@ function isWholePackage(packageDir) {
 
   const page = path.join(tempDir(), 'report.html')
   const report = [path.join(packageDir, 'bin', 'loopscope.js'), 'report', path.join(ROOT, 'test/fixtures/recording-v1.ndjson'), '--html', page]
-  assert.match(execFileSync(process.execPath, report, { encoding: 'utf8', env: { ...cleanEnv(), NODE_PATH: '' } }), /% busy/)
+  assert.match(execFileSync(process.execPath, report, { encoding: 'utf8', stdio: 'pipe', env: { ...cleanEnv(), NODE_PATH: '' } }), /% busy/)
   assert.ok(fs.readFileSync(page, 'utf8').includes('/*! uplot\n'))
 }
 
