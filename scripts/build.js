@@ -1,6 +1,6 @@
 'use strict'
 
-// Builds the two release binaries and puts them where lib/native/binding.js looks for them.
+// Builds the two release binaries and puts them where lib/native/binding.js looks for them, and builds the page.
 
 const { spawnSync } = require('node:child_process')
 const fs = require('node:fs')
@@ -30,12 +30,14 @@ function compile (binary, args, env) {
   if (cargo.status !== 0) throw new Error('cargo failed; its messages are above.')
 
   const files = cargo.stdout.trim().split('\n').flatMap((line) => JSON.parse(line).filenames ?? [])
-  return files.findLast((file) => /\.(so|dylib)$/.test(file))
+  return files.filter((file) => /\.(so|dylib)$/.test(file)).at(-1)
 }
 
 function build () {
   const reason = unsupportedRuntime()
   if (reason) return console.error(`loopscope: nothing to build: ${reason}.`)
+  // Only here, since scripts/release/build.js runs without node_modules.
+  require('./build-page').buildPage()
   const musl = { ...process.env, RUSTFLAGS: `${process.env.RUSTFLAGS ?? ''} ${SHARED_LIBC}` }
   for (const binary of BINARIES) {
     const addon = path.join(root, `${binary}.${platformName()}.node`)

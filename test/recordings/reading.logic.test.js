@@ -12,7 +12,10 @@ const { addsUp } = require('../support/expect')
 
 const TEXT = fs.readFileSync(SLOW, 'utf8')
 const LINES = linesOf(SLOW)
-const NOTHING_SKIPPED = { foreignLines: 0, damagedLines: 0, firstDamaged: null, duplicates: 0, otherFiles: 0 }
+const NOTHING_SKIPPED = {
+  foreignLines: 0, damagedLines: 0, firstDamaged: null, duplicates: 0, otherFiles: 0,
+  abandonedArchives: 0, unreadable: 0, firstUnreadable: null, unknownPhaseBlockers: 0, reformattedRecords: 0,
+}
 const LONGEST_LINE = 4 * 2 ** 20
 
 const read = (...paths) => readReport(paths)
@@ -152,8 +155,8 @@ test('what only some intervals measured is null, and that is said', () => {
 })
 
 test('a newer format version is refused with its file and line', () => {
-  const file = saved(`${TEXT}{"format":"loopscope","version":2,"anything":true}\n`)
-  assert.throws(() => read(file), refusal(file, /^:9: format version 2 is newer .* upgrade loopscope$/))
+  const file = saved(`${TEXT}{"format":"loopscope","version":3,"anything":true}\n`)
+  assert.throws(() => read(file), refusal(file, /^:9: format version 3 is newer .* upgrade loopscope$/))
 })
 
 test('a path with no records is refused by name, even beside a good one', () => {

@@ -2,7 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use super::table::Series;
+use Series::*;
+
+/// One histogram each. The first six are in the order of [`Phase`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Series {
+    Timers,
+    Pending,
+    IdlePrepare,
+    Poll,
+    Check,
+    Close,
+    Busy,
+    Tasks,
+    Drains,
+    /// Microtasks in each drain: the only series that is not in nanoseconds.
+    PerDrain,
+    NextTick,
+    GcMinor,
+    GcMajor,
+    GcIncremental,
+    GcWeakcb,
+}
+
+#[rustfmt::skip]
+impl Series {
+    pub const COUNT: usize = Self::ALL.len();
+    pub const ALL: [Self; 15] = [
+        Timers, Pending, IdlePrepare, Poll, Check, Close, Busy, Tasks, Drains, PerDrain, NextTick,
+        GcMinor, GcMajor, GcIncremental, GcWeakcb,
+    ];
+    /// GC time, wherever it is shown, is the sum of these.
+    pub const GC: [Self; 4] = [GcMinor, GcMajor, GcIncremental, GcWeakcb];
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,18 +92,13 @@ pub struct Features {
     pub sampler: bool,
     /// The kernel says how it has run the thread.
     pub scheduling: bool,
-    /// Always with `microtask_count`, except in recordings from before storms were counted.
+    /// Large drains of many microtasks are told from those of one long one.
     pub storms: bool,
     pub routes: bool,
     /// The process has a thread pool, and it is being watched.
     pub thread_pool: bool,
     /// A sample can tell whose request it is of.
-    #[serde(default = "yes")]
     pub request_slot: bool,
-}
-
-fn yes() -> bool {
-    true
 }
 
 impl Features {

@@ -14,7 +14,7 @@ use crate::model::series::{Features, Phase};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
 use crate::model::stack::{Frame, Site, Stack};
 use crate::model::{MILLISECOND, SECOND};
-use crate::recording::report::notes;
+use crate::recording::report::{Note, notes};
 use crate::recording::routes::MOST_MERGED_ROUTES;
 
 fn snapshot(routes: impl IntoIterator<Item = Arc<RouteTotals>>) -> Snapshot {
@@ -22,7 +22,7 @@ fn snapshot(routes: impl IntoIterator<Item = Arc<RouteTotals>>) -> Snapshot {
 }
 
 fn line(seq: u32, snapshot: &Snapshot, profile: &Profile) -> String {
-    Record::of(snapshot.whole(), profile, "a", seq, Origin::default()).to_line()
+    Record::of(snapshot.whole(), profile, None, "a", seq, Origin::default()).to_line()
 }
 
 fn login_line(seq: u32) -> String {
@@ -45,7 +45,9 @@ fn lines_add_up_to_the_live_routes_in_any_order() {
             RouteTotals::of(&format!("GET /\"é\n{index}"), own.len() as u64 / 7, own.iter().sum::<u64>() / 9, own)
         };
         let before = std::mem::replace(&mut live, snapshot(durations[..=seq].iter().enumerate().map(totals)));
-        lines.push(Record::of(live.since(&before), &Profile::default(), "a", seq as u32, Origin::default()).to_line());
+        lines.push(
+            Record::of(live.since(&before), &Profile::default(), None, "a", seq as u32, Origin::default()).to_line(),
+        );
     }
     random.shuffle(&mut lines);
     assert!(live.whole().routes().len() > 8);
@@ -60,9 +62,8 @@ fn lines_from_before_routes_make_them_null_with_no_word_of_detail() {
     });
     let (alone, mixed) = (read(&old), read(login_line(0) + &old));
     assert_eq!([&figures(&alone)["routes"], &figures(&mixed)["routes"]], [&Value::Null; 2]);
-    assert_eq!(notes(&alone.merge, &alone.skipped), [""; 0]);
-    assert!(notes(&mixed.merge, &mixed.skipped).iter().any(|note| note.contains("without routes")));
-    assert!(notes(&mixed.merge, &mixed.skipped).iter().all(|note| !note.contains("detail")));
+    assert_eq!(notes(&alone.merge, &alone.skipped), []);
+    assert_eq!(notes(&mixed.merge, &mixed.skipped), [Note::MixedRoutes]);
 }
 
 #[test]
