@@ -6,7 +6,7 @@
 //
 // A file's name says what it may run beside. Files of two kinds never run together.
 //
-//   *.logic.test.js    holds however little CPU it gets, so these run side by side and fill the machine
+//   *.logic.test.js    holds on a busy machine, so these run side by side and fill the machine
 //   *.sleepy.test.js   times what it plants but mostly waits, so a few run at once and leave the machine calm
 //   *.test.js          any other, which has the machine to itself
 //

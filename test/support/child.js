@@ -59,7 +59,7 @@ function startNode(args, { cwd, env, hooks, program = process.execPath, timeoutM
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
   })
   const limit = setTimeout(() => {
-    reportHang(`node ${args.join(' ')} was still running after ${timeoutMs} ms`)
+    reportHang(`${program} ${args.join(' ')} was still running after ${timeoutMs} ms`)
     child.kill('SIGKILL')
   }, timeoutMs)
   child.once('error', () => clearTimeout(limit)).once('exit', (code, signal) => {
