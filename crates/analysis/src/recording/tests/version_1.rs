@@ -1,4 +1,4 @@
-//! Lines of version 1, sound and damaged. test/recordings/versions.test.js pins the reports of real ones.
+//! Lines of version 1, sound and damaged. test/recordings/versions.logic.test.js pins the reports of real ones.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
