@@ -1,4 +1,5 @@
-//! Every metric, declared once. `UPDATE_TABLE=1 cargo test --no-default-features table` writes what follows from it:
+//! Every metric, declared once.
+//! `UPDATE_TABLE=1 cargo test --workspace --no-default-features table` writes what follows from it:
 //! lib/native/table.json and the reference in docs/metrics.md.
 
 use std::sync::Arc;

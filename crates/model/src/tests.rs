@@ -18,7 +18,10 @@ fn assert_written(file: &str, expected: impl FnOnce(&str) -> String) {
     if std::env::var_os("UPDATE_TABLE").is_some() {
         return std::fs::write(path, expected).unwrap();
     }
-    assert!(found == expected, "{file} is out of date: run UPDATE_TABLE=1 cargo test --no-default-features table");
+    assert!(
+        found == expected,
+        "{file} is out of date: run UPDATE_TABLE=1 cargo test --workspace --no-default-features table"
+    );
 }
 
 fn describe(&Family { prometheus, otel, unit, source, help }: &Family) -> Value {
