@@ -46,6 +46,11 @@ function isNodesWrapper({ kind, functions: [allocator, caller] }) {
   return kind === 'Leak_DefinitelyLost' && allocator.startsWith('operator new') && caller === 'napi_create_external'
 }
 
+/** A signal can land in a frame that is half built. V8's walk reads its unwritten words, and checks them before use. */
+function isV8sWalk({ kind, functions }) {
+  return kind.startsWith('Uninit') && functions[0]?.startsWith('v8::') && functions.some((name) => name.startsWith('v8::Isolate::GetStackSample'))
+}
+
 async function assertClean(node) {
   // An exit that skips teardown leaves one monitor's memory behind, which shows that our frames are seen.
   const abandoned = await memcheck(node, ['-r', require.resolve('loopscope'), '-e', 'setTimeout(() => process.reallyExit(0), 500)'])
@@ -53,7 +58,7 @@ async function assertClean(node) {
 
   const { stdout, ours, heldBytes } = await memcheck(node, [LIFE_CYCLE])
   assert.deepEqual(JSON.parse(stdout), { status: 'running', tookStacks: true, foundRoute: true, endings: ['running 1'], code: 0 })
-  const faults = ours.filter((report) => !HELD.includes(report.kind) && !isNodesWrapper(report))
+  const faults = ours.filter((report) => !HELD.includes(report.kind) && !isNodesWrapper(report) && !isV8sWalk(report))
   assert.equal(faults.length, 0, faults.map(({ text }) => text).join('\n'))
   between(heldBytes, 0, abandoned.heldBytes / 4, 'the bytes still held after nine monitors were torn down')
 }
