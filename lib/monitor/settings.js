@@ -20,7 +20,7 @@ function nativeSettings (config, listeners, rules) {
   const hasLogger = config.logger !== null
   const reportAlerts = hasLogger || listeners.has('alert')
   return JSON.stringify({
-    features: { ...featuresToTry(config.detail), routes: config.routes !== false },
+    features: { ...featuresToTry(config.detail), routes: config.routes !== false, outcomes: true },
     stallThresholdMs: config.stallThresholdMs,
     largeDrainMicrotasks: config.largeDrain.microtasks,
     largeDrainDurationMs: config.largeDrain.durationMs,

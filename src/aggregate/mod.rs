@@ -21,6 +21,7 @@ use crate::model::snapshot::Snapshot;
 use crate::model::{SECOND, to_ms};
 use crate::probe::inbox::Inbox;
 use crate::profile::blame::Findings;
+use crate::profile::route_table::UnansweredRequests;
 use crate::profile::{Profiler, StackSource};
 use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
@@ -49,6 +50,7 @@ pub struct Limits {
 pub enum Event {
     Stall(Arc<Stall>),
     Hang(Block),
+    Unanswered(UnansweredRequests),
     /// JavaScript is to say what it knows of this request.
     Question(RequestToken),
 }
@@ -246,6 +248,7 @@ impl Aggregator {
         draft.counters.storms += self.sampled_storms;
         (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
         draft.counters.task_squares = self.live.task_squares.get();
+        self.events.extend(self.profiler.routes.age_open(now, self.limits.hang).into_iter().map(Event::Unanswered));
         self.profiler.write_to(draft);
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);
@@ -314,6 +317,8 @@ impl Aggregator {
         for news in self.inbox.route_news.try_iter() {
             match news {
                 RouteNews::Name(name) => self.profiler.routes.announce(name),
+                RouteNews::Open(census) => self.profiler.routes.set_open(census),
+                RouteNews::Slow { route, duration, ids } => self.profiler.routes.identify(route, duration, ids),
                 RouteNews::Description { token, route, request_id, trace_id } => {
                     self.stall_requests.describe(token, (request_id, trace_id));
                     route.into_iter().for_each(|route| self.profiler.requests.learn_route(token, route));

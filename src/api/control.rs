@@ -88,6 +88,7 @@ pub fn take_notices() -> Result<String> {
         Notice::DescribeRequest(token) => json!({ "type": "describeRequest", "token": token }),
         Notice::CheckState => json!({ "type": "checkState" }),
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
+        Notice::Unanswered(requests) => json!({ "type": "unanswered", "requests": requests }),
         Notice::LogInterval => json!({ "type": "logInterval" }),
         Notice::Warning(message) => json!({ "type": "warning", "message": message }),
     };

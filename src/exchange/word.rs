@@ -8,7 +8,8 @@ const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// No kind has this index.
 const REQUEST_TAG: usize = 0xff;
 const ROUTE_SHIFT: u32 = 32;
-const FAILED_SHIFT: u32 = 48;
+const STATUS_SHIFT: u32 = 40;
+const ABANDONED_SHIFT: u32 = 50;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Word(pub u64);
@@ -31,15 +32,15 @@ impl Word {
     }
 
     #[inline]
-    pub fn of_request(FinishedRequest { token, route, failed, duration }: FinishedRequest) -> [Self; 2] {
-        let head = u64::from(token) | u64::from(route) << ROUTE_SHIFT | u64::from(failed) << FAILED_SHIFT;
+    pub fn of_request(FinishedRequest { token, route, status, abandoned, duration }: FinishedRequest) -> [Self; 2] {
+        let head = u64::from(token) | u64::from(route) << ROUTE_SHIFT | u64::from(status) << STATUS_SHIFT | u64::from(abandoned) << ABANDONED_SHIFT;
         [head, duration].map(|value| Self::tagged(REQUEST_TAG, value))
     }
 
     #[inline]
     pub fn request([Self(head), Self(tail)]: [Self; 2]) -> FinishedRequest {
-        let (route, failed) = ((head >> ROUTE_SHIFT) as u16, head >> FAILED_SHIFT & 1 == 1);
-        FinishedRequest { token: head as u32, route, failed, duration: tail & VALUE_MASK }
+        let (route, status) = ((head >> ROUTE_SHIFT) as u16 & 0xff, (head >> STATUS_SHIFT) as u16 & 0x3ff);
+        FinishedRequest { token: head as u32, route, status, abandoned: head >> ABANDONED_SHIFT & 1 == 1, duration: tail & VALUE_MASK }
     }
 }
 
@@ -56,8 +57,9 @@ mod tests {
 
             let request = FinishedRequest {
                 token: random.u32(..),
-                route: random.u16(..),
-                failed: random.bool(),
+                route: random.u16(..256),
+                status: random.u16(..1000),
+                abandoned: random.bool(),
                 duration: value,
             };
             let words = Word::of_request(request);

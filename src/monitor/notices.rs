@@ -10,6 +10,7 @@ use crate::alerts::Alert;
 use crate::exchange::live::Live;
 use crate::host::Remote;
 use crate::model::incident::Stall;
+use crate::profile::route_table::UnansweredRequests;
 
 pub enum Notice {
     Stall(Arc<Stall>),
@@ -17,6 +18,7 @@ pub enum Notice {
     CheckState,
     DescribeRequest(crate::model::routes::RequestToken),
     Alert(Box<Alert>),
+    Unanswered(UnansweredRequests),
     LogInterval,
     /// Something went wrong that monitoring survives.
     Warning(String),

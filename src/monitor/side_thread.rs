@@ -294,7 +294,9 @@ impl SideThread {
                     });
                 }
                 Event::Question(token) => self.notices.post(Notice::DescribeRequest(token)),
-                Event::Stall(_) => {}
+                Event::Unanswered(requests) if settings.log_interval_ms.is_some() => {
+ self.notices.post(Notice::Unanswered(requests)) }
+                Event::Stall(_) | Event::Unanswered(_) => {}
             }
         }
         while let Some(stall) = state.mapping.release(self.stopping.load(Ordering::Acquire)) {

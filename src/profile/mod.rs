@@ -8,12 +8,14 @@ mod hotspot_table;
 mod interrupt_sampler;
 mod labels;
 mod requests;
-mod route_table;
+pub mod route_table;
 mod samples;
 mod signal_sampler;
 mod signal_schedule;
+mod slowest_log;
 pub mod source_maps;
 mod symbols;
+mod unanswered;
 
 use std::sync::Arc;
 

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::counts::Recorder;
+use super::requests::TimedRequest;
 use super::routes::RouteTotals;
+use super::slowest::Slowest;
 
 /// The row of all routes that there was no room for, as in lib/routes/names.js.
 pub const OTHER_ROUTES: &str = "(other)";
@@ -18,14 +20,18 @@ pub struct ByRoute<T, const MOST: usize> {
 
 impl<T: Default, const MOST: usize> ByRoute<T, MOST> {
     pub fn row(&mut self, name: &str) -> &mut T {
+        let place = self.place(name);
+        &mut self.rows[place].1
+    }
+
+    pub fn place(&mut self, name: &str) -> usize {
         let name = if self.rows.len() < MOST || self.places.contains_key(name) { name } else { OTHER_ROUTES };
-        let place = self.places.get(name).copied().unwrap_or_else(|| {
+        self.places.get(name).copied().unwrap_or_else(|| {
             let name: Arc<str> = name.into();
             self.places.insert(Arc::clone(&name), self.rows.len());
             self.rows.push((name, T::default()));
             self.rows.len() - 1
-        });
-        &mut self.rows[place].1
+        })
     }
 
     pub fn rows(&self) -> &[(Arc<str>, T)] {
@@ -37,12 +43,16 @@ impl<T: Default, const MOST: usize> ByRoute<T, MOST> {
 pub struct RouteSum {
     totals: RouteTotals,
     durations: Recorder,
+    slowest: Option<TimedRequest>,
 }
 
 impl RouteSum {
-    /// The histogram is taken from `buckets`: each one's middle and count.
+    /// The histogram is taken from `buckets`: each one's middle and count. Open requests do not add up over time.
     pub fn add(&mut self, more: &RouteTotals, buckets: impl Iterator<Item = (u64, u64)>) {
-        let RouteTotals { errors, loop_time, duration, .. } = &mut self.totals;
+        let RouteTotals { statuses, errors, abandoned, loop_time, duration, .. } = &mut self.totals;
+        statuses.extend(more.statuses.iter());
+        *abandoned = abandoned.saturating_add(more.abandoned);
+        TimedRequest::keep_longer(&mut self.slowest, more.slowest.after(0));
         *errors = errors.saturating_add(more.errors);
         *loop_time = loop_time.saturating_add(more.loop_time);
         duration.count = duration.count.saturating_add(more.duration.count);
@@ -55,7 +65,8 @@ impl RouteSum {
 impl<const MOST: usize> ByRoute<RouteSum, MOST> {
     pub fn totals(&self) -> Arc<Vec<Arc<RouteTotals>>> {
         let totals = |(name, sum): &(Arc<str>, RouteSum)| {
-            let mut totals = RouteTotals { name: Arc::clone(name), ..sum.totals.clone() };
+            let slowest = Slowest::of_whole(sum.slowest.clone());
+            let mut totals = RouteTotals { name: Arc::clone(name), slowest, ..sum.totals.clone() };
             sum.durations.copy_changes(&mut totals.duration.counts);
             Arc::new(totals)
         };

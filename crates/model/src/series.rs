@@ -99,6 +99,8 @@ pub struct Features {
     pub thread_pool: bool,
     /// A sample can tell whose request it is of.
     pub request_slot: bool,
+    /// Routes have their statuses, and their abandoned, open and slowest requests. Older recordings lack them.
+    pub outcomes: bool,
 }
 
 impl Features {
@@ -117,6 +119,7 @@ impl Features {
             self.routes,
             self.thread_pool,
             self.request_slot,
+            self.outcomes,
         ];
         flags.iter().rev().fold(0, |bits, &on| bits << 1 | u16::from(on))
     }
@@ -134,6 +137,7 @@ impl Features {
             routes: bits & 256 != 0,
             thread_pool: bits & 512 != 0,
             request_slot: bits & 1024 != 0,
+            outcomes: bits & 2048 != 0,
         }
     }
 

@@ -227,21 +227,32 @@ impl<'a> Span<'a> {
         PoolSpan { older: &self.older.thread_pool, newer: &self.newer.thread_pool }
     }
 
-    /// Those that did anything in the span.
+    /// Those that did anything in the span, or have requests open at its end.
     pub fn route_spans(&self) -> impl Iterator<Item = RouteSpan<'a>> + use<'a> {
         static NOTHING: LazyLock<RouteTotals> = LazyLock::new(RouteTotals::default);
         let older = &self.older.routes;
         let spans = self.newer.routes.iter().enumerate();
         let spans =
             spans.map(|(index, newer)| RouteSpan { older: older.get(index).map_or(&NOTHING, |older| older), newer });
-        spans.filter(|route| route.requests() > 0 || route.loop_time() > 0)
+        spans.filter(|route| !route.is_idle())
     }
 
-    /// By their time on the loop, then by their requests, then by name.
+    /// By their time on the loop, unless most of that has no route. Then by their requests, and then by name.
     pub fn routes(&self) -> Vec<Route> {
-        let mut spans: Vec<_> = self.route_spans().collect();
-        spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
-        spans.into_iter().map(|route| route.to_route(self.newer.features.has_loop_time_by_route())).collect()
+        let (mut spans, is_ranked) = (Vec::from_iter(self.route_spans()), !self.is_mostly_unrouted());
+        let rank = |route: &RouteSpan| (if is_ranked { route.loop_time() } else { 0 }, route.requests());
+        spans.sort_by_key(|route| (std::cmp::Reverse(rank(route)), &route.newer.name));
+        spans.into_iter().map(|route| route.to_route(self.newer.features)).collect()
+    }
+
+    /// lib/wording/shares.js has the same rule.
+    pub fn is_mostly_unrouted(&self) -> bool {
+        self.counters().unrouted > self.route_spans().map(|route| route.loop_time()).fold(0, u64::saturating_add)
+    }
+
+    /// At its end.
+    pub fn unanswered(&self) -> u64 {
+        self.newer.routes.iter().map(|route| route.open.unanswered).fold(0, u64::saturating_add)
     }
 
     pub fn hotspots(&self) -> Vec<HotspotTotal> {

@@ -1,5 +1,7 @@
 //! The running totals of one distribution, and its summary.
 
+use serde::{Deserialize, Serialize};
+
 use super::counts::Counts;
 use super::to_ms;
 
@@ -23,6 +25,33 @@ impl Tally {
         let highest = self.counts.since(&older.counts).buckets().next_back().map_or(0, |(middle, _)| middle);
         let total = self.total - older.total;
         highest.max(total.div_ceil((self.count - older.count).max(1))).min(total).min(self.max)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub mean_ms: f64,
+    pub p50_ms: f64,
+    pub p90_ms: f64,
+    pub p99_ms: f64,
+    pub p999_ms: f64,
+    pub max_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Distribution {
+    pub count: u64,
+    pub total_ms: f64,
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+impl Summary {
+    pub fn of(mean: u64, percentiles: [u64; 4], max: u64) -> Self {
+        let [mean_ms, p50_ms, p90_ms, p99_ms, p999_ms, max_ms] = summary(mean, percentiles, max);
+        Self { mean_ms, p50_ms, p90_ms, p99_ms, p999_ms, max_ms }
     }
 }
 

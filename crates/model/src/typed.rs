@@ -5,26 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::hotspots::Hotspot;
 use crate::incident::{Blocker, Stall};
 use crate::snapshot::Span;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Summary {
-    pub mean_ms: f64,
-    pub p50_ms: f64,
-    pub p90_ms: f64,
-    pub p99_ms: f64,
-    pub p999_ms: f64,
-    pub max_ms: f64,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Distribution {
-    pub count: u64,
-    pub total_ms: f64,
-    #[serde(flatten)]
-    pub summary: Summary,
-}
+pub use crate::tally::{Distribution, Summary};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PhaseMetrics {

@@ -18,7 +18,8 @@ fn work(fake: &mut FakeLoop, token: RequestToken, stack: &str, duration: u64) {
 }
 
 fn finish(fake: &mut FakeLoop, token: RequestToken, route: u16, duration: u64) {
-    fake.outbox.send_request(FinishedRequest { token, route, failed: token.is_multiple_of(10), duration });
+    let status = if token.is_multiple_of(10) { 500 } else { 200 };
+    fake.outbox.send_request(FinishedRequest { token, route, status, abandoned: false, duration });
 }
 
 #[test]
@@ -34,7 +35,7 @@ fn interleaved_requests_are_charged_to_their_routes_and_the_rest_to_none() {
     let metrics = fake.sleep(SECOND).poll().metrics();
     let [b, a] = metrics.routes.unwrap().try_into().unwrap();
     assert_eq!((&*a.route, a.requests, a.errors, &*b.route, b.errors), ("GET /a", 10_000, 0, "GET /b", 2000));
-    assert_eq!((a.duration.total_ms, b.duration.max_ms), (50_000.0, 20.0));
+    assert_eq!((a.duration.total_ms, b.duration.summary.max_ms), (50_000.0, 20.0));
     for (found, truth) in [(a.loop_ms, 1000.0), (b.loop_ms, 4000.0), (metrics.unrouted_ms, 2000.0)] {
         assert_near(found.unwrap(), truth, 0.1);
     }
@@ -50,7 +51,7 @@ fn a_window_has_only_its_own_requests() {
     finish(&mut fake, 3, 1, ms(4));
     let [route] = fake.snapshot().since(&before).routes().try_into().unwrap();
     assert_eq!(
-        (&*route.route, route.requests, route.duration.max_ms, route.duration.p50_ms.round()),
+        (&*route.route, route.requests, route.duration.summary.max_ms, route.duration.summary.p50_ms.round()),
         ("GET /b", 1, 4.0, 4.0)
     );
 }

@@ -99,6 +99,7 @@ pub fn is_same_detail(a: Features, b: Features) -> bool {
         scheduling: false,
         storms: false,
         routes: false,
+        outcomes: false,
         thread_pool: false,
         ..features
     };
@@ -127,7 +128,8 @@ impl Merge {
             true => self.bystanders.remove(run.number),
             false => self.bystanders.add(run.number, record, &self.decoded),
         }
-        self.blockers.add(record, &profile, run.number);
+        let run_number = run.number;
+        self.blockers.add(record, &profile, run_number);
         let slice = Slice::of(record, &self.decoded[Series::Busy as usize]);
         if record.block.is_none() || record.elapsed() > 0 {
             self.timeline.add(record.from, record.to, &slice);
@@ -135,7 +137,7 @@ impl Merge {
         self.hangs.add(record, &profile);
         self.alerts.add(record);
         self.add_totals(record);
-        self.routes.add(&record.routes);
+        self.routes.add(record, run_number);
         self.add_stalls(record, &profile);
         if let Some(detail) = &mut self.detail {
             let (busy, pool_waits) = (&self.decoded[Series::Busy as usize], &self.thread_pool.decoded);

@@ -1,15 +1,19 @@
 //! The sum of many lines' routes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::hdr::{Decoder, MOST_SAMPLES};
 use crate::model::counts::middle_of;
 use crate::model::line::hdr::RecordedSeries;
+use crate::model::line::record::Record;
 use crate::model::line::routes::RecordedRoute;
+use crate::model::open::Open;
+use crate::model::requests::TimedRequest;
 use crate::model::route_sums::{ByRoute, RouteSum};
 use crate::model::routes::RouteTotals;
 use crate::model::shorten;
+use crate::model::slowest::Slowest;
 use crate::model::tally::Tally;
 
 /// More than one thread has, since a merge may be of several services. Each takes about 50 kB.
@@ -19,6 +23,8 @@ const MOST_ROUTES_OF_A_BLOCKER: usize = 16;
 #[derive(Default)]
 pub struct MergedRoutes {
     sums: ByRoute<RouteSum, MOST_MERGED_ROUTES>,
+    /// By run: the number of its latest line, and what was open in each row at the end of that.
+    open: HashMap<usize, (u32, Vec<(usize, Open)>)>,
     pub(super) decoded: Vec<Vec<(usize, u64)>>,
 }
 
@@ -30,25 +36,48 @@ impl MergedRoutes {
             return false;
         }
         self.decoded.resize_with(routes.len(), Vec::new);
-        routes.iter().zip(&mut self.decoded).all(|(RecordedRoute { errors, duration, .. }, buckets)| {
+        routes.iter().zip(&mut self.decoded).all(|(route, buckets)| {
+            let RecordedRoute { statuses, errors, abandoned, duration, open, .. } = route;
             buckets.clear();
-            decoder.decode(&duration.hdr, buckets).is_some_and(|samples| samples.max(*errors) <= duration.count)
+            let samples = decoder.decode(&duration.hdr, buckets).unwrap_or(u64::MAX);
+            [samples, statuses.total(), *errors, *abandoned].iter().all(|&part| part <= duration.count)
+                && open.unanswered <= open.count
         })
     }
 
-    /// Adds the routes that were decoded last.
-    pub fn add(&mut self, routes: &[RecordedRoute]) {
-        for (route, buckets) in routes.iter().zip(&self.decoded) {
+    /// Adds the routes of the record that was decoded last.
+    pub fn add(&mut self, record: &Record, run: usize) {
+        let mut open = Vec::new();
+        for (route, buckets) in record.routes.iter().zip(&self.decoded) {
             let RecordedSeries { count, total, max, .. } = route.duration;
-            let duration = Tally { count, total, max, ..Tally::default() };
-            let totals = RouteTotals { errors: route.errors, loop_time: route.loop_ns, duration, name: Arc::default() };
-            let buckets = buckets.iter().map(|&(index, count)| (middle_of(index), count));
-            self.sums.row(&shorten::name(&route.route)).add(&totals, buckets);
+            let totals = RouteTotals {
+                statuses: route.statuses.clone(),
+                errors: route.errors,
+                abandoned: route.abandoned,
+                loop_time: route.loop_ns,
+                duration: Tally { count, total, max, ..Tally::default() },
+                slowest: Slowest::of_whole(route.slowest()),
+                ..RouteTotals::default()
+            };
+            let (name, buckets) = (shorten::name(&route.route), buckets.iter().map(|&(at, count)| (middle_of(at), count)));
+            self.sums.row(&name).add(&totals, buckets);
+            if !route.open.is_empty() {
+                let oldest_unanswered = route.open.oldest_unanswered.as_ref().map(TimedRequest::shortened);
+                open.push((self.sums.place(&name), Open { oldest_unanswered, ..route.open }));
+            }
+        }
+        let latest = self.open.entry(run).or_default();
+        if record.seq >= latest.0 {
+            *latest = (record.seq, open);
         }
     }
 
     pub fn totals(&self) -> Arc<Vec<Arc<RouteTotals>>> {
-        self.sums.totals()
+        let mut totals = self.sums.totals();
+        for (place, open) in self.open.values().flat_map(|(_, open)| open) {
+            Arc::make_mut(&mut Arc::make_mut(&mut totals)[*place]).open.add(open);
+        }
+        totals
     }
 }
 
