@@ -124,6 +124,7 @@ function createMonitor () {
     const notices = JSON.parse(native.takeNotices())
     // A listener can be slow, or stop the monitor, and a stall is waiting for these answers.
     for (const notice of notices) if (notice.type === 'describeRequest') routes.describe(notice.token)
+    if (notices.some(({ type }) => type === 'reviewRequests')) routes.review()
     for (const notice of notices) {
       switch (notice.type) {
         case 'stall':
@@ -220,6 +221,7 @@ function createMonitor () {
     start,
     stop,
     withRoute: routes.withRoute,
+    job: routes.job,
     on: changingListeners(listeners.add),
     off: changingListeners(listeners.remove),
 

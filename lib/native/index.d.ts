@@ -30,6 +30,7 @@ export type Notice =
   | { type: 'alert', alert: Alert }
   | { type: 'logInterval' }
   | { type: 'describeRequest', token: number }
+  | { type: 'reviewRequests' }
   | { type: 'warning', message: string }
 
 export type Cursor = { readonly opaque: unique symbol }
@@ -42,23 +43,36 @@ export interface Native {
   start(inStartup: boolean): void
   stop(): void
   finishRecording(): void
-  /** The clock of `endRequest`, in nanoseconds. */
+  /** The clock of `beginJob`, in nanoseconds. */
   now(): number
   /** Routes get the indexes from 0 in the order of these calls, up to 100 of them. */
   announceRoute(name: string): void
   /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
   enterRequest(token: number): void
-  /** Counts a request that is not tracked. */
-  beginRequest(token: 0): void
-  /** Counts a request, enters it, and gives `now()`. */
-  beginRequest(token: number): number
   currentRequest(): number
-  /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. */
-  findRequestSlot(holdsStorages: boolean): void
-  /** 1 if `describeRequest` should be called for it now. */
-  isRequestWanted(token: number): 1 | undefined
-  describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null): void
-  endRequest(token: number, route: number, failed: 0 | 1, startedAt: number): void
+  /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. Gives whether it was found. */
+  findRequestSlot(holdsStorages: boolean): boolean
+  /** The 64 bits of the number of requests, which JavaScript counts. Ask once, as for the next. */
+  shareRequestCount(): ArrayBuffer
+  /** 64 bits, by a token's remainder. A request whose bit is set is described as it ends. */
+  shareWantedRequests(): ArrayBuffer
+  /** Lists a request as open, in a free slot, and enters it. */
+  beginRequest(slot: number, token: number): void
+  /** `beganAt` is 0 for now. */
+  beginJob(slot: number, token: number, route: number, beganAt: number): void
+  routeRequest(slot: number, route: number): void
+  /** Its response gets a status. */
+  answerRequest(slot: number): void
+  /** See lib/routes/outcomes.js. Gives the duration if it may be a span's slowest, for `identifySlowRequest`. */
+  endRequest(slot: number, route: number, outcome: number): number | undefined
+  identifySlowRequest(route: number, duration: number, requestId: string | null, traceId: string | null): void
+  describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null, isSampled: boolean): void
+  /** Slots. Each is asked for until it has ended or is marked. */
+  requestsToReview(): number[]
+  markReviewed(slot: number): void
+  /** These two count nothing. */
+  dropRequest(slot: number): void
+  dropAllRequests(): void
   /**
    * Gives the state: 0 is pending, 1 fulfilled and 2 rejected. A pending promise gets the callbacks, which do not count as
    * handling it. `null` if that cannot be done.

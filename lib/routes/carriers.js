@@ -1,74 +1,62 @@
 'use strict'
 
-// The HTTP/1 sockets and HTTP/2 streams that carry requests. No Map holds them, for the reason in token-table.js.
+// Finds the open requests of an HTTP/1 socket or an HTTP/2 stream. A socket has several only if its client pipelines.
 
-const { guarded } = require('./guarded')
 const { Adopting } = require('./own-fields')
 
 /** @typedef {import('./requests').Request} Request */
-/** @typedef {import('node:events').EventEmitter} Emitter */
-/**
- * @typedef {object} Watch
- * @property {Emitter} carrier
- * @property {Request[]} open its requests, oldest first
- * @property {() => void} onClose
- * @property {number} place in the list of watches
- */
 
-/** A private field, so that neither the application nor its logger sees it. */
-class Watched extends Adopting {
-  /** @type {Watch | undefined} */
-  #watch
+/** A private field, so that neither the application nor its logger sees it. A WeakMap would cost far more. */
+class Carrier extends Adopting {
+  /** @type {Request | null} */
+  #newest = null
 
   /** @param {object} carrier */
-  static get (carrier) {
-    return #watch in carrier ? carrier.#watch : undefined
+  static isCarrier (carrier) {
+    return #newest in carrier
   }
 
-  /** @type {(carrier: object, watch: Watch | undefined) => void} */
-  static set (carrier, watch) {
-    (#watch in carrier ? carrier : new Watched(carrier)).#watch = watch
-  }
-}
-
-/** @param {(request: Request, failed: boolean) => void} end */
-function createCarriers (end) {
-  /** @type {Watch[]} */
-  const watches = []
-
-  /** @param {Watch} watch */
-  function forget ({ carrier, place }) {
-    const last = /** @type {Watch} */ (watches.pop())
-    if (place < watches.length) watches[last.place = place] = last
-    Watched.set(carrier, undefined)
+  /** @type {(carrier: object) => Request | null} */
+  static newestOn (carrier) {
+    return #newest in carrier ? carrier.#newest : null
   }
 
-  return {
-    /** @param {object | null | undefined} carrier */
-    openOn: (carrier) => carrier ? Watched.get(carrier)?.open : undefined,
+  /** @type {(request: Request, carrier: object) => void} */
+  static attach (request, carrier) {
+    const own = #newest in carrier ? carrier : new Carrier(carrier)
+    request.carrier = carrier
+    request.earlier = own.#newest
+    if (request.earlier !== null) request.earlier.later = request
+    own.#newest = request
+  }
 
-    /**
-     * A pipelined response that still waits for its turn has no event of its own when the client leaves.
-     * @type {(carrier: Emitter, hasFailed: (carrier: any) => boolean) => Request[]}
-     */
-    watch (carrier, hasFailed) {
-      const onClose = guarded(() => {
-        if (Watched.get(carrier) !== watch) return
-        forget(watch)
-        for (const request of watch.open.splice(0)) end(request, hasFailed(carrier))
-      })
-      /** @type {Watch} */
-      const watch = { carrier, open: [], onClose, place: watches.length }
-      Watched.set(carrier, watch)
-      watches.push(watch)
-      carrier.on('close', onClose)
-      return watch.open
-    },
-
-    stop () {
-      for (const { carrier, onClose } of watches.splice(0)) Watched.set(carrier.off('close', onClose), undefined)
-    },
+  /** @param {Request} request */
+  static detach (request) {
+    const { carrier, earlier, later } = request
+    if (earlier !== null) earlier.later = later
+    if (later !== null) later.earlier = earlier
+    else if (carrier !== null) carrier.#newest = earlier
+    request.carrier = request.earlier = request.later = null
   }
 }
 
-module.exports = { createCarriers }
+const { isCarrier, newestOn, attach, detach } = Carrier
+
+/** @type {(carrier: object | null | undefined, message: object) => Request | null} */
+function requestOn (carrier, message) {
+  let request = carrier ? newestOn(carrier) : null
+  while (request !== null && request.message !== message) request = request.earlier
+  return request
+}
+
+/**
+ * Node warns of an eleventh listener, and ours must not take one of the application's ten places.
+ * @type {(emitter: import('node:events').EventEmitter, event: string, listener: (this: any) => void) => void}
+ */
+function listenBeyondLimit (emitter, event, listener) {
+  const limit = emitter.getMaxListeners()
+  if (limit > 0) emitter.setMaxListeners(limit + 1)
+  emitter.on(event, listener)
+}
+
+module.exports = { isCarrier, newestOn, requestOn, attach, detach, listenBeyondLimit }

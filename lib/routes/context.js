@@ -4,7 +4,7 @@
 // carries across each `await`. From Node 24 AsyncLocalStorage lives in that slot, so the token is a store of one.
 // Before that the slot is free, and the binary sets it.
 
-const { AsyncLocalStorage, createHook } = require('node:async_hooks')
+const { AsyncLocalStorage, createHook, executionAsyncId } = require('node:async_hooks')
 
 /** Tells a token from other stores. src/host/context.rs has the same mark. */
 const MARK = 0xa5800000 | 0
@@ -15,7 +15,7 @@ const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 /**
  * @typedef {object} Context
  * @property {(token: number) => void} enter The rest of this task, and what it awaits, is this request's.
- * @property {(token: number) => number} begin The same; it also counts the request, and gives the instant.
+ * @property {(slot: number, token: number) => void} begin The same; it also lists the request as open.
  * @property {<T>(token: number, work: () => T) => T} run As `enter`, for just `work`.
  * @property {() => number} current A token, or 0.
  * @property {() => void} stop
@@ -27,9 +27,9 @@ function inStorage (native) {
   storage.run(MARK | 1, () => native.findRequestSlot(true))
   return {
     enter: (token) => storage.enterWith(MARK | token),
-    begin (token) {
+    begin (slot, token) {
       storage.enterWith(MARK | token)
-      return native.beginRequest(token)
+      native.beginRequest(slot, token)
     },
     run: (token, work) => storage.run(MARK | token, work),
     current: () => (storage.getStore() ?? 0) & TOKEN_MASK,
@@ -37,9 +37,40 @@ function inStorage (native) {
   }
 }
 
+/**
+ * Without V8's hooks nothing is carried across an `await`, but a handler is still known by its callback's id.
+ * @type {(native: import('../native').Native) => Context}
+ */
+function inCallback (native) {
+  const latest = { token: 0, asyncId: -1 }
+  /** @param {number} token */
+  function enter (token) {
+    latest.token = token
+    latest.asyncId = executionAsyncId() || -1
+  }
+  return {
+    enter,
+    begin (slot, token) {
+      enter(token)
+      native.beginRequest(slot, token)
+    },
+    run (token, work) {
+      const outer = { ...latest }
+      enter(token)
+      try {
+        return work()
+      } finally {
+        Object.assign(latest, outer)
+      }
+    },
+    current: () => executionAsyncId() === latest.asyncId ? latest.token : 0,
+    stop () {},
+  }
+}
+
 /** @type {(native: import('../native').Native) => Context} */
 function inSlot (native) {
-  native.findRequestSlot(false)
+  if (!native.findRequestSlot(false)) return inCallback(native)
   return {
     enter: native.enterRequest,
     begin: native.beginRequest,
@@ -77,9 +108,9 @@ function withAsyncHooks (native) {
       storage.enterWith(token)
       slot.enter(token)
     },
-    begin (token) {
+    begin (place, token) {
       storage.enterWith(token)
-      return slot.begin(token)
+      slot.begin(place, token)
     },
     run: (token, work) => storage.run(token, () => slot.run(token, work)),
     current: () => storage.getStore() ?? 0,

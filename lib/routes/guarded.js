@@ -3,7 +3,15 @@
 const { callGuarded } = require('../support/guard')
 
 /**
- * For functions that run inside the application's requests: an error becomes one warning, and the result undefined.
+ * An error inside the application's request becomes one warning.
+ * @param {unknown} error
+ */
+function report (error) {
+  callGuarded(report, 'tracking of routes', () => { throw error })
+}
+
+/**
+ * After an error the result is undefined. V8 cannot inline through this, so what runs for each request has its own `try`.
  * @template A, B, Result
  * @param {(first: A, second: B) => Result} call
  * @returns {(first?: A, second?: B) => Result | undefined}
@@ -13,9 +21,9 @@ function guarded (call) {
     try {
       return call(/** @type {A} */ (first), /** @type {B} */ (second))
     } catch (error) {
-      callGuarded(guarded, 'tracking of routes', () => { throw error })
+      report(error)
     }
   }
 }
 
-module.exports = { guarded }
+module.exports = { guarded, report }

@@ -2,9 +2,10 @@
 
 // Gives each route's name the index by which the binary knows it.
 
-/** As in crates/model/src/routes.rs. Two of them are kept for the names below. */
+/** As in crates/model/src/routes.rs. One is kept for `OTHER`. */
 const MOST_ROUTES = 100
-const UNMATCHED = '(unmatched)'
+/** The index of `(unmatched)`. */
+const UNMATCHED = 0
 const OTHER = '(other)'
 const MOST_NAME_CHARS = 200
 /** A client chooses the method, and could otherwise use up the names on a route that takes any. */
@@ -22,14 +23,14 @@ function createNames (announce) {
    * @type {Map<string, Map<string, number>>}
    */
   const byMethodAndPattern = new Map([...METHODS, 'OTHER'].map((method) => [method, new Map()]))
-  let room = MOST_ROUTES - 2
+  let room = MOST_ROUTES - 1
 
   /** @type {(given: string) => number} */
   function ofName (given) {
     const name = given.slice(0, MOST_NAME_CHARS)
     const known = byName.get(name)
     if (known !== undefined) return known
-    if (name !== UNMATCHED && name !== OTHER) {
+    if (name !== OTHER) {
       if (room === 0) return ofName(OTHER)
       room--
     }
@@ -49,7 +50,8 @@ function createNames (announce) {
     return index
   }
 
-  return { ofName, ofPattern, unmatched: () => ofName(UNMATCHED) }
+  ofName('(unmatched)')
+  return { ofName, ofPattern }
 }
 
-module.exports = { createNames }
+module.exports = { UNMATCHED, createNames }

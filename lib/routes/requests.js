@@ -1,135 +1,209 @@
 'use strict'
 
-// The requests and jobs that are open, and what the binary is told about them.
+// The requests and jobs that are open, and what the binary is told about them. It keeps their instants.
 
-const { patternOf } = require('./frameworks')
-const { guarded } = require('./guarded')
-const { activeSpan, mayHaveIds, requestIdOf, traceIdOf } = require('./ids')
+const { detach } = require('./carriers')
+const { guarded, report } = require('./guarded')
+const { activeSpan, idsOf } = require('./ids')
+const { UNMATCHED } = require('./names')
 const { TokenTable } = require('./token-table')
 
 const LAST_TOKEN = 2 ** 23 - 1
-/** A promise may never settle. Beyond this many, a job is still counted, but not described while it runs. */
-const MOST_OPEN_JOBS = 10_000
+/** So many records are used again and again. Those of a burst are let go. */
+const MOST_KEPT = 1024
 
 /** Shared by all trackers, since work from before a restart can still carry its token. */
 let lastToken = 0
+const nextToken = () => (lastToken = lastToken % LAST_TOKEN + 1)
 
-/** An HTTP request, or a job. */
+/**
+ * @typedef {object} Protocol What differs between HTTP/1 and HTTP/2.
+ * @property {(request: Request) => void} review ends or drops a request whose end no event tells
+ */
+
+/** A record for an open request or job. Once that has ended it serves another, so nothing may hold on to it. */
 class Request {
-  token = lastToken = lastToken % LAST_TOKEN + 1
-  /** On the binary's clock. */
-  startedAt = NaN
-  isOpen = true
-  /** @type {string | null} from `withRoute`, which outranks the router */
-  name = null
-  /** @type {import('./frameworks').Match | null} */
-  match = null
+  /** 0 while the record is free. */
+  token = 0
+  route = UNMATCHED
+  /** By `withRoute` or as a job, which outranks the router. */
+  isNamed = false
+  /** @type {Protocol | null} null for a job */
+  protocol = null
+  method = ''
+  /** @type {any} Node's request, or its HTTP/2 stream */
+  message = null
+  /** @type {any} HTTP/1's */
+  response = null
+  /** @type {any} whatever has the request's `headers`, which Node builds only once they are read */
+  source = null
+  /** What the socket had sent before this response. */
+  bytesBefore = 0
+
+  /** @type {any} this and the next two belong to carriers.js */
+  carrier = null
+  /** @type {Request | null} */
+  earlier = null
+  /** @type {Request | null} */
+  later = null
+
+  /** @type {import('./frameworks').Framework | null} this and the next two belong to frameworks.js */
+  framework = null
+  /** @type {any} the framework's object for the request */
+  owner = null
+  /** @type {unknown} what `route` was worked out from */
+  choice = undefined
+
+  isTraced = false
   /** @type {import('./ids').Span | undefined} */
   span = undefined
   /** @type {import('./ids').Span | undefined} what a server inherits from the code that started it */
   inheritedSpan = undefined
 
-  /**
-   * @param {any} [message] Node's request, or its HTTP/2 stream
-   * @param {string} [method]
-   * @param {import('./ids').Headers} [headers]
-   */
-  constructor (message, method = '', headers) {
-    this.message = message
-    this.method = method
-    this.headers = headers
-  }
-
-  /** For moments at which the code that runs is this request's. */
-  noteSpan () {
-    if (this.span) return
-    const span = activeSpan()
-    if (span !== this.inheritedSpan) this.span = span
+  /** @param {number} slot its place in the binary's table */
+  constructor (slot) {
+    this.slot = slot
   }
 }
 
 /**
  * @param {import('../native').Native} native
- * @param {ReturnType<typeof import('./names').createNames>} names
+ * @param {Uint32Array} wanted the bits of `Live::wanted_requests`
+ * @param {import('./context').Context} context
+ * @param {(request: Request) => void} followRouter brings a request's `route` up to date
  */
-function createRequests (native, names) {
+function createRequests (native, wanted, context, followRouter) {
+  /** @type {(Request | undefined)[]} */
+  const bySlot = []
+  /** @type {number[]} */
+  const freeSlots = []
   /** @type {TokenTable<Request>} */
-  const served = new TokenTable()
-  /** @type {TokenTable<Request>} */
-  const jobs = new TokenTable()
-  let isStopped = false
-  const { now } = native
+  const byToken = new TokenTable()
+  let nextToReview = 0
 
-  const routeOf = guarded((/** @type {Request} */ request) => {
-    if (request.name !== null) return names.ofName(request.name)
-    const pattern = patternOf(request)
-    return pattern === undefined ? undefined : names.ofPattern(request.method, pattern)
+  /** @param {number} token */
+  function open (token) {
+    if (freeSlots.length === 0) makeRoom()
+    const slot = /** @type {number} */ (freeSlots.pop())
+    const request = bySlot[slot] ??= new Request(slot)
+    request.token = token
+    byToken.add(request)
+    return request
+  }
+
+  /** The side thread stops asking about an old request, so this alone keeps those that end unseen from piling up. */
+  function makeRoom () {
+    if (bySlot.length >= MOST_KEPT) {
+      for (let count = 0; count < 2; count++) review(bySlot[nextToReview++ % bySlot.length])
+    }
+    if (freeSlots.length === 0) freeSlots.push(bySlot.push(undefined) - 1)
+  }
+
+  /** @param {Request} request */
+  function release (request) {
+    byToken.delete(request)
+    detach(request)
+    request.token = request.bytesBefore = 0
+    request.route = UNMATCHED
+    request.isNamed = request.isTraced = false
+    request.protocol = request.message = request.response = request.source = request.framework = request.owner = null
+    request.choice = request.span = request.inheritedSpan = undefined
+    if (request.slot >= MOST_KEPT) bySlot[request.slot] = undefined
+    freeSlots.push(request.slot)
+  }
+
+  /** @param {Request} request */
+  function updateRoute (request) {
+    try {
+      if (!request.isNamed) followRouter(request)
+    } catch (error) {
+      report(error)
+    }
+  }
+
+  const describe = guarded((/** @type {Request} */ { token, span, source }, /** @type {number | null} */ route) => {
+    const { requestId, traceId, isSampled } = idsOf(span, source?.headers)
+    native.describeRequest(token, route, requestId, traceId, isSampled)
   })
 
-  const describe = guarded((/** @type {Request} */ { token, span, headers }, /** @type {number | null} */ route) => {
-    native.describeRequest(token, route, requestIdOf(headers), traceIdOf(span, headers))
+  const identify = guarded((/** @type {Request} */ { route, span, source }, /** @type {number} */ duration) => {
+    const { requestId, traceId } = idsOf(span, source?.headers)
+    if (requestId ?? traceId) native.identifySlowRequest(route, duration, requestId, traceId)
+  })
+
+  const review = guarded((/** @type {Request | undefined} */ request) => {
+    request?.protocol?.review(request)
+    if (!request?.token) return
+    updateRoute(request)
+    native.markReviewed(request.slot)
   })
 
   return {
-    now,
+    open,
+    /** @param {number} token */
+    get: (token) => byToken.get(token),
 
-    /** @type {(message: object, method: string, headers: import('./ids').Headers) => Request} */
-    beginServing (message, method, headers) {
-      const request = new Request(message, method, headers)
-      served.add(request)
+    /**
+     * The rest of this task is the new request's.
+     * @param {Protocol} protocol
+     */
+    begin (protocol) {
+      const request = open(nextToken())
+      request.protocol = protocol
+      context.begin(request.slot, request.token)
       return request
     },
 
-    /** @param {string} name */
-    beginJob (name) {
-      const job = new Request()
-      job.name = name
-      job.startedAt = now()
-      if (jobs.size < MOST_OPEN_JOBS) jobs.add(job)
-      return job
+    /**
+     * A shared connection's callback has the span of whichever request opened it.
+     * @param {Request} request
+     */
+    noteSpan (request) {
+      if (request.span || context.current() !== request.token) return
+      const span = activeSpan()
+      if (span !== request.inheritedSpan) request.span = span
     },
 
-    /** @param {number} token */
-    served: (token) => served.get(token),
+    /** @type {(request: Request, outcome: number) => void} */
+    end (request, outcome) {
+      updateRoute(request)
+      const { slot, token, route } = request
+      if ((wanted[token >> 5 & 1] >>> token & 1) === 1) describe(request, route)
+      const slowestDuration = native.endRequest(slot, route, outcome)
+      if (slowestDuration !== undefined) identify(request, slowestDuration)
+      release(request)
+    },
+
+    /**
+     * For one whose end cannot be seen. It is not counted, but its time on the loop still goes to its route.
+     * @param {Request} request
+     */
+    drop (request) {
+      updateRoute(request)
+      describe(request, request.route)
+      native.dropRequest(request.slot)
+      release(request)
+    },
 
     /** @param {number} token */
     describe (token) {
-      const request = served.get(token) ?? jobs.get(token)
-      if (request) describe(request, routeOf(request) ?? null)
+      const request = byToken.get(token)
+      if (!request) return
+      updateRoute(request)
+      describe(request, request.route === UNMATCHED ? null : request.route)
     },
 
-    /**
-     * Gives whether it had a route.
-     * @type {(request: Request, failed: boolean) => boolean}
-     */
-    end (request, failed) {
-      if (isStopped) return true
-      const { token } = request
-      request.isOpen = false
-      if (!served.delete(request)) jobs.delete(request)
-      const matched = routeOf(request)
-      const route = matched ?? names.unmatched()
-      // Without ids, a description would say no more than the end does.
-      if (mayHaveIds(request.span, request.headers) && native.isRequestWanted(token)) describe(request, route)
-      native.endRequest(token, route, failed ? 1 : 0, request.startedAt)
-      return matched !== undefined
+    /** Looks at those that have been open for a while. */
+    review () {
+      for (const slot of native.requestsToReview()) review(bySlot[slot])
     },
 
-    /**
-     * For a job whose end cannot be seen. Its time on the loop still goes to its route.
-     * @param {Request} job
-     */
-    leaveUncounted (job) {
-      job.isOpen = false
-      if (jobs.delete(job)) describe(job, routeOf(job) ?? null)
-    },
-
+    /** The binary goes on listing those that are open. */
     stop () {
-      isStopped = true
-      for (const request of served.takeAll()) request.isOpen = false
-      jobs.takeAll()
+      for (const request of bySlot) review(request)
+      for (const request of bySlot) if (request?.token) release(request)
     },
   }
 }
 
-module.exports = { Request, createRequests }
+module.exports = { Request, createRequests, nextToken }

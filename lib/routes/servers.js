@@ -1,125 +1,89 @@
 'use strict'
 
-// Follows each request of Node's HTTP servers from its headers to the end of its response.
+// Finds Node's HTTP servers and their requests through diagnostics_channel.
 
 const diagnosticsChannel = require('node:diagnostics_channel')
-const { createCarriers } = require('./carriers')
+const { newestOn } = require('./carriers')
 const { watchFrameworks } = require('./frameworks')
 const { guarded } = require('./guarded')
-const { activeSpan, isTracing } = require('./ids')
+const { createHttp1 } = require('./http1')
+const { createHttp2 } = require('./http2')
+const { createRequests } = require('./requests')
 
-/** @typedef {import('./requests').Request} Request */
 /** @typedef {import('node:events').EventEmitter} Emitter */
 /**
- * @typedef {object} Exchange What Node publishes about an HTTP/1 request.
- * @property {import('node:http').IncomingMessage} request
- * @property {import('node:http').ServerResponse} response
- * @property {import('node:net').Socket} socket
- * @property {object} server
+ * @typedef {object} Servers
+ * @property {(server: any) => void} meet
+ * @property {(server: Emitter, event: string, listener: (...args: any[]) => void) => void} listen once, before all others
  */
 
 /**
- * @param {ReturnType<typeof import('./requests').createRequests>} requests
- * @param {Pick<import('./context').Context, 'begin' | 'enter'>} context says whose the rest of this task is
- * @returns {() => void} undoes it
+ * @param {import('../native').Native} native
+ * @param {ReturnType<typeof import('./names').createNames>} names
+ * @param {import('./context').Context} context
+ * @param {import('./tracker').Shared} shared
  */
-function watchServers (requests, { begin, enter }) {
-  const carriers = createCarriers(end)
-  /** @type {WeakSet<object>} */
-  const knownServers = new WeakSet()
-  /** @type {Set<WeakRef<Emitter>>} */
-  const http2Servers = new Set()
+function watchServers (native, names, context, { count, wanted }) {
+  /** @type {WeakMap<object, Set<string>>} the events that we listen to */
+  const known = new WeakMap()
+  /** @type {Set<{ server: WeakRef<Emitter>, event: string, listener: (...args: any[]) => void }>} */
+  const listening = new Set()
 
-  const frameworks = watchFrameworks((message) => {
-    if (message.httpVersionMajor === 2) return carriers.openOn(message.stream)?.[0]
-    return carriers.openOn(message.socket)?.find((request) => request.message === message)
-  }, requests.now)
+  /** @type {Servers} */
+  const servers = {
+    meet (server) {
+      if (!server || known.has(server)) return
+      known.set(server, new Set())
+      frameworks.look()
+      // Node 18 and 20 publish no streams, and later versions do so a tick before the handler runs.
+      if (typeof server.updateSettings === 'function') servers.listen(server, 'stream', onStream)
+    },
 
-  /** @type {(request: Request, failed: boolean) => void} */
-  function end (request, failed) {
-    if (!requests.end(request, failed)) frameworks.lookAgainSoon(request.startedAt)
+    listen (server, event, listener) {
+      servers.meet(server)
+      if (known.get(server)?.has(event)) return
+      known.get(server)?.add(event)
+      for (const each of listening) if (!each.server.deref()) listening.delete(each)
+      listening.add({ server: new WeakRef(server), event, listener })
+      server.prependListener(event, listener)
+    },
   }
 
-  /**
-   * A body arrives in later tasks, and is parsed at its end.
-   * @param {Request} request
-   */
-  function enterAgainAfterBody (request) {
-    request.message.prependListener('end', guarded(() => { if (request.isOpen) enter(request.token) }))
-  }
+  const frameworks = watchFrameworks(native, names, (message) => http1.requestOf(message) ?? streamRequestOf(message), (request) => requests.noteSpan(request))
+  const requests = createRequests(native, wanted, context, frameworks.follow)
+  const http1 = createHttp1(native, requests, context, servers)
+  const http2 = createHttp2(native, requests, context)
 
-  /** @param {any} server */
-  function meet (server) {
-    if (!server || knownServers.has(server)) return
-    knownServers.add(server)
-    frameworks.look()
-    if (typeof server.updateSettings !== 'function') return
-    for (const each of http2Servers) if (!each.deref()) http2Servers.delete(each)
-    http2Servers.add(new WeakRef(server))
-    // Node 18 and 20 publish no streams, and later versions do so a tick before the handler runs.
-    server.prependListener('stream', onStream)
-  }
-
-  /** @type {(socket: Emitter, server: object) => Request[]} */
-  function onFirstRequest (socket, server) {
-    meet(server)
-    return carriers.watch(socket, hasLostItsClient)
-  }
-
-  /** @param {Exchange} exchange */
-  function onRequest ({ request: message, response, socket, server }) {
-    const { headers } = message
-    const open = carriers.openOn(socket) ?? onFirstRequest(socket, server)
-    const request = requests.beginServing(message, message.method ?? '', headers)
-    request.startedAt = begin(request.token)
-    open.push(request)
-    if (headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined) enterAgainAfterBody(request)
-    if (!isTracing()) return
-    request.inheritedSpan = activeSpan()
-    // It comes from within end(), unless the response waits behind another, whose span would then be active.
-    if (open.length === 1) response.on('prefinish', guarded(() => request.noteSpan()))
-  }
-
-  /** @param {Exchange} exchange */
-  function onResponse ({ request: message, response, socket }) {
-    const open = carriers.openOn(socket)
-    // It may have begun before monitoring did.
-    if (!open || open[0]?.message !== message) return
-    end(/** @type {Request} */ (open.shift()), response.statusCode >= 500 || socket.destroyed === true)
-  }
-
-  const onStream = guarded((/** @type {import('node:http2').ServerHttp2Stream} */ stream, /** @type {any} */ headers) => {
-    if (stream.destroyed) return
-    const request = requests.beginServing(stream, headers[':method'], headers)
-    enter(request.token)
-    request.startedAt = requests.now()
-    carriers.watch(stream, streamHasFailed).push(request)
-    if (!stream.endAfterHeaders) enterAgainAfterBody(request)
-    if (isTracing()) request.inheritedSpan = activeSpan()
+  const onStream = guarded((/** @type {any} */ stream, /** @type {any} */ headers) => {
+    count()
+    http2.onStream(stream, headers)
   })
 
   /** @type {[string, (message: any) => void][]} */
   const subscriptions = [
-    ['http.server.request.start', guarded(onRequest)],
-    ['http.server.response.finish', guarded(onResponse)],
-    ['net.server.socket', guarded((/** @type {any} */ { socket }) => { if (socket.server?.updateSettings) meet(socket.server) })],
-    ['http2.server.stream.start', guarded((/** @type {any} */ { stream }) => meet(stream.session?.server))],
+    ['http.server.request.start', (exchange) => {
+      count()
+      http1.onRequest(exchange)
+    }],
+    ['http.server.response.finish', http1.onFinish],
+    ['net.server.socket', guarded((/** @type {any} */ { socket }) => { if (socket.server?.updateSettings) servers.meet(socket.server) })],
+    ['http2.server.stream.start', guarded((/** @type {any} */ { stream }) => servers.meet(stream.session?.server))],
   ]
   for (const [name, subscriber] of subscriptions) diagnosticsChannel.subscribe(name, subscriber)
 
-  return () => {
-    for (const [name, subscriber] of subscriptions) diagnosticsChannel.unsubscribe(name, subscriber)
-    for (const server of http2Servers) server.deref()?.off('stream', onStream)
-    carriers.stop()
-    frameworks.stop()
+  return {
+    requests,
+
+    stop () {
+      for (const [name, subscriber] of subscriptions) diagnosticsChannel.unsubscribe(name, subscriber)
+      for (const { server, event, listener } of listening) server.deref()?.off(event, listener)
+      requests.stop()
+      for (const each of [http1, http2, frameworks]) each.stop()
+    },
   }
 }
 
-const hasLostItsClient = () => true
-
-/** @param {import('node:http2').ServerHttp2Stream} stream */
-function streamHasFailed ({ aborted, sentHeaders }) {
-  return aborted || !sentHeaders || Number(sentHeaders[':status']) >= 500
-}
+/** @param {any} message of HTTP/2's compatibility API */
+const streamRequestOf = ({ httpVersionMajor, stream }) => httpVersionMajor === 2 && stream ? newestOn(stream) : null
 
 module.exports = { watchServers }

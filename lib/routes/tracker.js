@@ -2,100 +2,93 @@
 
 // Counts requests while the monitor runs, and tracks their routes if the option `routes` is on.
 
-const { executionAsyncId } = require('node:async_hooks')
 const diagnosticsChannel = require('node:diagnostics_channel')
 const { invalid, text } = require('../config/checks')
 const { createContext } = require('./context')
 const { guarded } = require('./guarded')
+const { createJobs } = require('./jobs')
 const { createNames } = require('./names')
-const { createRequests } = require('./requests')
 const { watchServers } = require('./servers')
-const { whenSettled } = require('./settlement')
 
 /** @typedef {import('../native').Native} Native */
-/** @typedef {import('./requests').Request} Request */
+/**
+ * @typedef {object} Shared Memory of the binary's, which takes no call to reach.
+ * @property {() => void} count adds a request
+ * @property {Uint32Array} wanted
+ */
 
-const HTTP1_CHANNEL = 'http.server.request.start'
-const HTTP2_CHANNEL = 'http2.server.stream.start'
+const COUNTED_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
 
-const noteSpan = guarded((/** @type {Request} */ request) => request.noteSpan())
+/** @type {(native: Native) => Shared} */
+function share (native) {
+  const requests = new BigUint64Array(native.shareRequestCount())
+  return { count () { requests[0] += 1n }, wanted: new Uint32Array(native.shareWantedRequests()) }
+}
+
+/** @param {Shared} shared */
+function onlyCount ({ count }) {
+  for (const name of COUNTED_CHANNELS) diagnosticsChannel.subscribe(name, count)
+  return () => { for (const name of COUNTED_CHANNELS) diagnosticsChannel.unsubscribe(name, count) }
+}
 
 /**
  * @param {Native} native
  * @param {ReturnType<typeof createNames>} names
+ * @param {Shared} shared
  * @param {true | 'async-hooks'} option
  */
-function track (native, names, option) {
+function track (native, names, shared, option) {
   const context = createContext(native, option)
-  const requests = createRequests(native, names)
-  // Without V8's hooks the context is empty before Node 24, but a handler is still known by its callback's id.
-  const latest = { token: 0, asyncId: -1 }
-  const currentToken = () => context.current() || (executionAsyncId() === latest.asyncId ? latest.token : 0)
-  /** @param {number} token */
-  function noteLatest (token) {
-    latest.token = token
-    latest.asyncId = executionAsyncId() || -1
-    return token
-  }
-  const unwatchServers = watchServers(requests, {
-    begin: (token) => context.begin(noteLatest(token)),
-    enter: (token) => context.enter(noteLatest(token)),
-  })
-  const end = guarded(requests.end)
-  const endOnceSettled = guarded((/** @type {Request} */ job, /** @type {unknown} */ result) => {
-    if (!whenSettled(native, result, (failed) => { end(job, failed) })) requests.leaveUncounted(job)
-  })
-
-  /** @type {<T>(name: string, work: () => T) => T} */
-  function runJob (name, work) {
-    const job = requests.beginJob(name)
-    noteSpan(job)
-    let result
-    try {
-      // AsyncLocalStorage would call it with null as `this`.
-      result = context.run(job.token, () => work())
-    } catch (error) {
-      end(job, true)
-      throw error
-    }
-    endOnceSettled(job, result)
-    return result
-  }
+  const { requests, stop: unwatchServers } = watchServers(native, names, context, shared)
+  const jobs = createJobs(native, requests, context)
+  const noteSpan = guarded(requests.noteSpan)
 
   return {
     describe: requests.describe,
+    review: requests.review,
+
+    /** @type {<T>(name: string, work: () => T) => T} */
+    job: (name, work) => jobs.run(names.ofName(name), work),
 
     /** @type {<T>(name: string, work: () => T) => T} */
     withRoute (name, work) {
-      const request = requests.served(currentToken())
-      if (!request) return runJob(name, work)
-      request.name = name
-      noteSpan(request)
+      const [route, request] = [names.ofName(name), requests.get(context.current())]
+      if (!request?.protocol) return jobs.run(route, work)
+      request.route = route
+      request.isNamed = true
+      native.routeRequest(request.slot, route)
+      if (request.isTraced) noteSpan(request)
       return work()
     },
 
     stop () {
+      jobs.stop()
       unwatchServers()
-      requests.stop()
       context.stop()
     },
   }
 }
 
+/** @type {(name: unknown, work: unknown) => void} */
+function checkArguments (name, work) {
+  text(name, 'name')
+  if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
+}
+
 /** @param {Native | null} native */
 function createTracker (native) {
   const names = createNames((name) => native?.announceRoute(name))
+  const shared = native && share(native)
   /** @type {ReturnType<typeof track> | null} */
   let tracking = null
+  /** @type {(() => void) | null} */
+  let undo = null
   let settings = ''
 
-  const count = () => native?.beginRequest(0)
-
   function stop () {
-    tracking?.stop()
-    tracking = null
+    undo?.()
+    undo = tracking = null
     settings = ''
-    for (const name of [HTTP1_CHANNEL, HTTP2_CHANNEL]) diagnosticsChannel.unsubscribe(name, count)
   }
 
   return {
@@ -104,23 +97,29 @@ function createTracker (native) {
     /** @param {import('../config/options').Config} config */
     start ({ routes, detail }) {
       // A context is made for the hooks that are in place at the time.
-      if (settings === `${routes} ${detail}`) return
+      const next = `${routes} ${detail === 'phases'}`
+      if (!native || !shared || settings === next) return
       stop()
-      settings = `${routes} ${detail}`
-      if (native && routes) tracking = track(native, names, routes)
-      // Tracking counts an HTTP/1 request in the call that begins it.
-      else diagnosticsChannel.subscribe(HTTP1_CHANNEL, count)
-      diagnosticsChannel.subscribe(HTTP2_CHANNEL, count)
+      settings = next
+      native.dropAllRequests()
+      tracking = routes ? track(native, names, shared, routes) : null
+      undo = tracking?.stop ?? onlyCount(shared)
     },
 
     /** @param {number} token */
     describe: (token) => tracking?.describe(token),
+    review: () => tracking?.review(),
 
     /** @type {<T>(name: string, work: () => T) => T} */
     withRoute (name, work) {
-      text(name, 'name')
-      if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
+      checkArguments(name, work)
       return tracking ? tracking.withRoute(name, work) : work()
+    },
+
+    /** @type {<T>(name: string, work: () => T) => T} */
+    job (name, work) {
+      checkArguments(name, work)
+      return tracking ? tracking.job(name, work) : work()
     },
   }
 }

@@ -1,5 +1,6 @@
 //! The side thread's side: turns samples into snapshots, and watches the loop while it is blocked.
 
+mod census;
 mod cpu_readings;
 pub mod histograms;
 pub mod history;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use crate::exchange::live::Live;
 use crate::exchange::message::{LongIteration, LongTask, Message};
 use crate::model::incident::{Block, RECENT_STALLS, Stall};
+use crate::model::requests::RequestIds;
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
@@ -23,6 +25,7 @@ use crate::probe::inbox::Inbox;
 use crate::profile::blame::Findings;
 use crate::profile::route_table::UnansweredRequests;
 use crate::profile::{Profiler, StackSource};
+use census::Census;
 use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
 use history::{FINEST_STEP, History};
@@ -53,6 +56,8 @@ pub enum Event {
     Unanswered(UnansweredRequests),
     /// JavaScript is to say what it knows of this request.
     Question(RequestToken),
+    /// JavaScript is to look at the requests that have been open for a while.
+    Review,
 }
 
 pub struct Aggregator {
@@ -64,6 +69,7 @@ pub struct Aggregator {
     /// Storms that the samples have found, beyond those that the probe counts.
     sampled_storms: u64,
     stall_requests: StallRequests,
+    census: Census,
     cpu_readings: CpuReadings,
     pub thread_pool: PoolTally,
     watchdog: Watchdog,
@@ -96,6 +102,7 @@ impl Aggregator {
             profiler: Profiler::default(),
             sampled_storms: 0,
             stall_requests: StallRequests::default(),
+            census: Census::default(),
             cpu_readings: CpuReadings::default(),
             thread_pool: PoolTally::default(),
             watchdog: Watchdog::default(),
@@ -248,7 +255,10 @@ impl Aggregator {
         draft.counters.storms += self.sampled_storms;
         (draft.counters.cpu, draft.counters.starved) = (self.live.cpu.get(), self.live.starved.get());
         draft.counters.task_squares = self.live.task_squares.get();
-        self.events.extend(self.profiler.routes.age_open(now, self.limits.hang).into_iter().map(Event::Unanswered));
+        let (open, hang_after) = (&self.live.open_requests, self.limits.hang);
+        let seen_at = open.frozen_at.instant().unwrap_or(now);
+        self.profiler.routes.set_open(self.census.take(open, seen_at, hang_after, &mut self.events));
+        self.events.extend(self.profiler.routes.age_open(seen_at, hang_after).into_iter().map(Event::Unanswered));
         self.profiler.write_to(draft);
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);
@@ -294,6 +304,7 @@ impl Aggregator {
 
     /// Gives the long tasks, which wait for their stacks.
     fn receive(&mut self) -> Vec<LongTask> {
+        self.live.ring_readings.add(1);
         let (backlog, mut long_tasks) = (self.inbox.backlog(), Vec::new());
         // Only now, since a route's name is sent before its first request.
         self.receive_route_news();
@@ -317,9 +328,9 @@ impl Aggregator {
         for news in self.inbox.route_news.try_iter() {
             match news {
                 RouteNews::Name(name) => self.profiler.routes.announce(name),
-                RouteNews::Open(census) => self.profiler.routes.set_open(census),
                 RouteNews::Slow { route, duration, ids } => self.profiler.routes.identify(route, duration, ids),
-                RouteNews::Description { token, route, request_id, trace_id } => {
+                RouteNews::Description { token, route, request_id, trace_id, .. } => {
+                    self.census.describe(token, RequestIds { request_id: request_id.clone(), trace_id: trace_id.clone() });
                     self.stall_requests.describe(token, (request_id, trace_id));
                     route.into_iter().for_each(|route| self.profiler.requests.learn_route(token, route));
                 }

@@ -86,6 +86,7 @@ pub fn take_notices() -> Result<String> {
     let convert = |notice| match notice {
         Notice::Stall(stall) => json!({ "type": "stall", "stall": stall }),
         Notice::DescribeRequest(token) => json!({ "type": "describeRequest", "token": token }),
+        Notice::ReviewRequests => json!({ "type": "reviewRequests" }),
         Notice::CheckState => json!({ "type": "checkState" }),
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
         Notice::Unanswered(requests) => json!({ "type": "unanswered", "requests": requests }),

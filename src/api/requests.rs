@@ -2,18 +2,44 @@
 
 use std::ffi::CStr;
 
-use napi::Result;
-use napi::bindgen_prelude::{Object, Unknown};
+use napi::bindgen_prelude::{ArrayBuffer, Object, Unknown};
+use napi::{Env, Result};
 use napi_derive::napi;
 
 use super::with_monitor;
-use crate::host::{self, DirectCall, export_directly};
-use crate::model::routes::{FinishedRequest, RouteNews};
+use crate::host::{self, DirectCall, HostProbe, export_directly};
+use crate::model::requests::RequestIds;
+use crate::model::routes::RouteNews;
 use crate::monitor::Monitor;
+use crate::probe::requests::Ending;
+
+/// Beside a status, in one number. lib/routes/outcomes.js has the same bits.
+const ABANDONED: u32 = 1 << 10;
+const AT_HEAD: u32 = 1 << 11;
+
+#[inline]
+fn with_probe<T>(action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
+    with_monitor(|monitor| monitor.attachment().with_probe(action)).ok()?
+}
 
 #[napi(catch_unwind)]
-pub fn find_request_slot(holds_storages: bool) {
-    let _ = with_monitor(|monitor| monitor.attachment().find_request_slot(holds_storages));
+pub fn share_request_count(env: &Env) -> Result<ArrayBuffer<'_>> {
+    host::share_gauge(env, with_monitor(|monitor| monitor.outbox().live.clone())?, |live| &live.requests)
+}
+
+#[napi(catch_unwind)]
+pub fn share_wanted_requests(env: &Env) -> Result<ArrayBuffer<'_>> {
+    host::share_gauge(env, with_monitor(|monitor| monitor.outbox().live.clone())?, |live| &live.wanted_requests)
+}
+
+#[napi(catch_unwind)]
+pub fn find_request_slot(holds_storages: bool) -> bool {
+    let find = |monitor: &mut Monitor| {
+        monitor.attachment().find_request_slot(holds_storages);
+        let features = monitor.live().features();
+        features.request_slot && features.tasks
+    };
+    with_monitor(find).unwrap_or(false)
 }
 
 #[napi(catch_unwind)]
@@ -27,10 +53,39 @@ pub fn announce_route(name: String) {
 }
 
 #[napi(catch_unwind)]
-pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<String>, trace_id: Option<String>) {
+pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<String>, trace_id: Option<String>, is_sampled: bool) {
     let (request_id, trace_id) = (request_id.map(Into::into), trace_id.map(Into::into));
-    let description = RouteNews::Description { token, route, request_id, trace_id };
+    let description = RouteNews::Description { token, route, request_id, trace_id, is_sampled };
     let _ = with_monitor(|monitor| monitor.outbox().send_route_news(description));
+}
+
+#[napi(catch_unwind)]
+pub fn identify_slow_request(route: u16, duration: f64, request_id: Option<String>, trace_id: Option<String>) {
+    let ids = RequestIds { request_id: request_id.map(Into::into), trace_id: trace_id.map(Into::into) };
+    let _ = with_monitor(|monitor| monitor.outbox().send_route_news(RouteNews::Slow { route, duration: duration as u64, ids }));
+}
+
+#[napi(catch_unwind)]
+pub fn requests_to_review() -> Vec<u32> {
+    with_monitor(|monitor| monitor.requests_to_review()).unwrap_or_default()
+}
+
+#[napi(catch_unwind)]
+pub fn mark_reviewed(slot: u32) {
+    with_probe(|probe| {
+        let now = probe.now();
+        probe.live().open_requests.slot(slot as usize).map(|slot| slot.reviewed_at.set(now))
+    });
+}
+
+#[napi(catch_unwind)]
+pub fn drop_request(slot: u32) {
+    let _ = with_monitor(|monitor| monitor.live().open_requests.remove(slot as usize));
+}
+
+#[napi(catch_unwind)]
+pub fn drop_all_requests() {
+    let _ = with_monitor(|monitor| monitor.live().open_requests.clear());
 }
 
 #[napi(catch_unwind)]
@@ -44,7 +99,7 @@ impl DirectCall<0> for Now {
     const NAME: &CStr = c"now";
 
     fn call([]: [f64; 0]) -> Option<f64> {
-        with_monitor(|monitor| monitor.attachment().with_probe(|probe| probe.now() as f64)).ok()?
+        with_probe(|probe| probe.now() as f64)
     }
 }
 
@@ -58,46 +113,66 @@ impl DirectCall<1> for EnterRequest {
     }
 }
 
-/// Counts a request. With a token it also does the work of the two above, since a call costs more than all three.
+/// It also enters the request, since a call costs more than the work of both.
 struct BeginRequest;
 
-impl DirectCall<1> for BeginRequest {
+impl DirectCall<2> for BeginRequest {
     const NAME: &CStr = c"beginRequest";
 
-    fn call([token]: [f64; 1]) -> Option<f64> {
+    fn call([slot, token]: [f64; 2]) -> Option<f64> {
         let begin = |monitor: &mut Monitor| {
-            monitor.live().requests.add(1);
-            (token != 0.0).then(|| monitor.attachment().enter_request(token as u32))?;
-            monitor.attachment().with_probe(|probe| probe.now() as f64)
+            monitor.attachment().with_probe(|probe| probe.begin_request(slot as usize, token as u32));
+            monitor.attachment().enter_request(token as u32);
         };
-        with_monitor(begin).ok()?
+        with_monitor(begin).ok().and(None)
     }
 }
 
-struct IsRequestWanted;
+struct BeginJob;
 
-impl DirectCall<1> for IsRequestWanted {
-    const NAME: &CStr = c"isRequestWanted";
+impl DirectCall<4> for BeginJob {
+    const NAME: &CStr = c"beginJob";
 
-    fn call([token]: [f64; 1]) -> Option<f64> {
-        let wanted = with_monitor(|monitor| monitor.live().wanted_requests.get()).ok()?;
-        (wanted >> (token as u32 % u64::BITS) & 1 == 1).then_some(1.0)
+    fn call([slot, token, route, began_at]: [f64; 4]) -> Option<f64> {
+        let begin = |probe: &mut HostProbe| {
+            let began_at = if began_at > 0.0 { began_at as u64 } else { probe.now() };
+            probe.live().open_requests.add(slot as usize, token as u32, route as u16, began_at);
+        };
+        with_probe(begin).and(None)
+    }
+}
+
+struct RouteRequest;
+
+impl DirectCall<2> for RouteRequest {
+    const NAME: &CStr = c"routeRequest";
+
+    fn call([slot, route]: [f64; 2]) -> Option<f64> {
+        let set = |monitor: &mut Monitor| monitor.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64));
+        with_monitor(set).ok().and(None)
+    }
+}
+
+struct AnswerRequest;
+
+impl DirectCall<1> for AnswerRequest {
+    const NAME: &CStr = c"answerRequest";
+
+    fn call([slot]: [f64; 1]) -> Option<f64> {
+        with_probe(|probe| probe.answer_request(slot as usize)).and(None)
     }
 }
 
 struct EndRequest;
 
-impl DirectCall<4> for EndRequest {
+impl DirectCall<3> for EndRequest {
     const NAME: &CStr = c"endRequest";
 
-    fn call([token, route, failed, began_at]: [f64; 4]) -> Option<f64> {
-        let end = |monitor: &mut Monitor| {
-            let duration = monitor.attachment().with_probe(|probe| probe.now())?.saturating_sub(began_at as u64);
-            let request = FinishedRequest { token: token as u32, route: route as u16, status: if failed != 0.0 { 500 } else { 200 }, abandoned: false, duration };
-            monitor.outbox().send_request(request);
-            None
-        };
-        with_monitor(end).ok()?
+    fn call([slot, route, outcome]: [f64; 3]) -> Option<f64> {
+        let (route, outcome) = (route as u16, outcome as u32);
+        let (status, abandoned, at_head) = ((outcome % ABANDONED) as u16, outcome & ABANDONED != 0, outcome & AT_HEAD != 0);
+        let duration = with_probe(|probe| probe.end_request(slot as usize, Ending { route, status, abandoned, at_head }))??;
+        Some(duration as f64)
     }
 }
 
@@ -105,7 +180,9 @@ impl DirectCall<4> for EndRequest {
 pub fn export_direct_calls(exports: Object) -> Result<()> {
     export_directly::<0, Now>(&exports)?;
     export_directly::<1, EnterRequest>(&exports)?;
-    export_directly::<1, BeginRequest>(&exports)?;
-    export_directly::<1, IsRequestWanted>(&exports)?;
-    export_directly::<4, EndRequest>(&exports)
+    export_directly::<2, BeginRequest>(&exports)?;
+    export_directly::<4, BeginJob>(&exports)?;
+    export_directly::<2, RouteRequest>(&exports)?;
+    export_directly::<1, AnswerRequest>(&exports)?;
+    export_directly::<3, EndRequest>(&exports)
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
 use super::message::Kind;
+use super::open_requests::OpenTable;
 use crate::model::series::{Features, Phase};
 
 /// A number that one thread writes and any thread reads. Writing is a plain store, not a locked instruction.
@@ -20,6 +21,11 @@ impl Gauge {
 
     pub fn add(&self, amount: u64) {
         self.set(self.get() + amount);
+    }
+
+    /// For JavaScript, which can reach it without a call.
+    pub fn as_ptr(&self) -> *mut u64 {
+        self.0.as_ptr()
     }
 
     /// For instants, where zero means "none".
@@ -97,7 +103,11 @@ pub struct Live {
     pub task_since: Gauge,
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
+    /// Written by JavaScript.
     pub requests: Gauge,
+    pub open_requests: OpenTable,
+    /// Written by the side thread: how often it has begun to read the ring.
+    pub ring_readings: Gauge,
     /// How the signal handler finds the request under way.
     pub request_slot: [Gauge; 2],
     /// How many kinds of collection are under way.

@@ -3,4 +3,5 @@
 pub mod code;
 pub mod live;
 pub mod message;
+pub mod open_requests;
 pub mod word;

@@ -1,4 +1,4 @@
-//! What travels in the ring from the loop thread: a sample in one word, and a finished request in two.
+//! What travels in the ring from the loop thread: a sample in one word, and a finished request in several.
 
 use super::message::Kind;
 use crate::model::routes::FinishedRequest;
@@ -7,6 +7,7 @@ const VALUE_BITS: u32 = 56;
 const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// No kind has this index.
 const REQUEST_TAG: usize = 0xff;
+pub const REQUEST_WORDS: usize = 5;
 const ROUTE_SHIFT: u32 = 32;
 const STATUS_SHIFT: u32 = 40;
 const ABANDONED_SHIFT: u32 = 50;
@@ -25,22 +26,36 @@ impl Word {
         Self::tagged(kind.index(), value)
     }
 
-    /// `None` for either word of a request.
+    /// `None` for the first word of a request.
     #[inline]
     pub fn sample(self) -> Option<(Kind, u64)> {
         Some((Kind::at((self.0 >> VALUE_BITS) as usize)?, self.0 & VALUE_MASK))
     }
 
     #[inline]
-    pub fn of_request(FinishedRequest { token, route, status, abandoned, duration }: FinishedRequest) -> [Self; 2] {
-        let head = u64::from(token) | u64::from(route) << ROUTE_SHIFT | u64::from(status) << STATUS_SHIFT | u64::from(abandoned) << ABANDONED_SHIFT;
-        [head, duration].map(|value| Self::tagged(REQUEST_TAG, value))
+    pub fn of_request(request: FinishedRequest) -> [Self; REQUEST_WORDS] {
+        let FinishedRequest { token, route, status, abandoned, duration, ended_at, answered_at, answered_in } = request;
+        let head = u64::from(token)
+            | u64::from(route) << ROUTE_SHIFT
+            | u64::from(status) << STATUS_SHIFT
+            | u64::from(abandoned) << ABANDONED_SHIFT;
+        // The instants count from boot, and can outgrow a tagged word. The reader knows their places from the head.
+        [Self::tagged(REQUEST_TAG, head), Self(duration), Self(ended_at), Self(answered_at.unwrap_or(0)), Self(answered_in)]
     }
 
     #[inline]
-    pub fn request([Self(head), Self(tail)]: [Self; 2]) -> FinishedRequest {
-        let (route, status) = ((head >> ROUTE_SHIFT) as u16 & 0xff, (head >> STATUS_SHIFT) as u16 & 0x3ff);
-        FinishedRequest { token: head as u32, route, status, abandoned: head >> ABANDONED_SHIFT & 1 == 1, duration: tail & VALUE_MASK }
+    pub fn request(words: [Self; REQUEST_WORDS]) -> FinishedRequest {
+        let [head, duration, ended_at, answered_at, answered_in] = words.map(|word| word.0);
+        FinishedRequest {
+            token: head as u32,
+            route: (head >> ROUTE_SHIFT) as u16 & 0xff,
+            status: (head >> STATUS_SHIFT) as u16 & 0x3ff,
+            abandoned: head >> ABANDONED_SHIFT & 1 == 1,
+            duration,
+            ended_at,
+            answered_at: Some(answered_at).filter(|&at| at != 0),
+            answered_in,
+        }
     }
 }
 
@@ -61,9 +76,12 @@ mod tests {
                 status: random.u16(..1000),
                 abandoned: random.bool(),
                 duration: value,
+                ended_at: random.u64(..),
+                answered_at: random.bool().then(|| random.u64(1..)),
+                answered_in: random.u64(..),
             };
             let words = Word::of_request(request);
-            assert_eq!((Word::request(words), words.map(Word::sample)), (request, [None; 2]));
+            assert_eq!((Word::request(words), words[0].sample()), (request, None));
         }
     }
 }

@@ -19,6 +19,7 @@ mod remote;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
 mod sampler;
 mod scheduling;
+mod shared_gauge;
 #[cfg_attr(not(target_os = "linux"), path = "no_thread_pool.rs")]
 mod thread_pool;
 mod time_slice;
@@ -28,8 +29,10 @@ pub use attachment::Attachment;
 pub use descriptor::Descriptor;
 pub use direct_calls::{DirectCall, export_directly};
 pub use exit::at_process_exit;
+pub use guarded_probe::HostProbe;
 pub use promises::watch_promise;
 pub use remote::Remote;
 pub use scheduling::process_cpu_time;
+pub use shared_gauge::share_gauge;
 pub use thread_pool::ThreadPool;
 pub use time_slice::ask_for_short_turns;

@@ -136,6 +136,7 @@ impl Monitor {
             return Ok(());
         }
         let (side, settings) = (Arc::clone(&self.side), self.side.settings.load_full());
+        self.live().open_requests.clear();
         side.try_with(|state| state.aggregator.resume(&side.remote.thread(), in_startup));
         let six_phases = settings.features.six_phases;
         self.layout_fault =
@@ -160,6 +161,7 @@ impl Monitor {
     pub fn stop(&mut self) {
         let Some(thread) = self.thread.take() else { return };
         self.attachment.stop();
+        self.live().open_requests.frozen_at.set(self.side.remote.now());
         self.side.stopping.store(true, Ordering::Release);
         thread.thread().unpark();
         // It catches its own panics.
@@ -230,6 +232,12 @@ impl Monitor {
 
     pub fn unpark(&self) {
         self.attachment.with_probe(|probe| probe.unpark());
+    }
+
+    /// The slots of the open requests that JavaScript is to look at now.
+    pub fn requests_to_review(&self) -> Vec<u32> {
+        let (now, hang_after) = (self.side.remote.now(), self.side.settings.load().limits().hang);
+        self.live().open_requests.iter().filter(|open| open.needs_review(now, hang_after)).map(|open| open.slot as u32).collect()
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -17,6 +17,7 @@ pub enum Notice {
     /// The sampler has failed, or source maps may have been turned on.
     CheckState,
     DescribeRequest(crate::model::routes::RequestToken),
+    ReviewRequests,
     Alert(Box<Alert>),
     Unanswered(UnansweredRequests),
     LogInterval,

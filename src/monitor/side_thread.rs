@@ -293,6 +293,7 @@ impl SideThread {
                         output.write(&hang_line::format(&hang, &origin, at))
                     });
                 }
+                Event::Review => self.notices.post(Notice::ReviewRequests),
                 Event::Question(token) => self.notices.post(Notice::DescribeRequest(token)),
                 Event::Unanswered(requests) if settings.log_interval_ms.is_some() => {
  self.notices.post(Notice::Unanswered(requests)) }

@@ -4,7 +4,7 @@ use crossbeam_channel::Receiver;
 
 use super::ring::Ring;
 use crate::exchange::message::{Capture, Kind, Message};
-use crate::exchange::word::Word;
+use crate::exchange::word::{REQUEST_WORDS, Word};
 use crate::model::routes::{FinishedRequest, RouteNews};
 
 pub struct Inbox {
@@ -40,13 +40,16 @@ impl Inbox {
         mut on_sample: impl FnMut(Kind, u64),
         mut on_request: impl FnMut(FinishedRequest),
     ) {
-        let mut request_head = None;
-        self.ring.read(backlog.words, |word| match word.sample() {
+        let (mut request, mut filled) = ([Word(0); REQUEST_WORDS], 0);
+        self.ring.read(backlog.words, |word| match word.sample().filter(|_| filled == 0) {
             Some((kind, value)) => on_sample(kind, value),
-            None => match request_head.take() {
-                Some(head) => on_request(Word::request([head, word])),
-                None => request_head = Some(word),
-            },
+            None => {
+                request[filled] = word;
+                filled = (filled + 1) % REQUEST_WORDS;
+                if filled == 0 {
+                    on_request(Word::request(request));
+                }
+            }
         });
     }
 }

@@ -5,6 +5,7 @@ pub mod inbox;
 mod iterations;
 pub mod outbox;
 mod parking;
+pub mod requests;
 mod ring;
 mod starvation;
 mod tasks;
@@ -67,6 +68,7 @@ pub struct Probe<C> {
     starvation: Starvation,
     wake_ups: WakeUps,
     parked: Option<parking::Parked>,
+    longest_requests: requests::Longest,
 }
 
 impl<C: Clocks> Probe<C> {
@@ -83,6 +85,7 @@ impl<C: Clocks> Probe<C> {
             starvation: Starvation::default(),
             wake_ups: WakeUps::default(),
             parked: None,
+            longest_requests: requests::Longest::default(),
         };
         probe.live().stack_requested_at.set(0);
         if !in_startup {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::open::Open;
-use super::requests::{OpenRequests, RequestIds, ShownRequest, TimedRequest};
+use super::requests::{RequestIds, ShownRequest, TimedRequest};
 use super::series::Features;
 use super::slowest::Slowest;
 use super::statuses::Statuses;
@@ -19,7 +19,7 @@ pub const MOST_ROUTES: usize = 100;
 pub type RequestToken = u32;
 pub const TOKEN_BITS: u32 = 23;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FinishedRequest {
     pub token: RequestToken,
     /// The index that its name was announced with.
@@ -29,6 +29,11 @@ pub struct FinishedRequest {
     /// The client left after the status and before the end.
     pub abandoned: bool,
     pub duration: u64,
+    pub ended_at: u64,
+    /// When its own code gave its response a status, which most do as they end it. `None` for a job.
+    pub answered_at: Option<u64>,
+    /// The start of that task, or zero.
+    pub answered_in: u64,
 }
 
 /// What JavaScript says besides, which needs memory of its own.
@@ -37,9 +42,7 @@ pub enum RouteNews {
     /// Names come in the order of their indexes, each before its first use.
     Name(Arc<str>),
     /// The answer about a request that was seen in a long task. Its router may not have chosen a route yet.
-    Description { token: RequestToken, route: Option<u16>, request_id: Option<Arc<str>>, trace_id: Option<Arc<str>> },
-    /// Every route that has any. It replaces the one before.
-    Open(Vec<OpenRequests>),
+    Description { token: RequestToken, route: Option<u16>, request_id: Option<Arc<str>>, trace_id: Option<Arc<str>>, is_sampled: bool },
     /// The ids of the request that took exactly this long.
     Slow { route: u16, duration: u64, ids: RequestIds },
 }

@@ -19,7 +19,7 @@ fn work(fake: &mut FakeLoop, token: RequestToken, stack: &str, duration: u64) {
 
 fn finish(fake: &mut FakeLoop, token: RequestToken, route: u16, duration: u64) {
     let status = if token.is_multiple_of(10) { 500 } else { 200 };
-    fake.outbox.send_request(FinishedRequest { token, route, status, abandoned: false, duration });
+    fake.outbox.send_request(FinishedRequest { token, route, status, duration, ..FinishedRequest::default() });
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_stall_is_announced_once_its_request_is_described_and_gets_its_route_when_th
     assert!(matches!(fake.sleep(ms(50)).events()[..], [Event::Question(7)]));
     assert_eq!(fake.probe.live().wanted_requests.get(), 1 << 7);
 
-    let description = RouteNews::Description { token: 7, route: None, request_id: Some("r".into()), trace_id: None };
+    let description = RouteNews::Description { token: 7, route: None, request_id: Some("r".into()), trace_id: None, is_sampled: false };
     fake.outbox.send_route_news(description);
     let [Event::Stall(stall)] = &fake.sleep(ms(50)).events()[..] else { panic!("no stall was announced") };
     assert_eq!((stall.route.as_deref(), stall.request_id.as_deref()), (None, Some("r")));

@@ -1,0 +1,196 @@
+'use strict'
+
+// Follows an HTTP/1 request from its headers to the end of its response.
+//
+// Express gives each request and response a hidden class of its own, so each property that is read there misses V8's
+// caches. Hence this file reads as few as it can.
+
+const { attach, isCarrier, listenBeyondLimit, requestOn } = require('./carriers')
+const { guarded, report } = require('./guarded')
+const { activeSpan, isTracing } = require('./ids')
+const { ABANDONED, AT_HEAD, NO_STATUS, SWITCHING_PROTOCOLS } = require('./outcomes')
+const { holderOf, watchFirstAssignments } = require('./own-fields')
+
+/** @typedef {import('./requests').Request} Request */
+/**
+ * @typedef {object} Exchange What Node publishes about a request.
+ * @property {import('node:http').IncomingMessage} request
+ * @property {import('node:http').ServerResponse} response
+ * @property {import('node:net').Socket} socket
+ * @property {import('node:http').Server} server
+ */
+
+const EVENT_STREAM = /^content-type: *text\/event-stream/im
+const CONTENT_LENGTH = /^content-length: *(\d+)/im
+const STATUS_AT = 'HTTP/1.1 '.length
+
+/**
+ * From the text that was sent, since `statusCode` can be assigned afterwards.
+ * @param {string} head
+ */
+function outcomeOfHead (head) {
+  const status = head.charCodeAt(STATUS_AT) * 100 + head.charCodeAt(STATUS_AT + 1) * 10 + head.charCodeAt(STATUS_AT + 2) - 111 * 0x30
+  return status === SWITCHING_PROTOCOLS || (head.includes('event-stream') && EVENT_STREAM.test(head)) ? status | AT_HEAD : status
+}
+
+/**
+ * Its outcome so far. A handler that accepts a WebSocket writes to the socket, and reads it beside Node.
+ * @param {Request} request
+ */
+function outcomeOf ({ message, response, carrier: socket }) {
+  if (response._header) return outcomeOfHead(response._header)
+  const isUpgraded = message.headers.upgrade !== undefined && socket.listenerCount('data') > 1 && socket.bytesWritten > 0
+  return isUpgraded ? SWITCHING_PROTOCOLS | AT_HEAD : NO_STATUS
+}
+
+/**
+ * A client may leave as soon as it has every byte, before the application has called `end()`.
+ * @param {Request} request
+ */
+function outcomeOfClosed (request) {
+  const [outcome, { response, carrier: socket }] = [outcomeOf(request), request]
+  if (outcome === NO_STATUS || outcome & AT_HEAD) return outcome
+  const sent = socket._bytesDispatched - request.bytesBefore
+  if (sent === 0 || response.socket !== socket || !response._headerSent) return NO_STATUS
+  const whole = response._header.length + Number(CONTENT_LENGTH.exec(response._header)?.[1])
+  return sent >= whole && !socket.errored ? outcome : outcome | ABANDONED
+}
+
+/**
+ * @param {import('../native').Native} native
+ * @param {ReturnType<typeof import('./requests').createRequests>} requests
+ * @param {import('./context').Context} context
+ * @param {import('./servers').Servers} servers
+ */
+function createHttp1 (native, requests, context, servers) {
+  /** @type {Request | null} it spares most requests a search, though its record may be free or another's by now */
+  let latest = null
+  /** @type {(() => void) | null} */
+  let unwatchHeads = null
+
+  /** @type {(message: any) => Request | null} */
+  const requestOf = (message) => latest?.message === message ? latest : requestOn(message.socket, message)
+
+  /** @type {import('./requests').Protocol} */
+  const protocol = {
+    review (request) {
+      const socket = request.carrier
+      if (socket.destroyed) return endAllFrom(request)
+      // It was sent to another process.
+      if (socket._handle === null) return requests.drop(request)
+      const outcome = outcomeOf(request)
+      if (outcome & AT_HEAD) requests.end(request, outcome)
+    },
+  }
+
+  /**
+   * A pipelined response that still waits for its turn has no event of its own when the client leaves.
+   * @param {Request | null} request
+   */
+  function endAllFrom (request) {
+    while (request) {
+      const { later } = request
+      requests.end(request, outcomeOfClosed(request))
+      request = later
+    }
+  }
+
+  /**
+   * No channel tells that a client has left.
+   * @this {any} the response, which loses its socket when it finishes
+   */
+  function onClose () {
+    try {
+      const { socket } = this
+      if (socket?.destroyed) endAllFrom(requestOn(socket, this.req))
+    } catch (error) {
+      report(error)
+    }
+  }
+
+  /**
+   * A body arrives in later tasks, and is parsed at its end.
+   * @this {object}
+   */
+  function onBodyEnd () {
+    try {
+      const request = requestOf(this)
+      if (request !== null) context.enter(request.token)
+    } catch (error) {
+      report(error)
+    }
+  }
+
+  /** @param {any} response */
+  function onHead (response) {
+    try {
+      const request = latest?.response === response ? latest : requestOn(response.socket, response.req)
+      if (request === null) return
+      native.answerRequest(request.slot)
+      request.bytesBefore = request.carrier._bytesDispatched
+      if (request.isTraced) requests.noteSpan(request)
+    } catch (error) {
+      report(error)
+    }
+  }
+
+  /** OpenTelemetry makes a request's span active around this event. */
+  const onTracedRequest = guarded((/** @type {object} */ message) => {
+    const request = requestOf(message)
+    if (request !== null) requests.noteSpan(request)
+  })
+
+  /**
+   * `writeHead` gives the status a message, which is the only sign of that moment.
+   * @param {object} response
+   */
+  function watchHeads (response) {
+    const prototype = holderOf(response, 'writeContinue')
+    const { writable, value } = Object.getOwnPropertyDescriptor(prototype, 'statusMessage') ?? {}
+    return writable && value === undefined ? watchFirstAssignments(prototype, 'statusMessage', onHead) : () => {}
+  }
+
+  return {
+    requestOf,
+
+    /** @param {Exchange} exchange */
+    onRequest ({ request: message, response, socket, server }) {
+      try {
+        if (unwatchHeads === null || !isCarrier(socket)) {
+          servers.meet(server)
+          unwatchHeads ??= watchHeads(response)
+        }
+        const request = latest = requests.begin(protocol)
+        request.message = request.source = message
+        request.response = response
+        request.method = /** @type {string} */ (message.method)
+        attach(request, socket)
+        listenBeyondLimit(response, 'close', onClose)
+        if (request.method !== 'GET') listenBeyondLimit(message, 'end', onBodyEnd)
+        if (!isTracing()) return
+        request.isTraced = true
+        request.inheritedSpan = activeSpan()
+        if (server.listenerCount('request') > 0) servers.listen(server, 'request', onTracedRequest)
+      } catch (error) {
+        report(error)
+      }
+    },
+
+    /** @param {Exchange} exchange */
+    onFinish ({ request: message, socket }) {
+      try {
+        const request = requestOn(socket, message)
+        // It may have begun before monitoring did, or have ended with its head.
+        if (request === null) return
+        if (socket.destroyed || socket.errored) endAllFrom(request)
+        else requests.end(request, outcomeOf(request))
+      } catch (error) {
+        report(error)
+      }
+    },
+
+    stop: () => unwatchHeads?.(),
+  }
+}
+
+module.exports = { createHttp1 }
