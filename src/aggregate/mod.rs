@@ -160,6 +160,8 @@ impl Aggregator {
         self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
 
         let short_task_time = self.live.short_task_time.get();
+        // Before the ring, which a request enters before it leaves this table.
+        self.profiler.requests.note_open(&self.live);
         let long_tasks = self.receive();
         // Again, for any sample that these tasks had since.
         self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
@@ -168,6 +170,7 @@ impl Aggregator {
         // Every long task of an earlier iteration was sent before this one began. So was any before `stop()`.
         let settled = if self.seen.iteration_start == 0 { now } else { self.seen.iteration_start };
         self.profiler.settle(settled, short_task_time, now);
+        self.profiler.requests.forget_before(settled);
 
         let stalled = !self.unexplained.is_empty();
         for stall in std::mem::take(&mut self.unexplained) {
@@ -179,7 +182,7 @@ impl Aggregator {
         self.profiler.add_to_profile(settled);
         self.events.extend(self.profiler.requests.take_questions().into_iter().map(Event::Question));
         let ready =
-            self.stall_requests.complete(&mut self.draft, |token| self.profiler.route_of(token), now, has_stopped);
+            self.stall_requests.complete(&mut self.draft, |owner| self.profiler.route_of(owner), now, has_stopped);
         let stalled = stalled || !ready.is_empty();
         self.events.extend(ready.into_iter().map(Event::Stall));
         self.longest_tasks.retain(|findings| findings.task.end >= self.seen.iteration_start);
@@ -363,7 +366,7 @@ impl Aggregator {
             longest_task: findings_of(stall.work.longest),
             longest_native: findings_of(stall.work.longest_native),
         };
-        let (explained, request) = stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts);
+        let (explained, owner) = stalls::explain(stall, self.epoch_offset_ms + to_ms(stall.start), &facts);
         let explained = Arc::new(explained);
         let counters = &mut self.draft.counters;
         counters.stalls += 1;
@@ -378,7 +381,8 @@ impl Aggregator {
         }
         recent.push((counters.stalls, Arc::clone(&explained)));
         stalls::keep_long(Arc::make_mut(&mut self.draft.long_stalls), counters.stalls, Arc::clone(&explained));
-        self.stall_requests.add(counters.stalls, explained, request, now);
+        self.stall_requests.add(counters.stalls, explained, owner, now);
+        self.profiler.requests.want_if_open(owner.token, now);
     }
 }
 

@@ -7,6 +7,7 @@ use crate::model::MILLISECOND;
 use crate::model::incident::{RECENT_STALLS, Stall};
 use crate::model::routes::RequestToken;
 use crate::model::snapshot::Snapshot;
+use crate::profile::owner::Owner;
 
 /// How long a stall's announcement waits for its request to be described.
 const PATIENCE: u64 = 200 * MILLISECOND;
@@ -18,7 +19,7 @@ type Ids = (Option<Arc<str>>, Option<Arc<str>>);
 struct Open {
     number: u64,
     stall: Arc<Stall>,
-    token: RequestToken,
+    owner: Owner,
     /// `None` once it has been announced.
     held_since: Option<u64>,
 }
@@ -37,22 +38,22 @@ impl StallRequests {
         self.descriptions.push_front((token, ids));
     }
 
-    pub fn add(&mut self, number: u64, stall: Arc<Stall>, token: RequestToken, now: u64) {
-        self.open.push_back(Open { number, stall, token, held_since: Some(now) });
+    pub fn add(&mut self, number: u64, stall: Arc<Stall>, owner: Owner, now: u64) {
+        self.open.push_back(Open { number, stall, owner, held_since: Some(now) });
     }
 
     /// Completes the snapshot's stalls, and gives those that are ready to be announced, in their order.
     pub fn complete(
         &mut self,
         draft: &mut Snapshot,
-        route_of: impl Fn(RequestToken) -> Option<Arc<str>>,
+        route_of: impl Fn(Owner) -> Option<Arc<str>>,
         now: u64,
         has_stopped: bool,
     ) -> Vec<Arc<Stall>> {
         let (mut ready, mut is_behind_another) = (Vec::new(), false);
-        for Open { number, stall, token, held_since } in &mut self.open {
-            let described = self.descriptions.iter().find(|(known, _)| known == token).map(|(_, ids)| ids.clone());
-            let (route, is_described) = (route_of(*token), described.is_some());
+        for Open { number, stall, owner, held_since } in &mut self.open {
+            let described = self.descriptions.iter().find(|(known, _)| *known == owner.token).map(|(_, ids)| ids.clone());
+            let (route, is_described) = (route_of(*owner), described.is_some());
             let (request_id, trace_id) =
                 described.unwrap_or_else(|| (stall.request_id.clone(), stall.trace_id.clone()));
             if (&route, &request_id, &trace_id) != (&stall.route, &stall.request_id, &stall.trace_id) {
@@ -65,7 +66,7 @@ impl StallRequests {
                 }
             }
             let Some(since) = *held_since else { continue };
-            let is_known = *token == 0 || is_described || stall.route.is_some();
+            let is_known = owner.token == 0 || is_described || stall.route.is_some();
             is_behind_another |= !(is_known || has_stopped || now >= since + PATIENCE);
             if !is_behind_another {
                 *held_since = None;
@@ -75,7 +76,7 @@ impl StallRequests {
         let newest = draft.counters.stalls;
         self.open.retain(|open| {
             open.held_since.is_some()
-                || (open.token != 0 && open.stall.route.is_none() && open.number + RECENT_STALLS as u64 > newest)
+                || (open.owner.token != 0 && open.stall.route.is_none() && open.number + RECENT_STALLS as u64 > newest)
         });
         ready
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::exchange::message::{LongIteration, MANY_MICROTASKS};
 use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
-use crate::model::routes::RequestToken;
 use crate::model::series::Features;
 use crate::model::stack::Stack;
 use crate::model::to_ms;
 use crate::profile::blame::{Blame, Findings};
+use crate::profile::owner::Owner;
 
 /// With lengths in random order, a million stalls leave about 125 candidates.
 const MOST_LONG_STALLS: usize = 128;
@@ -69,8 +69,8 @@ fn diagnose<'a>(stall: &LongIteration, facts: &StallFacts<'a>) -> Diagnosis<'a> 
     (Some(cause), found.map(|found| (found, Some(in_drain))))
 }
 
-/// Gives the request that it was mostly for, too.
-pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (Stall, RequestToken) {
+/// Gives whom it was mostly for, too.
+pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (Stall, Owner) {
     let (cause, place) = diagnose(stall, facts);
     let blame = place.and_then(|(findings, in_drain)| {
         // A bystander that ran briefly before or after an unsampled block is not its cause.
@@ -94,7 +94,7 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (S
         stack: blame.map(|blame| Stack::new(blame.sites.clone())),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     };
-    (explained, blame.and_then(|blame| blame.requests.first()).map_or(0, |&(token, _)| token))
+    (explained, blame.map(|blame| Owner::of_most(&blame.owners)).unwrap_or_default())
 }
 
 /// Adds the newest stall to those that can be among the longest of a span that ends now or later.

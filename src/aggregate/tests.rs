@@ -1,6 +1,7 @@
 mod blame;
 mod figures;
 mod labels;
+mod owners;
 mod routes;
 mod sampling;
 mod spans;

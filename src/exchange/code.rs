@@ -65,7 +65,8 @@ pub struct AddressSample {
     pub cost: u64,
     /// How many code events came before it.
     pub code_events: u64,
-    pub in_task: bool,
+    /// Zero between tasks.
+    pub task_since: u64,
     pub in_gc: bool,
     pub phase: Option<crate::model::series::Phase>,
     /// Inside a drain, the number of microtasks that had finished.

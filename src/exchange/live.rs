@@ -114,6 +114,8 @@ pub struct Live {
     pub collections: Gauge,
     /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
     pub wanted_requests: Gauge,
+    /// Written by the side thread: the start of a long task. It wants the requests that this answers described.
+    pub wanted_task: Gauge,
     /// Requests whose end found the channel full.
     pub lost_requests: Gauge,
     pub stalls: Gauge,

@@ -287,7 +287,7 @@ impl FakeLoop {
         if self.clock.1.is_installed.get() {
             let in_task = self.probe.live().task_since.get() != 0;
             self.clock.1.running.replace(AddressSample {
-                in_task,
+                task_since: self.probe.live().task_since.get(),
                 phase: self.probe.live().known_phase(),
                 request: self.request,
                 in_gc: self.in_gc,
@@ -327,8 +327,8 @@ impl FakeLoop {
 
     pub fn answer_interrupt(&mut self, stack: &str) {
         let Some((mut capture, same_task)) = self.probe.begin_capture() else { return };
-        for (function, file, line) in sampler::parse(stack).filter(|_| same_task) {
-            capture.push(function.as_bytes(), file.as_bytes(), line, 1);
+        for (function, file, lines) in sampler::parse(stack).filter(|_| same_task) {
+            capture.push(function.as_bytes(), file.as_bytes(), *lines.start(), 1);
         }
         capture.job = Some(self.job);
         self.probe.end_capture(capture);

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::owner::Owner;
 use super::samples::Sample;
 use crate::exchange::message::{FEW_MICROTASKS, MANY_MICROTASKS, Task};
-use crate::model::routes::RequestToken;
 use crate::model::stack::{FunctionId, Site, Stack, culprit_at};
 
 /// A function is shared by the samples when it is on the stack for this share of their weight.
@@ -19,8 +19,8 @@ pub struct Blame {
     pub duration: u64,
     pub in_drain: bool,
     pub late: bool,
-    /// Whose requests the time was for, the heaviest first.
-    pub requests: Vec<(RequestToken, u64)>,
+    /// Whom the time was for, the heaviest first.
+    pub owners: Vec<(Owner, u64)>,
     /// The samples parted below the blamed function.
     pub mixed: bool,
 }
@@ -164,11 +164,11 @@ fn shared_function(group: &[(&Sample, f64)], total: f64) -> Option<FunctionId> {
     shared.max_by_key(|(function, through)| (through.depth, **function)).map(|(function, _)| *function)
 }
 
-fn by_request(group: &[(&Sample, f64)]) -> Vec<(RequestToken, u64)> {
+fn by_owner(group: &[(&Sample, f64)]) -> Vec<(Owner, u64)> {
     let mut times = HashMap::<_, u64>::new();
-    group.iter().for_each(|(sample, time)| *times.entry(sample.request).or_default() += *time as u64);
+    group.iter().for_each(|(sample, time)| *times.entry(sample.owner.unwrap_or_default()).or_default() += *time as u64);
     let mut times: Vec<_> = times.into_iter().collect();
-    times.sort_by_key(|&(token, time)| std::cmp::Reverse((time, token)));
+    times.sort_by_key(|&(owner, time)| std::cmp::Reverse((time, owner)));
     times
 }
 
@@ -224,7 +224,7 @@ fn blame_shared_function(group: &[(&Sample, f64)]) -> Option<Blame> {
         duration: total as u64,
         in_drain: sample.in_drain,
         late: time_of(&|sample| sample.late) * 2.0 > total,
-        requests: by_request(group),
+        owners: by_owner(group),
         mixed: time_of(&is_leaf) < SHARED * total,
     })
 }

@@ -190,6 +190,12 @@ impl CodeMap {
         known().find(|function| function.has_place(place)).or_else(|| known().find(by_name))
     }
 
+    /// The last position of the function that begins there.
+    pub fn end_of(&self, file: &str, start: Place) -> Option<Place> {
+        let function = self.functions.get(file)?.get(&start)?.upgrade()?;
+        function.positions.iter().map(|position| (position.line, position.column)).max()
+    }
+
     /// The function, inlined into `outer`, that has the position at `index` of its table. V8 does not say in which
     /// script that is, and in a large program several have a position there, so the nearby entries decide.
     pub fn inlined_at(&self, outer: &Function, table: &[Position], index: usize) -> Option<(Arc<Function>, Place)> {

@@ -100,7 +100,9 @@ impl InterruptSampler {
             in_drain: capture.in_drain,
             is_blank: false,
             is_native: false,
+            task_since: 0,
             request: 0,
+            owner: None,
             job: capture.job,
             sites: capture.frames().into_iter().map(Site::of_frame).collect(),
         };

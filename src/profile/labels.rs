@@ -9,7 +9,7 @@ use crate::model::profile::{CAUSE_LABEL, PHASE_LABEL, ProfileSample, ROUTE_LABEL
 use crate::model::series::Phase;
 use crate::model::stack::Site;
 
-/// A sample can wait a minute for its route, and this many stalls of the default length take as long.
+/// A sample can wait seconds for its route, and this many stalls of a few milliseconds take as long.
 const MOST_STALLS: usize = 1200;
 const MOST_WAITING: usize = 4096;
 

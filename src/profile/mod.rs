@@ -7,6 +7,7 @@ mod code_map;
 mod hotspot_table;
 mod interrupt_sampler;
 mod labels;
+pub mod owner;
 mod requests;
 pub mod route_table;
 mod samples;
@@ -23,7 +24,7 @@ use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::Live;
 use crate::exchange::message::{Capture, LONG_TASK, LongTask, Task};
 use crate::model::profile::Profile;
-use crate::model::routes::{FinishedRequest, RequestToken};
+use crate::model::routes::FinishedRequest;
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
 use crate::model::stack::{Site, Stack};
@@ -33,6 +34,7 @@ use blocker_table::BlockerTable;
 use hotspot_table::HotspotTable;
 use interrupt_sampler::InterruptSampler;
 use labels::{Labeller, TimedSample};
+use owner::Owner;
 use requests::{Owed, Requests};
 use route_table::RouteTable;
 use samples::{Sample, Samples};
@@ -142,6 +144,7 @@ impl Profiler {
             if let Some(last) = self.samples.last().filter(|last| since.is_some_and(|at| last.at >= at + stall / 4)) {
                 self.requests.want(last.request, now);
                 live.wanted_requests.set(self.requests.wanted_bits());
+                live.wanted_task.set(last.task_since);
             }
             let age = task_since
                 .or(busy_since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
@@ -174,6 +177,7 @@ impl Profiler {
             interrupt_sampler::weigh_to_end(finished, &mut samples);
         }
         samples.iter_mut().for_each(|sample| self.tidy(&mut sample.sites));
+        samples.iter_mut().for_each(|sample| self.requests.find_owner(sample, &self.signals.symbols.code));
 
         // A collection is kept from the CPU like any other work, so the two overlap in proportion.
         let outside_gc = 1.0 - task.in_gc as f64 / task.duration().max(1) as f64;
@@ -217,6 +221,7 @@ impl Profiler {
             let time = (sample.weight * 7 / 8 + bonus).min(self.unsampled.0).min(MOST_UNSAMPLED);
             self.unsampled.0 -= time;
             self.tidy(&mut sample.sites);
+            self.requests.find_owner(sample, &self.signals.symbols.code);
             self.charge_sample(sample, time, now);
         }
         if !samples.is_empty() {
@@ -270,8 +275,8 @@ impl Profiler {
             let mut unsampled = stands_for.take().unwrap_or_default();
             unsampled.total = (unsampled.total as f64 * blame.duration as f64 / duration as f64) as u64;
             let Some(operation) = self.blockers.charge(blame, phase, unsampled, now) else { continue };
-            for &(token, time) in &blame.requests {
-                self.requests.charge(token, Owed::Blocker { operation, time }, now);
+            for &(owner, time) in &blame.owners {
+                self.requests.charge(owner, Owed::Blocker { operation, time }, now);
             }
         }
     }
@@ -282,16 +287,16 @@ impl Profiler {
         }
         self.hotspots.charge(&sample.sites, time, now);
         let timed = TimedSample { at: sample.at, phase: sample.phase, sites: sample.sites.clone(), time };
-        self.requests.charge(sample.request, Owed::Sample(timed), now);
+        self.requests.charge(sample.owner.unwrap_or_default(), Owed::Sample(timed), now);
     }
 
     pub fn finish_request(&mut self, request: &FinishedRequest) {
         self.routes.record(request);
-        self.requests.learn_route(request.token, request.route);
+        self.requests.finish(request);
     }
 
-    pub fn route_of(&self, token: RequestToken) -> Option<Arc<str>> {
-        self.routes.name(self.requests.route_of(token)).cloned()
+    pub fn route_of(&self, owner: Owner) -> Option<Arc<str>> {
+        self.routes.name(self.requests.route_of(owner)).cloned()
     }
 
     /// Charges the time whose route has become known, or never will.

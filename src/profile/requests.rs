@@ -1,20 +1,24 @@
-//! Which route a sample's time belongs to. A sample knows only its request, and a router chooses the
-//! route later, so the time waits here until JavaScript has said.
+//! Takes a sample's time to its owner's route. A router chooses late and can choose again, so an open request's time
+//! waits here a little for its end.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use super::code_map::CodeMap;
 use super::labels::TimedSample;
-use crate::model::routes::RequestToken;
+use super::owner::{Life, Owner, Owners};
+use super::samples::Sample;
+use crate::exchange::live::Live;
+use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::stack::FunctionId;
 use crate::model::{MILLISECOND, SECOND};
 
-/// Samples come up to an iteration after their request's end, and work may go on after a response.
+/// Samples come up to an iteration after their request's end.
 const ROUTES_REMEMBERED: usize = 16_384;
 const MOST_WAITING: usize = 2048;
-/// A request that is still open after this long is asked about, and after `LONGEST_WAIT` its time is nobody's.
-const ASK_AFTER: u64 = 500 * MILLISECOND;
-const LONGEST_WAIT: u64 = 60 * SECOND;
+/// After this long an open request's present route stands. With none after `LONGEST_WAIT`, its time is nobody's.
+const WAIT_FOR_END: u64 = 500 * MILLISECOND;
+const LONGEST_WAIT: u64 = 5 * SECOND;
 /// For how long JavaScript keeps watch for the end of a request that was asked about.
 const WANTED_FOR: u64 = 10 * SECOND;
 const MOST_WANTED: usize = 16;
@@ -28,11 +32,11 @@ pub enum Owed {
 struct Waiting {
     owed: Vec<Owed>,
     since: u64,
-    was_asked: bool,
 }
 
 #[derive(Default)]
 pub struct Requests {
+    owners: Owners,
     /// By the token's remainder.
     routes: Vec<(RequestToken, u16)>,
     waiting: HashMap<RequestToken, Waiting>,
@@ -44,11 +48,40 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn route_of(&self, token: RequestToken) -> Option<u16> {
-        self.routes
-            .get(token as usize % ROUTES_REMEMBERED)
-            .filter(|known| token != 0 && known.0 == token)
-            .map(|known| known.1)
+    pub fn note_open(&mut self, live: &Live) {
+        self.owners.timeline.set_open(live.open_requests.iter().map(|open| Life {
+            token: open.token,
+            route: open.route,
+            began_at: open.began_at,
+            answered_at: open.answered_at.unwrap_or(0),
+            answered_in: open.answered_in,
+        }));
+    }
+
+    pub fn finish(&mut self, request: &FinishedRequest) {
+        let &FinishedRequest { token, route, ended_at, answered_in, .. } = request;
+        let (began_at, answered_at) = (ended_at.saturating_sub(request.duration), request.answered_at.unwrap_or(0));
+        self.owners.timeline.end(Life { token, route: Some(route), began_at, answered_at, answered_in }, ended_at);
+        self.learn_route(token, route);
+    }
+
+    /// Every sample from before that instant has its owner.
+    pub fn forget_before(&mut self, instant: u64) {
+        self.owners.timeline.forget_before(instant);
+    }
+
+    pub fn find_owner(&mut self, sample: &mut Sample, code: &CodeMap) {
+        if sample.owner.is_none() && sample.is_telling() {
+            sample.owner = Some(self.owners.decide(sample, code));
+        }
+    }
+
+    /// `None` while its request may yet get another.
+    pub fn route_of(&self, Owner { route, token }: Owner) -> Option<u16> {
+        match token {
+            0 => route,
+            _ => self.routes.get(token as usize % ROUTES_REMEMBERED).filter(|it| it.0 == token).map(|it| it.1),
+        }
     }
 
     pub fn learn_route(&mut self, token: RequestToken, route: u16) {
@@ -59,14 +92,14 @@ impl Requests {
         }
     }
 
-    pub fn charge(&mut self, token: RequestToken, owed: Owed, now: u64) {
-        let route = self.route_of(token);
-        if token == 0 || route.is_some() || self.waiting_count == MOST_WAITING {
-            return self.ready.push((owed, route));
+    pub fn charge(&mut self, owner: Owner, owed: Owed, now: u64) {
+        let route = self.route_of(owner);
+        if route.is_some() || self.owners.timeline.open(owner.token).is_none() || self.waiting_count == MOST_WAITING {
+            return self.ready.push((owed, route.or(owner.route)));
         }
         self.waiting
-            .entry(token)
-            .or_insert_with(|| Waiting { owed: Vec::new(), since: now, was_asked: false })
+            .entry(owner.token)
+            .or_insert_with(|| Waiting { owed: Vec::new(), since: now })
             .owed
             .push(owed);
         self.waiting_count += 1;
@@ -81,6 +114,12 @@ impl Requests {
         }
     }
 
+    pub fn want_if_open(&mut self, token: RequestToken, now: u64) {
+        if self.owners.timeline.open(token).is_some() {
+            self.want(token, now);
+        }
+    }
+
     /// As `Live::wanted_requests` has them.
     pub fn wanted_bits(&self) -> u64 {
         self.wanted.iter().fold(0, |bits, (token, _)| bits | 1 << (token % u64::BITS))
@@ -92,18 +131,22 @@ impl Requests {
 
     /// What can be charged now, each with its route if it has one. After monitoring has stopped, that is all.
     pub fn take_ready(&mut self, now: u64, has_stopped: bool) -> Vec<(Owed, Option<u16>)> {
-        if has_stopped || now >= self.swept_at + ASK_AFTER / 2 {
+        if has_stopped || now >= self.swept_at + WAIT_FOR_END / 2 {
             self.swept_at = now;
             self.wanted.retain(|&(_, since)| now < since + WANTED_FOR);
-            let mut expired = Vec::new();
-            for (&token, waiting) in &mut self.waiting {
-                if has_stopped || now >= waiting.since + LONGEST_WAIT {
-                    expired.push(token);
-                } else if now >= waiting.since + ASK_AFTER && !std::mem::replace(&mut waiting.was_asked, true) {
-                    self.questions.push(token);
+            let mut due = Vec::new();
+            for (&token, waiting) in &self.waiting {
+                let route = self.owners.timeline.open(token).and_then(|request| request.route);
+                if has_stopped || now >= waiting.since + if route.is_some() { WAIT_FOR_END } else { LONGEST_WAIT } {
+                    due.push((token, route));
                 }
             }
-            expired.into_iter().for_each(|token| self.release(token, None));
+            for (token, route) in due {
+                match route {
+                    Some(route) => self.learn_route(token, route),
+                    None => self.release(token, None),
+                }
+            }
         }
         std::mem::take(&mut self.ready)
     }

@@ -21,7 +21,12 @@ pub struct Sample {
     pub is_native: bool,
     /// Differs from one microtask or tick to the next, where it is known.
     pub job: Option<u64>,
+    /// The start of its task, or zero.
+    pub task_since: u64,
+    /// The token in its context, which may be anybody's.
     pub request: crate::model::routes::RequestToken,
+    /// `None` until it has been decided.
+    pub owner: Option<super::owner::Owner>,
     pub sites: Vec<Arc<Site>>,
 }
 

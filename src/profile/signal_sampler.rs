@@ -34,7 +34,7 @@ pub struct Look<'a, T> {
 #[derive(Default)]
 pub struct SignalSampler {
     pub schedule: SignalSchedule,
-    symbols: Symbols,
+    pub symbols: Symbols,
     code_events_applied: u64,
     /// The sample that an interrupt was asked for: its instant and its frames.
     followed: Option<(u64, Vec<Located>)>,
@@ -127,6 +127,7 @@ impl SignalSampler {
             at: raw.at,
             weight,
             phase: raw.phase,
+            task_since: raw.task_since,
             request: raw.request,
             in_drain: raw.microtask.is_some(),
             job: raw.microtask,

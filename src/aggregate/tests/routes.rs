@@ -17,15 +17,27 @@ fn work(fake: &mut FakeLoop, token: RequestToken, stack: &str, duration: u64) {
     fake.callback(stack, duration).poll().request = 0;
 }
 
+fn begin(fake: &mut FakeLoop, token: RequestToken) {
+    fake.probe.begin_request(token as usize % 2, token);
+}
+
 fn finish(fake: &mut FakeLoop, token: RequestToken, route: u16, duration: u64) {
+    let ended_at = fake.probe.now();
     let status = if token.is_multiple_of(10) { 500 } else { 200 };
-    fake.outbox.send_request(FinishedRequest { token, route, status, duration, ..FinishedRequest::default() });
+    fake.outbox.send_request(FinishedRequest { token, route, status, duration, ended_at, ..FinishedRequest::default() });
+    fake.probe.live().open_requests.remove(token as usize % 2);
+}
+
+fn news(fake: &mut FakeLoop) -> Vec<Event> {
+    fake.events().into_iter().filter(|event| !matches!(event, Event::Review)).collect()
 }
 
 #[test]
 fn interleaved_requests_are_charged_to_their_routes_and_the_rest_to_none() {
     let mut fake = server();
     for token in (1..20_000).step_by(2) {
+        begin(&mut fake, token);
+        begin(&mut fake, token + 1);
         for (token, length) in [(token, 100_000), (token + 1, 300_000), (0, 200_000), (token + 1, 100_000)] {
             work(fake.sleep(50_000), token, "query", length);
         }
@@ -59,13 +71,14 @@ fn a_window_has_only_its_own_requests() {
 #[test]
 fn a_stall_is_announced_once_its_request_is_described_and_gets_its_route_when_that_is_chosen() {
     let mut fake = server();
+    begin(&mut fake, 7);
     work(&mut fake, 7, "parse", ms(200));
-    assert!(matches!(fake.sleep(ms(50)).events()[..], [Event::Question(7)]));
+    assert!(matches!(news(fake.sleep(ms(50)))[..], [Event::Question(7)]));
     assert_eq!(fake.probe.live().wanted_requests.get(), 1 << 7);
 
     let description = RouteNews::Description { token: 7, route: None, request_id: Some("r".into()), trace_id: None, is_sampled: false };
     fake.outbox.send_route_news(description);
-    let [Event::Stall(stall)] = &fake.sleep(ms(50)).events()[..] else { panic!("no stall was announced") };
+    let [Event::Stall(stall)] = &news(fake.sleep(ms(50)))[..] else { panic!("no stall was announced") };
     assert_eq!((stall.route.as_deref(), stall.request_id.as_deref()), (None, Some("r")));
 
     finish(&mut fake, 7, 1, SECOND);
@@ -78,11 +91,12 @@ fn a_stall_is_announced_once_its_request_is_described_and_gets_its_route_when_th
 #[test]
 fn a_request_that_never_ends_holds_nothing_back_for_good() {
     let mut fake = server();
+    begin(&mut fake, 7);
     work(&mut fake, 7, "stream", ms(200));
     assert!(
         fake.sleep(SECOND).events().iter().any(|event| matches!(event, Event::Stall(stall) if stall.route.is_none()))
     );
-    let metrics = fake.sleep(70 * SECOND).metrics();
+    let metrics = fake.sleep(5 * SECOND).metrics();
     assert_near(metrics.unrouted_ms.unwrap(), 200.0, 0.001);
-    assert!(metrics.routes.unwrap().is_empty());
+    assert!(metrics.routes.unwrap().iter().all(|route| route.loop_ms == Some(0.0)));
 }

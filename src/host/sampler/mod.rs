@@ -176,15 +176,15 @@ impl SignalSource for RemoteSampler {
         let (thread, live, cpu) = (&self.thread, &self.live, self.cpu_clock.read()?);
         let stands_still = || self.cpu_clock.read() == Some(cpu);
         (stands_still() && waiting::is_asleep(thread.id)).then_some(())?;
-        let (at, in_task, in_gc) = (monotonic(), live.task_since.get() != 0, live.collections.get() != 0);
+        let (at, task_since, in_gc) = (monotonic(), live.task_since.get(), live.collections.get() != 0);
         let count = || waiting::word_at(thread.microtask_count.load(Ordering::Relaxed).addr()).unwrap_or(0) as u64;
         let slot = Slot::from_words(live.request_slot.each_ref().map(|word| word.get()));
         let sample = AddressSample {
             at,
             code_events: self.code_events_sent(),
-            in_task,
+            task_since,
             in_gc,
-            is_native: !in_task && !in_gc,
+            is_native: task_since == 0 && !in_gc,
             phase: live.known_phase(),
             microtask: self.is_in_drain().then(count),
             request: if in_gc { 0 } else { slot.read_with(thread.isolate, &waiting::word_at) },

@@ -274,10 +274,10 @@ impl SampledThread {
             let count = self.microtask_count.load(Ordering::Relaxed);
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
             sample.code_events = self.code_events_sent.load(Ordering::Acquire);
-            sample.in_task = self.live.task_since.get() != 0;
+            sample.task_since = self.live.task_since.get();
             sample.phase = self.live.known_phase();
             sample.in_gc = *vm_state == VmState::GC;
-            sample.is_native = !sample.in_task && !sample.in_gc;
+            sample.is_native = sample.task_since == 0 && !sample.in_gc;
             // V8's state can be another in the middle of a collection, so its callbacks are relied on too.
             let heap_is_still = !sample.in_gc && self.live.features().gc && self.live.collections.get() == 0;
             let slot = Slot::from_words(self.live.request_slot.each_ref().map(|word| word.get()));

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use crate::exchange::code::{AddressSample, CodeEvent, Compiled, Position};
 use crate::model::stack::Frame;
@@ -9,16 +10,19 @@ use crate::model::stack::Frame;
 const CODE_LENGTH: usize = 4096;
 
 /// `stack` is outermost first: `"handler > lodash/map > node:pbkdf2Sync"`, or `"handler@7"` to give a line.
-/// The result is innermost first.
-pub fn parse(stack: &str) -> impl Iterator<Item = (&str, &str, u32)> {
+/// `"handler@7..9"` also gives its last line. The result is innermost first.
+pub fn parse(stack: &str) -> impl Iterator<Item = (&str, String, RangeInclusive<u32>)> {
     stack.rsplit(" > ").filter(|frame| !frame.is_empty()).map(|frame| {
-        let (name, line) = frame.split_once('@').map_or((frame, 1), |(name, line)| (name, line.parse().unwrap()));
-        match (name.strip_prefix("node:"), name.strip_prefix("lodash/")) {
-            (Some("processTicksAndRejections"), _) => (&name[5..], "node:internal/process/task_queues", line),
-            (Some(name), _) => (name, "node:internal", line),
-            (_, Some(name)) => (name, "/node_modules/lodash/index.js", line),
-            _ => (name, "app.js", line),
-        }
+        let (name, lines) = frame.split_once('@').unwrap_or((frame, "1"));
+        let (first, last) = lines.split_once("..").unwrap_or((lines, lines));
+        let (name, file) = match (name.strip_prefix("node:"), name.split_once('/')) {
+            (Some(name @ "processTicksAndRejections"), _) => (name, "node:internal/process/task_queues".into()),
+            (Some(name @ "onStreamRead"), _) => (name, "node:internal/stream_base_commons".into()),
+            (Some(name), _) => (name, "node:internal".into()),
+            (_, Some((package, name))) => (name, format!("/node_modules/{package}/index.js")),
+            _ => (name, "app.js".into()),
+        };
+        (name, file, first.parse().unwrap()..=last.parse().unwrap())
     })
 }
 
@@ -50,12 +54,14 @@ impl FakeSampler {
     }
 
     pub fn addresses(&self, stack: &str) -> Vec<usize> {
-        let address = |(function, file, line): (&str, &str, u32)| {
-            let frame = Frame { function: function.into(), file: file.into(), line, column: 1 };
+        let address = |(function, file, lines): (&str, String, RangeInclusive<u32>)| {
+            let (line, last_line) = lines.into_inner();
+            let frame = Frame { function: function.into(), file: file.as_str().into(), line, column: 1 };
             let mut compiled = self.compiled.borrow_mut();
             let index = compiled.iter().position(|known| *known == frame).unwrap_or_else(|| {
                 let title = format!("JS:~{function} {file}:{line}:1").into();
-                let positions = [Position { line, column: 1, ..Position::default() }].into();
+                let position = |offset, line| Position { offset, line, column: 1, in_script: 0 };
+                let positions = [position(0, line), position(CODE_LENGTH as u32 - 1, last_line)].into();
                 let code = Compiled::JavaScript { title, file: frame.file.clone(), is_bytecode: true, positions };
                 let start = (compiled.len() + 1) * CODE_LENGTH;
                 self.events.borrow_mut().push_back(CodeEvent::Added { start, length: CODE_LENGTH, code });

@@ -1,0 +1,192 @@
+//! What each function's samples have had in common, which speaks for those that have no lead of their own.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::Lead;
+use super::path::Path;
+use super::timeline::Scene;
+use crate::model::SECOND;
+use crate::model::stack::{FunctionId, Place};
+use crate::profile::code_map::CodeMap;
+
+const MOST_FUNCTIONS: usize = 2048;
+/// Everything is learned afresh this often, so that no accident counts for ever.
+const KEPT_FOR: u64 = 600 * SECOND;
+/// "Always" allows one exception in twenty.
+const HITS_FOR_A_MISS: f32 = 19.0;
+/// Older tasks count half each time that a tally reaches this.
+const MOST_COUNTED: f32 = 256.0;
+/// In how many tasks a function must have led to one route, to confirm a lead and to speak for other samples.
+const TASKS_TO_CONFIRM: f32 = 3.0;
+const TASKS_TO_SPEAK: f32 = 5.0;
+/// The odds against chance, if a function runs only while one route has a request open, that make it that route's...
+const CONVINCING_ODDS: f32 = 50.0;
+/// ...unless another route has these.
+const RIVAL_ODDS: f32 = 3.0;
+
+/// Counts a task once, since the samples of a long one all say the same.
+#[derive(Default)]
+struct Tally {
+    hits: f32,
+    misses: f32,
+    last_task: u64,
+}
+
+impl Tally {
+    /// `hit` is how much it counts for, and `None` is a miss. Says whether it was counted.
+    fn add(&mut self, scene: &Scene, hit: Option<f32>) -> bool {
+        if std::mem::replace(&mut self.last_task, scene.task_since) == scene.task_since {
+            return false;
+        }
+        let kept = if self.hits + self.misses >= MOST_COUNTED { 0.5 } else { 1.0 };
+        self.hits = self.hits * kept + hit.unwrap_or(0.0);
+        self.misses = self.misses * kept + f32::from(hit.is_none());
+        true
+    }
+
+    fn is_always(&self, least: f32) -> bool {
+        self.hits >= least + HITS_FOR_A_MISS * self.misses
+    }
+}
+
+struct Habit {
+    file: Arc<str>,
+    text: RangeInclusive<Place>,
+    /// As the outermost function: whether its context was that of an open request.
+    contexts: Tally,
+    /// The route that it leads to, and whether each sample did.
+    route: Option<u16>,
+    leads: Tally,
+    /// The hits in which it did the work itself. Others may be for a callback that only one route passes it.
+    own_hits: f32,
+    /// The routes that had a request open at each of its samples, with the odds against that being chance.
+    candidates: Vec<(u16, f32)>,
+    last_seen_at: u64,
+}
+
+impl Habit {
+    fn route_if_always(&self, tasks: f32) -> Option<u16> {
+        self.route.filter(|_| self.leads.is_always(tasks))
+    }
+
+    fn is_nested_with(&self, other: &Self) -> bool {
+        let (a, b) = (&self.text, &other.text);
+        a.start() != b.start() && (a.contains(b.start()) || b.contains(a.start())) && self.file == other.file
+    }
+
+    fn only_route_open(&self) -> Option<u16> {
+        let mut rivals = self.candidates.iter().filter(|&&(_, odds)| odds >= RIVAL_ODDS);
+        rivals.next().filter(|&&(_, odds)| odds >= CONVINCING_ODDS && rivals.next().is_none()).map(|&(route, _)| route)
+    }
+}
+
+#[derive(Default)]
+pub struct Habits {
+    all: HashMap<FunctionId, Habit>,
+    since: u64,
+}
+
+impl Habits {
+    /// Comes first for each sample.
+    pub fn meet(&mut self, path: &Path, scene: &Scene, code: &CodeMap) {
+        if self.all.len() >= MOST_FUNCTIONS || scene.at >= self.since + KEPT_FOR {
+            *self = Self { all: HashMap::new(), since: scene.at };
+        }
+        for site in &path.functions {
+            self.all.entry(site.function).or_insert_with(|| Habit {
+                file: Arc::clone(&site.generated.file),
+                text: site.start..=code.end_of(&site.generated.file, site.start).unwrap_or(site.start),
+                contexts: Tally::default(),
+                route: None,
+                leads: Tally::default(),
+                own_hits: 0.0,
+                candidates: scene.routes.iter().map(|open| (open.route, 1.0)).collect(),
+                last_seen_at: 0,
+            });
+        }
+    }
+
+    /// Says whether this code's contexts can be believed. Code that outlives them may run in anybody's.
+    pub fn note_context(&mut self, path: &Path, scene: &Scene, is_open: bool) -> bool {
+        let Some(habit) = path.functions.first().and_then(|site| self.all.get_mut(&site.function)) else { return true };
+        habit.contexts.add(scene, is_open.then_some(1.0));
+        habit.contexts.is_always(0.0)
+    }
+
+    pub fn learn(&mut self, path: &Path, scene: &Scene, lead: Lead) {
+        let led_to = match lead {
+            Lead::Sure(owner) | Lead::Context(owner) => Some((owner.route, 1.0)),
+            // In a task with many answers, any code is followed by one.
+            Lead::Likely { owner, answers } => Some((owner.route, 1.0 / answers as f32)),
+            Lead::Contested | Lead::None => None,
+        };
+        let mut has_worker = false;
+        for site in path.functions.iter().rev() {
+            let Some(habit) = self.all.get_mut(&site.function) else { continue };
+            let last_seen_at = std::mem::replace(&mut habit.last_seen_at, scene.at);
+            habit.candidates.retain_mut(|(route, odds)| {
+                let Some(open) = scene.routes.iter().find(|open| open.route == *route) else { return false };
+                if open.since > last_seen_at && !matches!(lead, Lead::Contested) {
+                    *odds = (*odds * open.rarity).min(CONVINCING_ODDS);
+                }
+                true
+            });
+            match led_to {
+                Some((Some(route), weight)) => {
+                    if habit.route != Some(route) && habit.leads.misses >= habit.leads.hits {
+                        habit.leads.misses += std::mem::take(&mut habit.leads.hits);
+                        (habit.route, habit.own_hits) = (Some(route), 0.0);
+                    }
+                    let is_hit = habit.route == Some(route);
+                    let is_counted = habit.leads.add(scene, is_hit.then_some(weight));
+                    if is_hit && habit.leads.is_always(0.0) && !std::mem::replace(&mut has_worker, true) && is_counted {
+                        habit.own_hits += weight;
+                    }
+                }
+                Some((None, _)) => {}
+                // A function goes on for a little after its answer.
+                None if scene.previous_answer.is_some_and(|request| request.route == habit.route) => {}
+                None => _ = habit.leads.add(scene, None),
+            }
+        }
+    }
+
+    /// These functions have worked for that route, so none is another's alone.
+    pub fn rule_out_others(&mut self, path: &Path, route: Option<u16>) {
+        let Some(route) = route else { return };
+        for site in &path.functions {
+            self.all.entry(site.function).and_modify(|habit| habit.candidates.retain(|&(other, _)| other == route));
+        }
+    }
+
+    pub fn always_leads_to(&self, path: &Path, route: Option<u16>) -> bool {
+        route.is_some() && self.along(path).any(|habit| habit.route_if_always(TASKS_TO_CONFIRM) == route)
+    }
+
+    /// The route that alone runs some of these functions, if all that is known agrees.
+    pub fn route_of(&self, path: &Path, scene: &Scene) -> Option<u16> {
+        let speakers = Vec::from_iter(self.all.values().filter_map(|habit| {
+            Some((habit, habit.route_if_always(TASKS_TO_SPEAK).filter(|_| habit.own_hits >= TASKS_TO_CONFIRM)?))
+        }));
+        let just_answered = scene.previous_answer.and_then(|request| request.route);
+        let mut routes = Vec::new();
+        for habit in self.along(path) {
+            routes.extend(habit.only_route_open());
+            routes.extend(habit.route_if_always(TASKS_TO_SPEAK).filter(|&route| Some(route) == just_answered));
+            // The callbacks of one request are written one inside the other.
+            let nested = Vec::from_iter(speakers.iter().filter(|it| it.0.is_nested_with(habit)).map(|it| it.1));
+            routes.extend(agreed(&nested).filter(|&route| habit.candidates.iter().any(|it| it.0 == route)));
+        }
+        agreed(&routes)
+    }
+
+    fn along(&self, path: &Path) -> impl Iterator<Item = &Habit> {
+        path.functions.iter().filter_map(|site| self.all.get(&site.function))
+    }
+}
+
+fn agreed(routes: &[u16]) -> Option<u16> {
+    routes.first().copied().filter(|&first| routes.iter().all(|&route| route == first))
+}
