@@ -1,6 +1,7 @@
 mod blame;
 mod figures;
 mod labels;
+mod open_requests;
 mod routes;
 mod sampling;
 mod spans;

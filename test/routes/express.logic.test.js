@@ -77,3 +77,65 @@ test('a request keeps its own plain `route`, and a `route` that is not a router\
   assert.deepEqual(descriptor, { value: '/real', writable: true, enumerable: true, configurable: true })
   assert.deepEqual(counts, { 'GET /real': [1, 0], '(unmatched)': [1, 0] })
 })
+
+for (const name of ['express4', 'express']) {
+  test(`${name}: the name is that of the last route that matched, whatever its handler does to \`req.route\``, async () => {
+    const counts = await run(({ loopscope }, name) => {
+      const express = require(name)
+      const app = express()
+        .all(/.*/, (req, res, next) => next())
+        .use('/t/:tenant', express.Router().get('/:id', (req, res) => res.end()))
+      const alone = express()
+        .get('/assigned/:id', (req, res) => res.end(req.route = req.route.path))
+        .get('/deleted/:id', (req, res) => res.end(String(delete req.route)))
+      const server = require('node:http').createServer((req, res) => (req.url.startsWith('/t/') ? app : alone)(req, res))
+      return require('./client').countsAfter(loopscope, server, ['GET /t/SECRET/1', 'GET /t/SECRET/2', 'GET /assigned/1', 'GET /deleted/1'])
+    }, { input: name })
+    assert.deepEqual(counts, { 'GET /t/:tenant/:id': [2, 0], 'GET /assigned/:id': [1, 0], 'GET /deleted/:id': [1, 0] })
+  })
+
+  test(`${name}: naming a route reads none of the other tenants' routers, and finds one that was added later`, async () => {
+    const { counts, reads } = await run(async ({ loopscope }, name) => {
+      const [express, { connect, counts }] = [require(name), require('./client')]
+      const router = () => express.Router().get('/a/:id', (req, res) => res.end()).get('/b', (req, res) => res.end())
+      const app = express().use('/made/:tenant', (req, res, next) => router()(req, res, next))
+      for (let tenant = 0; tenant < 200; tenant++) app.use(`/t${tenant}`, router())
+      const { ask, close } = await connect(require('node:http').createServer(app))
+      await ask('GET /t0/b')
+      let reads = 0
+      const { stack } = app._router ?? app.router
+      for (let at = stack.length - 100; at < stack.length; at++) {
+        stack[at] = new Proxy(stack[at], { get: (layer, key) => (reads++, layer[key]) })
+      }
+      await ask('GET /t0/a/1')
+      reads = 0
+      for (const line of ['GET /t1/a/1', 'GET /made/x/b', 'GET /made/y/b']) await ask(line)
+      const readsForNames = reads
+      app.use('/late', router())
+      await ask('GET /late/b')
+      close()
+      return { counts: await counts(loopscope), reads: readsForNames }
+    }, { input: name })
+    assert.equal(reads, 0)
+    assert.deepEqual(counts, {
+      'GET /t0/b': [1, 0], 'GET /t0/a/:id': [1, 0], 'GET /t1/a/:id': [1, 0], 'GET /(unknown)/b': [2, 0], 'GET /late/b': [1, 0],
+    })
+  })
+}
+
+test('a router that keeps no paths still gives capitals, wildcards and parameters inside a segment', async () => {
+  const counts = await run(({ loopscope }) => {
+    const express = require('express')
+    const app = express()
+    for (const path of ['/userProfiles', '/v:version/orders', '/span/:from-:to', '/files/*rest/end']) {
+      app.use(path, express.Router().get('/:id', (req, res) => res.end()))
+    }
+    for (const layer of app.router.stack) delete layer.rawPath
+    return require('./client').countsAfter(loopscope, require('node:http').createServer(app), [
+      'GET /userProfiles/1', 'GET /USERPROFILES/2', 'GET /vv/orders/1', 'GET /v2/orders/1', 'GET /span/a-a%20b/1', 'GET /files/a/b/end/1',
+    ])
+  })
+  assert.deepEqual(counts, {
+    'GET /userProfiles/:id': [2, 0], 'GET /v:version/orders/:id': [2, 0], 'GET /span/:from-:to/:id': [1, 0], 'GET /files/*rest/end/:id': [1, 0],
+  })
+})

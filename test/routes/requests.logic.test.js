@@ -2,31 +2,32 @@
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
-const { createNames } = require('../../lib/routes/names')
-const { requestIdOf, traceIdOf } = require('../../lib/routes/ids')
+const { UNMATCHED, createNames } = require('../../lib/routes/names')
+const { idsOf } = require('../../lib/routes/ids')
 const { TokenTable } = require('../../lib/routes/token-table')
 const { launch, run } = require('./support')
 
 test('names are capped, cut, and announced once in the order of their indexes', () => {
   const announced = []
   const names = createNames((name) => announced.push(name))
-  for (let method = 0; method < 1000; method++) assert.equal(names.ofPattern(`M${method}`, '/any'), 0)
+  for (let method = 0; method < 1000; method++) assert.equal(names.ofPattern(`M${method}`, '/any'), 1)
   assert.equal(announced[names.ofName('x'.repeat(5000))], 'x'.repeat(200))
   for (let n = 0; n < 1000; n++) assert.equal(announced[names.ofPattern('GET', `/${n}`)], n < 96 ? `GET /${n}` : '(other)')
-  assert.equal(announced[names.unmatched()], '(unmatched)')
-  assert.deepEqual([announced[0], announced.length, new Set(announced).size], ['OTHER /any', 100, 100])
+  assert.equal(announced[UNMATCHED], '(unmatched)')
+  assert.deepEqual([announced[1], announced.length, new Set(announced).size], ['OTHER /any', 100, 100])
 })
 
 test('a request id is cut, and a trace id must be one', () => {
   const id = '4bf92f3577b34da6a3ce929d0e0e4736'
   const traceparent = `00-${id}-00f067aa0ba902b7-01`
-  const spanOf = (traceId) => ({ spanContext: () => ({ traceId }) })
-  assert.equal(requestIdOf({ 'x-request-id': 'r'.repeat(9000) }), 'r'.repeat(128))
-  assert.equal(requestIdOf({}), null)
-  assert.equal(traceIdOf(spanOf('a'.repeat(32)), { traceparent }), 'a'.repeat(32))
-  assert.equal(traceIdOf(spanOf('0'.repeat(32)), { traceparent }), id)
+  const spanOf = (traceId, traceFlags = 1) => ({ spanContext: () => ({ traceId, traceFlags }) })
+  assert.equal(idsOf(undefined, { 'x-request-id': 'r'.repeat(9000) }).requestId, 'r'.repeat(128))
+  assert.deepEqual(idsOf(undefined, {}), { requestId: null, traceId: null, isSampled: false })
+  assert.deepEqual(idsOf(spanOf('a'.repeat(32), 0), { traceparent }), { requestId: null, traceId: 'a'.repeat(32), isSampled: false })
+  assert.deepEqual(idsOf(spanOf('0'.repeat(32), 0), { traceparent }), { requestId: null, traceId: id, isSampled: true })
+  assert.equal(idsOf(undefined, { traceparent: traceparent.replace(/01$/, '02') }).isSampled, false)
   for (const bad of [undefined, id, `${traceparent}x`, traceparent.replace(id, '0'.repeat(32)), traceparent.replace('00', 'ff')]) {
-    assert.equal(traceIdOf(undefined, { traceparent: bad }), null)
+    assert.equal(idsOf(undefined, { traceparent: bad }).traceId, null)
   }
 })
 
@@ -138,6 +139,76 @@ test('HTTP/2 streams count by their status, and a cancelled one as an error', as
   assert.deepEqual(counts, { '/200': [3, 0], '/503': [1, 1], '/404': [1, 0], '/held': [1, 1] })
 })
 
+async function listenersAtTheLimit({ sleep }, protocol) {
+  const [warnings, onSockets] = [[], []]
+  process.on('warning', ({ message }) => warnings.push(message))
+  const fill = (emitter, event, count) => { for (let n = 0; n < count; n++) emitter.on(event, () => {}) }
+  const server = require(protocol).createServer()
+  if (protocol === 'http2') {
+    server.on('stream', (stream) => {
+      for (const event of ['close', 'end', 'finish']) fill(stream, event, 10)
+      stream.resume().end()
+    })
+  } else {
+    server.on('request', (req, res) => {
+      fill(req, 'end', 9)
+      fill(res, 'close', 10)
+      onSockets.push(req.socket.eventNames().map((event) => [event, req.socket.listenerCount(event)]))
+      req.resume().on('close', () => res.end())
+    })
+  }
+  const { ask, close } = await require('./client').connect(server)
+  for (let n = 0; n < 2; n++) await ask('POST /', { body: 'x' })
+  close()
+  await sleep(10)
+  return { warnings, onSockets }
+}
+
+for (const input of ['http', 'http2']) {
+  test(`${input}: a socket gets no listener, and the application keeps all ten places on a request and a response`, async () => {
+    const [on, off] = await Promise.all([{}, { LOOPSCOPE: 'off' }].map((env) => run(listenersAtTheLimit, { input, env })))
+    assert.deepEqual(on, off)
+    assert.deepEqual(on.warnings, [])
+  })
+}
+
+test("a response's `statusMessage` is the plain property that it would have been", async () => {
+  const main = async () => {
+    const seen = []
+    const { ask, close } = await require('./client').connect(require('node:http').createServer((req, res) => {
+      seen.push(typeof res.statusMessage, 'statusMessage' in res)
+      if (req.url === '/own') res.statusMessage = 'Fine'
+      res.end()
+      seen.push(Object.getOwnPropertyDescriptor(res, 'statusMessage'), Object.keys(res), res._header.split('\r')[0])
+    }))
+    for (const line of ['GET /', 'GET /own']) await ask(line)
+    close()
+    return seen
+  }
+  assert.deepEqual(await run(main), await run(main, { env: { LOOPSCOPE: 'off' } }))
+})
+
+test('a socket that was sent to a child is not kept, open or counted', async () => {
+  const files = { 'answer.js': "process.on('message', (_, socket) => socket.end('HTTP/1.1 200 OK\\r\\nConnection: close\\r\\n\\r\\n'))" }
+  const { alive, routes } = await run(async ({ loopscope, sleep }) => {
+    const child = require('node:child_process').fork('answer.js', { execArgv: [] })
+    const seen = []
+    const { ask, close } = await require('./client').connect(require('node:http').createServer((req) => {
+      seen.push(new WeakRef(req.socket))
+      child.send('socket', req.socket)
+    }))
+    for (let n = 0; n < 20; n++) await ask('GET /')
+    do await sleep(100); while (loopscope.metrics().routes.some(({ open }) => open > 0))
+    await sleep(300)
+    globalThis.gc()
+    child.kill()
+    close()
+    return { alive: seen.filter((each) => each.deref()).length, routes: loopscope.metrics().routes.map(({ requests }) => requests) }
+  }, { files, execArgv: ['--expose-gc'] })
+  assert.ok(alive <= 1, `${alive} sockets are alive`)
+  assert.deepEqual(routes.filter(Boolean), [])
+})
+
 test('a body waits for a late reader', async () => {
   const body = await run(async ({ sleep }) => {
     let body = ''
@@ -160,12 +231,11 @@ test('`routes: false` and stop() leave nothing behind, and start() resumes with 
       require('node:http').createServer(express().get('/:id', (req, res) => res.end())),
       require('node:http2').createServer((req, res) => res.end()),
     ]
-    let socket
-    server.on('connection', (accepted) => (socket = accepted))
     const [one, two] = [await connect(server), await connect(server2)]
     const traces = []
     const trace = () => traces.push([
-      'route' in express.request, server2.listenerCount('stream'), socket.listenerCount('close'),
+      'route' in express.request, server2.listenerCount('stream'),
+      !Object.getOwnPropertyDescriptor(require('node:http').ServerResponse.prototype, 'statusMessage').writable,
       require('node:diagnostics_channel').hasSubscribers('http.server.response.finish'),
     ])
     await one.ask('GET /1')
@@ -184,8 +254,7 @@ test('`routes: false` and stop() leave nothing behind, and start() resumes with 
     two.close()
     return { traces, off, counts: await counts(loopscope), requests: loopscope.metrics().requests }
   })
-  const closeListeners = traces[0][2]
-  assert.deepEqual(traces, [[true, 2, closeListeners, true], ...Array(2).fill([false, 1, closeListeners - 1, false])])
+  assert.deepEqual(traces, [[true, 2, true, true], ...Array(2).fill([false, 1, false, false])])
   assert.equal(off, null)
   assert.deepEqual(counts, { 'GET /:id': [3, 0] })
   assert.equal(requests, 4)

@@ -22,6 +22,33 @@ test('a job lasts until it returns, throws or settles', async () => {
   between(durationMs, 45, tookMs * 1.01, 'the duration')
 })
 
+test('job() is counted on its own inside a request, and withRoute renames no request that has ended', async () => {
+  const counts = await run(async ({ loopscope, sleep }) => {
+    const { connect, counts } = require('./client')
+    const work = []
+    const { ask, close } = await connect(require('node:http').createServer(require('express')().get('/signup', async (req, res) => {
+      work.push(loopscope.job('send-mail', async () => { throw await sleep(10) }).catch(() => {}))
+      work.push(sleep(20).then(() => loopscope.withRoute('afterwards', () => {})))
+      loopscope.job('audit', () => loopscope.withRoute('inner', () => {}))
+      await sleep(1)
+      res.end()
+    })))
+    for (let n = 0; n < 3; n++) await Promise.all([await ask('GET /signup'), ...work])
+    close()
+    return counts(loopscope)
+  })
+  assert.deepEqual(counts, { 'GET /signup': [3, 0], 'send-mail': [3, 3], afterwards: [3, 0], audit: [3, 0], inner: [3, 0] })
+})
+
+test('more jobs than are listed as open are all counted and timed', async () => {
+  const [route] = await run(async ({ loopscope, sleep }) => (await loopscope.measure(async () => {
+    const gate = Promise.resolve().then(() => sleep(50))
+    await Promise.all(Array.from({ length: 12_000 }, () => loopscope.job('many', () => gate)))
+  })).metrics.routes)
+  assert.deepEqual([route.requests, route.open], [12_000, 0])
+  assert.ok(route.duration.totalMs >= 12_000 * 45, `${route.duration.totalMs} ms`)
+})
+
 async function orderAndRejections({ loopscope: { withRoute }, sleep }) {
   const events = []
   process.on('unhandledRejection', (reason) => events.push(`unhandled ${reason}`))
