@@ -32,8 +32,11 @@ export function stop(): void
 
 /**
  * Counts `work` as a request of this route, until it returns or its promise settles: for jobs and queue consumers.
- * Inside an HTTP request it names that request's route instead.
+ * It is always counted on its own, also inside an HTTP request.
  */
+export function job<T>(name: string, work: () => T): T
+
+/** Names the route of the open HTTP request that it is called in. Outside one, it is the same as `job`. */
 export function withRoute<T>(name: string, work: () => T): T
 
 /** Stalls that come close together are rate-limited. `withheld` counts those left out since the previous call. */
@@ -57,7 +60,7 @@ export interface Options {
   stallThresholdMs?: number
   /** A drain that reaches either is large. Defaults 1000 and 10. */
   largeDrain?: { microtasks?: number, durationMs?: number }
-  /** A loop that has been blocked this long is reported while it still is. Default 5000. */
+  /** A loop that has been blocked this long is reported while it still is, and so is an unanswered request. Default 5000. */
   hangAfterMs?: number
   /** A file descriptor or a path for hang lines. Default 2. */
   hangOutput?: number | string | null
@@ -77,7 +80,7 @@ export interface Logger {
 }
 
 export interface LogRecord {
-  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang'
+  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang' | 'loopscope.unanswered'
   pid: number
   threadId: number
   /** Only a function logger gets these two in the record. */
@@ -156,6 +159,8 @@ export interface Metrics {
   hotspots: Hotspot[] | null
   /** By `loopMs`. */
   routes: Route[] | null
+  /** The sum of each route's `unanswered`, at the span's end. */
+  unanswered: number | null
   /** Task time that belongs to no request, or whose request is unknown. */
   unroutedMs: number | null
   /** libuv's pool, which the whole process shares. `null` until the process has one. Estimated from samples. */
@@ -235,17 +240,39 @@ export interface Route {
   route: string
   /** Those that have ended. */
   requests: number
-  /** Status 500 and above, or no answer. */
+  /** Such as `{ 200: 9120, 401: 38, none: 2 }`. An uncommon code counts with its class, as `'4xx'`. A job has none. */
+  statuses: Record<string, number>
+  /** Status 500 and above, `none` (closed before any status was sent), and jobs that threw or rejected. */
   errors: number
+  /** The client left after the status and before the end. */
+  abandoned: number
+  /** At the span's end, or at `stop()`. */
+  open: number
+  oldestOpenMs: number | null
+  /** Those of `open` that have waited for a status for `hangAfterMs`, and far longer than this route's answers take. */
+  unanswered: number
+  oldestUnanswered: TimedRequest | null
   /** From a request's start to the end of its response. */
   duration: Distribution
+  /** Of those that ended in the span. */
+  slowest: TimedRequest | null
   /** Its time on the loop, estimated from samples. */
   loopMs: number | null
 }
 
+/** One request, with how long it took or has been open. Its ids are those that a stall would have. */
+export interface TimedRequest {
+  durationMs: number
+  requestId: string | null
+  traceId: string | null
+}
+
 export interface AlertRule {
   name: string
-  /** The path of a number in `Metrics`, such as `'lag.p99Ms'`; with `route`, in that `Route`, such as `'duration.p99Ms'`. */
+  /**
+   * The path of a number in `Metrics`, such as `'lag.p99Ms'`; with `route`, in that `Route`, such as `'duration.p99Ms'`
+   * or `'statuses.401'`. `'statusShare.401'` is that count over `requests`. Here a class, as `4xx`, includes its codes.
+   */
   metric: string
   /** A route's name as `metrics().routes` has it, such as `'POST /login'`. */
   route?: string
@@ -266,6 +293,6 @@ export interface Alert {
   value: number
   limit: number
   at: number
-  /** Only when firing: what dominated the rule's window. */
-  evidence?: { phase: Phase | null, cause: Stall['cause'], blocker: Blocker | null }
+  /** Only when firing: what dominated the rule's window. For the metric `unanswered`, only the `route` with the most. */
+  evidence?: { phase: Phase | null, cause: Stall['cause'], blocker: Blocker | null, route?: string }
 }

@@ -128,6 +128,17 @@ groups:
         annotations:
           summary: '{{ $labels.route }} of {{ $labels.job }} fails {{ $value | humanizePercentage }} of its requests.'
 
+      # For each process, since a new one can mistake its first long polls, and a rollout has new ones throughout.
+      - alert: LoopscopeUnansweredRequests
+        expr: process_route:loopscope_route_unanswered_requests:max2m > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.route }} on {{ $labels.instance }} has {{ $value }} requests that get no answer.
+            Look for a lost callback or a pool's client that is not released. The log has the oldest one's ids.
+
       # A loop that is blocked for good cannot answer a scrape, so its own figures never show it.
       - alert: LoopscopeUnresponsive
         expr: process:loopscope_unresponsive:bool == 1

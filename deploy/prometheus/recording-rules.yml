@@ -92,6 +92,12 @@ groups:
             rate(loopscope_route_errors_total[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
             / route:loopscope_route_requests:rate2m
 
+      # Each process tells these from long polls and streams. Stuck requests come and go as their clients give up.
+      - record: process_route:loopscope_route_unanswered_requests:max2m
+        expr: |
+          sum by (job, service, instance, route) (label_replace(
+            max_over_time(loopscope_route_unanswered_requests[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
       # Weighted by time, like lag. Only a process's main thread exports it.
       - record: process:loopscope_thread_pool_wait_seconds:p90_2m
         expr: histogram_quantile(0.9, rate({__name__=~"loopscope_thread_pool_wait(_seconds)?_bucket"}[2m]))

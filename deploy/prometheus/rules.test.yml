@@ -459,3 +459,39 @@ tests:
                 The thread pool on b has a p90 wait of 220ms.
                 Hashing, file reads and DNS lookups queue there. Look at UV_THREADPOOL_SIZE.
       - { eval_time: 15m, alertname: LoopscopeThreadPoolFull }
+
+  - name: unanswered requests fire, from either exporter and while clients give up, but long polls and a rollout do not
+    interval: 1m
+    input_series:
+      - series: loopscope_route_unanswered_requests{job="sso", instance="a", route="GET /session"}
+        values: 0 25x10 0x9
+      - series: loopscope_route_unanswered_requests{job="otel", instance="b", loopscope_route_name="mail"}
+        values: 0 3 0 3 0 3 0 3 0 3 0x10
+      - series: loopscope_route_open_requests{job="sso", instance="a", route="GET /poll"}
+        values: 4000x20
+      - series: loopscope_route_oldest_open_seconds{job="sso", instance="a", route="GET /poll"}
+        values: 290x20
+      - series: loopscope_route_unanswered_requests{job="sso", instance="a", route="GET /poll"}
+        values: 0x20
+      - series: loopscope_route_unanswered_requests{job="sso", instance="new-1", route="GET /poll"}
+        values: 9 9 0x18
+      - series: loopscope_route_unanswered_requests{job="sso", instance="new-2", route="GET /poll"}
+        values: _x3 9 9 0x15
+      - series: loopscope_route_unanswered_requests{job="sso", instance="new-3", route="GET /poll"}
+        values: _x6 9 9 0x12
+    alert_rule_test:
+      - { eval_time: 5m, alertname: LoopscopeUnansweredRequests }
+      - eval_time: 8m
+        alertname: LoopscopeUnansweredRequests
+        exp_alerts:
+          - exp_labels: { severity: warning, job: sso, instance: a, route: GET /session }
+            exp_annotations:
+              summary: >-
+                GET /session on a has 25 requests that get no answer.
+                Look for a lost callback or a pool's client that is not released. The log has the oldest one's ids.
+          - exp_labels: { severity: warning, job: otel, instance: b, route: mail }
+            exp_annotations:
+              summary: >-
+                mail on b has 3 requests that get no answer.
+                Look for a lost callback or a pool's client that is not released. The log has the oldest one's ids.
+      - { eval_time: 15m, alertname: LoopscopeUnansweredRequests }

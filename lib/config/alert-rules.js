@@ -1,6 +1,7 @@
 'use strict'
 
 const { loadAnalyser } = require('../native/binding')
+const { routePaths, statuses } = require('../native/table.json')
 const { NUMERIC_PATHS } = require('../native/unpack')
 const { invalid, numberIn, text, fields, windowMs } = require('./checks')
 
@@ -8,11 +9,8 @@ const { invalid, numberIn, text, fields, windowMs } = require('./checks')
 
 const MOST_RULES = 100
 
-/** The numbers in a `Route`. */
-const ROUTE_PATHS = [
-  'requests', 'errors', 'loopMs',
-  ...['count', 'totalMs', 'meanMs', 'p50Ms', 'p90Ms', 'p99Ms', 'p999Ms', 'maxMs'].map((field) => `duration.${field}`),
-]
+/** The numbers in a `Route`, as crates/model/src/route_figures.rs reads them. */
+const ROUTE_PATHS = [...routePaths, ...statuses.flatMap((status) => [`statuses.${status}`, `statusShare.${status}`])]
 
 /**
  * docs/alerts.md gives the reason for each figure. Every `forMs` exceeds its window, so that no
@@ -24,6 +22,7 @@ const DEFAULT_RULES = [
   { name: 'saturation', metric: 'utilization', above: 0.9, windowMs: 10_000, forMs: 30_000 },
   { name: 'microtask-storm', metric: 'microtasks.storms', above: 10, windowMs: 10_000, forMs: 20_000 },
   { name: 'repeated-stalls', metric: 'stalls.count', above: 5, windowMs: 20_000, forMs: 30_000 },
+  { name: 'unanswered-requests', metric: 'unanswered', above: 0, windowMs: 10_000, forMs: 30_000 },
 ]
 
 const RULE_FIELDS = {
@@ -50,7 +49,13 @@ function checkRule (value, index) {
     throw new TypeError(`loopscope: ${where} needs a ${['name', 'metric', 'above'].find((key) => !(key in rule))}`)
   }
   if (rule.route !== undefined && !ROUTE_PATHS.includes(metric)) {
-    throw invalid(RangeError, `${where}.metric`, `the path of a number in a Route: ${ROUTE_PATHS.join(', ')}`, metric)
+    const expected = metric.startsWith('status')
+      ? `'statuses.' or 'statusShare.', and then one of ${statuses.join(', ')}`
+      : `the path of a number in a Route: ${routePaths.join(', ')}, or one such as statuses.401 or statusShare.4xx`
+    throw invalid(RangeError, `${where}.metric`, expected, metric)
+  }
+  if (metric.startsWith('statusShare.') && typeof above === 'number' && above >= 1) {
+    throw invalid(RangeError, `${where}.above`, 'below 1, since a share runs from 0 to 1', above)
   }
   if (['utilization', 'threadPool.utilization'].includes(metric) && typeof above === 'number' && above >= 1) {
     throw invalid(RangeError, `${where}.above`, 'below 1, since utilization runs from 0 to 1', above)

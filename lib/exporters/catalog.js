@@ -10,6 +10,7 @@ const { ROUTE_FAMILIES, UNROUTED } = require('./route-families')
  * @property {string} prometheus
  * @property {string} otel
  * @property {'counter' | 'gauge' | 'histogram'} type
+ * @property {boolean} [addsUp] a gauge that merges by its sum, not by its maximum
  * @property {string} unit as OpenTelemetry writes it
  * @property {string} help
  * @property {{ label: string, attribute: string, keys: string[] }} [by] the one dimension, if it has any
@@ -21,12 +22,12 @@ const STATUS = {
   prometheus: 'loopscope_status',
   otel: 'loopscope.status',
   type: 'gauge',
+  addsUp: true,
   unit: '{monitor}',
   help: "1 for the monitor's present status, 0 for the others.",
   by: { label: 'status', attribute: 'loopscope.state', keys: ['running', 'degraded', 'stopped', 'unsupported'] },
 }
 
-/** Every gauge but the status merges by its maximum. */
 const FAMILIES = [STATUS, .../** @type {Family[]} */ (families), ...ROUTE_FAMILIES, UNROUTED]
 
 module.exports = { STATUS, FAMILIES }

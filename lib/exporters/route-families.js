@@ -2,11 +2,18 @@
 
 // The families that have series for each route, from the figures of src/export/routes.rs.
 
+const { statuses: STATUSES } = require('../native/table.json')
+
 /**
  * @typedef {object} ExportedRoute
  * @property {string} route
  * @property {number} requests
+ * @property {Record<string, number>} statuses
  * @property {number} errors
+ * @property {number} abandoned
+ * @property {number} open
+ * @property {number} oldestOpenSeconds
+ * @property {number} unanswered
  * @property {number | null} loopSeconds
  * @property {[number[], number]} duration how many lie at or below each bound and in all, and their sum
  * @typedef {{ routes: ExportedRoute[], unroutedSeconds: number | null }} ExportedRoutes
@@ -30,8 +37,51 @@ const ROUTE_FAMILIES = [
     otel: 'loopscope.route.errors',
     type: 'counter',
     unit: '{request}',
-    help: 'Requests of each route that got a status of 500 or above, or no answer.',
+    help: 'Requests of each route that got a status of 500 or above, or closed before any status.',
     values: ({ errors }) => [errors],
+  },
+  {
+    prometheus: 'loopscope_route_statuses_total',
+    otel: 'loopscope.route.statuses',
+    type: 'counter',
+    unit: '{request}',
+    help: 'Requests of each route by their status. An uncommon code counts with its class.',
+    by: { label: 'status', attribute: 'loopscope.route.status', keys: STATUSES },
+    values: ({ statuses }) => STATUSES.map((status) => statuses[status] ?? null),
+  },
+  {
+    prometheus: 'loopscope_route_abandoned_total',
+    otel: 'loopscope.route.abandoned',
+    type: 'counter',
+    unit: '{request}',
+    help: 'Requests of each route whose client left after the status and before the end.',
+    values: ({ abandoned }) => [abandoned],
+  },
+  {
+    prometheus: 'loopscope_route_open_requests',
+    otel: 'loopscope.route.open_requests',
+    type: 'gauge',
+    unit: '{request}',
+    help: 'Requests of each route that have not ended.',
+    addsUp: true,
+    values: ({ open }) => [open],
+  },
+  {
+    prometheus: 'loopscope_route_oldest_open_seconds',
+    otel: 'loopscope.route.oldest_open',
+    type: 'gauge',
+    unit: 's',
+    help: 'The age of the oldest open request of each route, or 0.',
+    values: ({ oldestOpenSeconds }) => [oldestOpenSeconds],
+  },
+  {
+    prometheus: 'loopscope_route_unanswered_requests',
+    otel: 'loopscope.route.unanswered_requests',
+    type: 'gauge',
+    unit: '{request}',
+    help: 'Open requests that have waited far longer for a status than the answers of their route take.',
+    addsUp: true,
+    values: ({ unanswered }) => [unanswered],
   },
   {
     prometheus: 'loopscope_route_loop_seconds_total',

@@ -5,10 +5,10 @@
 const { threadId } = require('node:worker_threads')
 const { recurringFirst } = require('../wording/blockers')
 const { isOutsideNode, keyFrames } = require('../wording/frames')
-const { notableRoutes } = require('../wording/routes')
+const { notableRoutes, unroutedNote } = require('../wording/routes')
 const { busyShare, routeShare } = require('../wording/shares')
 const { writeRecord } = require('./loggers')
-const { alertMessage, stallMessage } = require('./messages')
+const { alertMessage, stallMessage, unansweredMessage } = require('./messages')
 const { shortFrame, shortStack } = require('./short-stack')
 const { kindOf, remember } = require('./stall-kind')
 
@@ -56,15 +56,24 @@ function summarizeHotspots (figures) {
 
 /** @param {import('../native').Figures} figures */
 function summarizeRoutes (figures) {
-  return figures.routes && notableRoutes(figures.routes, LOGGED_ROUTES).map(({ route, requests, errors, duration, loopMs }) => ({
-    route,
-    requests,
-    errors,
-    p50Ms: round(duration.p50Ms),
-    p99Ms: round(duration.p99Ms),
-    loopMs: loopMs && round(loopMs),
-    share: loopMs && round(routeShare(figures, loopMs)),
-  }))
+  return figures.routes && notableRoutes(figures, LOGGED_ROUTES).map((each) => {
+    const { route, requests, statuses, errors, abandoned, open, oldestOpenMs, unanswered, duration, slowest, loopMs } = each
+    return {
+      route,
+      requests,
+      statuses,
+      errors,
+      abandoned,
+      open,
+      oldestOpenMs: oldestOpenMs && round(oldestOpenMs),
+      unanswered,
+      p50Ms: round(duration.p50Ms),
+      p99Ms: round(duration.p99Ms),
+      slowest: slowest && { ...slowest, durationMs: round(slowest.durationMs) },
+      loopMs: loopMs && round(loopMs),
+      share: loopMs && round(routeShare(figures, loopMs)),
+    }
+  })
 }
 
 /** @param {import('../../index').Summary} summary */
@@ -105,7 +114,9 @@ function summarize (figures) {
     stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
     topBlocker: blockers[0] ? summarizeBlocker(recurringFirst(blockers)[0]) : null,
     hotspots: summarizeHotspots(figures),
+    routesNote: unroutedNote(figures),
     routes: summarizeRoutes(figures),
+    unanswered: figures.unanswered,
     unroutedMs: figures.unroutedMs && round(figures.unroutedMs),
     threadPool: threadPool && { size: threadPool.size, utilization: round(threadPool.utilization), wait: summarizeWait(threadPool.wait) },
     dropped: figures.dropped,
@@ -152,6 +163,12 @@ function createLog (currentConfig) {
     /** @param {import('../../index').Alert} alert */
     alert (alert) {
       write(alert.state === 'firing' ? 'warn' : 'info', 'alert', alertMessage(alert), shortAlert(alert))
+    },
+
+    /** The side thread limits their rate. @param {import('../native').UnansweredRequests} requests */
+    unanswered (requests) {
+      const { route, count, oldest: { durationMs, requestId, traceId } } = requests
+      write('warn', 'unanswered', unansweredMessage(requests), { route, count, oldestOpenMs: round(durationMs), requestId, traceId })
     },
 
     /** @type {(status: string, reason: string) => void} */

@@ -5,7 +5,7 @@
 const { explainedStall } = require('../wording/causes')
 const { capitalized, duration, number, printable } = require('../wording/format')
 const { keyFrames, libraryOf, place } = require('../wording/frames')
-const { requestIds } = require('../wording/routes')
+const { UNANSWERED_ADVICE, requestIds, unansweredText } = require('../wording/outcomes')
 const { shortName } = require('./short-stack')
 
 /** @typedef {import('../../index').Frame} Frame */
@@ -44,8 +44,14 @@ function stallMessage (stall) {
 const figure = (value) => value === null ? 'unknown' : number(value)
 
 /** @param {import('../../index').Alert} alert */
-function alertMessage ({ name, state, metric, route, value, limit }) {
-  return `event loop alert ${state}: ${plain(name)}${onRoute(route)} (${metric} is ${figure(value)}, limit ${figure(limit)})`
+function alertMessage ({ name, state, metric, route, value, limit, evidence }) {
+  const where = evidence?.route ? `, most${onRoute(evidence.route)}` : ''
+  return `event loop alert ${state}: ${plain(name)}${onRoute(route)} (${metric} is ${figure(value)}, limit ${figure(limit)}${where})`
 }
 
-module.exports = { stallMessage, alertMessage }
+/** @param {import('../native').UnansweredRequests} requests */
+function unansweredMessage ({ route, count, oldest }) {
+  return `${printable(unansweredText(route, count, oldest))}. ${UNANSWERED_ADVICE}`
+}
+
+module.exports = { stallMessage, alertMessage, unansweredMessage }

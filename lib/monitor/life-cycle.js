@@ -134,6 +134,9 @@ function createMonitor () {
           log?.alert(notice.alert)
           listeners.emit('alert', notice.alert)
           break
+        case 'unanswered':
+          log?.unanswered(notice.requests)
+          break
         case 'warning':
           reportFault(`loopscope: ${notice.message}`)
       }

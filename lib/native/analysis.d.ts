@@ -2,7 +2,7 @@
 
 import type { Blocker, Frame, Phase, ProfileFormat, Stall } from '../../index'
 import type { Detail, SampledTime } from './detail'
-import type { Features, Figures } from './index'
+import type { Features, ShownFigures as Figures } from './index'
 
 /** A stretch of wall-clock time, over all threads that were recorded in it. Rates are for one thread. */
 export interface Point {
@@ -40,6 +40,8 @@ export interface RecordedAlert {
   name: string
   metric: string
   route: string | null
+  /** For a rule on `unanswered`: the route that had the most. */
+  worstRoute?: string
   pid: number
   threadId: number
   limit: number
@@ -125,7 +127,7 @@ export interface Change {
   verdict: Verdict
   /** False for figures that only explain the verdict, or were set aside. */
   decides: boolean
-  setAside: 'noise' | 'traffic' | 'mix' | 'attribution' | 'fewRequests' | null
+  setAside: 'noise' | 'traffic' | 'mix' | 'attribution' | 'unrouted' | 'fewRequests' | null
 }
 
 /** What a typical thread of the leading role did before its steady part. */

@@ -62,6 +62,8 @@ export interface Detail {
   loopRows: string[]
   /** The rows of the layer `work`: routes from 0, time of no route, and blockers from `firstBlockerRow`. */
   routes: string[]
+  /** The columns of a route's statuses. */
+  statuses: string[]
   blockers: { operation: string, recurring: boolean, phase: Phase, route: string | null, stack: StackId }[]
   unroutedRow: number
   firstBlockerRow: number

@@ -1,6 +1,6 @@
 // The agent's functions (src/api). Strings that carry data are JSON.
 
-import type { Alert, Metrics, ProfileFormat, Stall } from '../../index'
+import type { Alert, Metrics, ProfileFormat, Route, Stall, TimedRequest } from '../../index'
 
 export interface Features {
   sixPhases: boolean
@@ -24,10 +24,22 @@ export interface Health {
 export type ListItem = [number, number | null] | { stack?: number | null }
 export type Figures = Omit<Metrics, 'status' | 'reason'>
 
+type LaterFigure = 'statuses' | 'abandoned' | 'open' | 'unanswered'
+/** Live or from recordings, the older of which lack some figures. */
+export type ShownRoute = Omit<Route, LaterFigure> & { [Name in LaterFigure]: Route[Name] | null }
+export type ShownFigures = Omit<Figures, 'routes'> & { routes: ShownRoute[] | null }
+
+export interface UnansweredRequests {
+  route: string
+  count: number
+  oldest: TimedRequest
+}
+
 export type Notice =
   | { type: 'stall', stall: Stall }
   | { type: 'checkState' }
   | { type: 'alert', alert: Alert }
+  | { type: 'unanswered', requests: UnansweredRequests }
   | { type: 'logInterval' }
   | { type: 'describeRequest', token: number }
   | { type: 'warning', message: string }

@@ -2,7 +2,7 @@
 
 import type { Frame, Stall } from '../../index'
 import type { Finding, RecordedAlert } from './analysis'
-import type { Figures } from './index'
+import type { ShownFigures as Figures } from './index'
 
 export interface ThreadRow {
   pid: number

@@ -16,6 +16,7 @@ const SET_ASIDE = {
   traffic: 'traffic differs',
   mix: 'mix differs',
   attribution: 'attributed differently',
+  unrouted: 'mostly unrouted',
   fewRequests: 'few requests',
 }
 

@@ -139,6 +139,7 @@ const SENTENCES = {
   asideForMix: ({ route, shares: [before, after] }) => `The mix of requests differs: ${route} was ${percent(before)} of them before and ` +
     `${percent(after)} after. Each route is judged on its own, and the whole loop is not.`,
   asideForAttribution: ({ routes }) => `The loop time of ${listed(routes)} is set aside: one side's callbacks were not followed to their requests.`,
+  asideForUnrouted: () => 'More than half of the loop time has no route, so loop time by route is set aside. Own time covers all of it.',
   asideForFewRequests: ({ routes }) => `Too few requests to rule out a rise on ${listed(routes)}.`,
   note: ({ side, note }) => `${capitalized(SIDES[side])}: ${noteText(note)}`,
 }

@@ -28,6 +28,7 @@ const NOTES = {
   mixedDetail: () => 'The intervals were recorded at different `detail`; only what all of them measured is shown.',
   mixedSampling: () => 'Some intervals were recorded without a profile, so there are no hotspots.',
   mixedRoutes: () => "Some intervals were recorded without routes, so the routes' figures are left out.",
+  mixedOutcomes: () => 'Some intervals are from an earlier release, so statuses and open requests are left out, and errors include abandoned requests.',
   droppedAlerts: ({ kept }) => `There were more alerts than the ${kept} that are kept.`,
   unreadable: ({ path, error }) => `${path} cannot be read: ${error}`,
 }

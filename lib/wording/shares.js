@@ -11,7 +11,7 @@ function busyShare ({ elapsedMs, waitMs }, ms) {
 
 /**
  * Of the time of all routes and the unknown rest. Busy time also has GC and starved time, which no route is charged.
- * @param {Pick<import('../../index').Metrics, 'routes' | 'unroutedMs'>} figures
+ * @param {Pick<import('../native').ShownFigures, 'routes' | 'unroutedMs'>} figures
  * @param {number} ms
  */
 function routeShare ({ routes, unroutedMs }, ms) {

@@ -20,6 +20,7 @@ fn episode(fired: &Alert, resolved_at: Option<f64>) -> AlertEpisode {
         phase: evidence.and_then(|evidence| evidence.phase),
         cause: evidence.and_then(|evidence| evidence.cause),
         blocker: blocker.map(|blocker| blocker.caller.as_ref().unwrap_or(&blocker.frame).clone()),
+        worst_route: evidence.and_then(|evidence| evidence.route.clone()),
     }
 }
 

@@ -39,11 +39,13 @@ pub enum State {
     Resolved,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct WindowSummary {
     pub phase: Option<Phase>,
     pub cause: Option<Cause>,
     pub blocker: Option<Blocker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -78,9 +80,14 @@ fn dominant_cause(span: Span) -> Option<Cause> {
     largest(&stalled).or_else(|| largest(&worked))
 }
 
-fn evidence(span: Span) -> WindowSummary {
+fn evidence(span: Span, rule: &Rule) -> WindowSummary {
+    // Such requests wait while the loop is free, so what the loop did would point the wrong way.
+    if rule.metric == "unanswered" {
+        let worst = span.newer.routes.iter().max_by_key(|route| route.open.unanswered).filter(|_| rule.route.is_none());
+        return WindowSummary { route: worst.map(|route| route.name.to_string()), ..WindowSummary::default() };
+    }
     let blocker = rank(span.charges(), Clone::clone).into_iter().next();
-    WindowSummary { phase: span.dominant_phase(), cause: dominant_cause(span), blocker }
+    WindowSummary { phase: span.dominant_phase(), cause: dominant_cause(span), blocker, route: None }
 }
 
 struct Watch {
@@ -115,7 +122,7 @@ impl Watch {
 
     fn alert(&self, state: State, span: Span) -> Alert {
         let Rule { name, metric, route, limit, .. } = self.rule.clone();
-        let evidence = (state == State::Firing).then(|| evidence(span));
+        let evidence = (state == State::Firing).then(|| evidence(span, &self.rule));
         Alert { name, metric, route, state, value: self.value, limit, at: span.newer.at, evidence }
     }
 }

@@ -93,7 +93,13 @@ impl DirectCall<4> for EndRequest {
     fn call([token, route, failed, began_at]: [f64; 4]) -> Option<f64> {
         let end = |monitor: &mut Monitor| {
             let duration = monitor.attachment().with_probe(|probe| probe.now())?.saturating_sub(began_at as u64);
-            let request = FinishedRequest { token: token as u32, route: route as u16, status: if failed != 0.0 { 500 } else { 200 }, abandoned: false, duration };
+            let request = FinishedRequest {
+                token: token as u32,
+                route: route as u16,
+                status: if failed != 0.0 { 500 } else { 200 },
+                abandoned: false,
+                duration,
+            };
             monitor.outbox().send_request(request);
             None
         };

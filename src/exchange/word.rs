@@ -33,14 +33,23 @@ impl Word {
 
     #[inline]
     pub fn of_request(FinishedRequest { token, route, status, abandoned, duration }: FinishedRequest) -> [Self; 2] {
-        let head = u64::from(token) | u64::from(route) << ROUTE_SHIFT | u64::from(status) << STATUS_SHIFT | u64::from(abandoned) << ABANDONED_SHIFT;
+        let head = u64::from(token)
+            | u64::from(route) << ROUTE_SHIFT
+            | u64::from(status) << STATUS_SHIFT
+            | u64::from(abandoned) << ABANDONED_SHIFT;
         [head, duration].map(|value| Self::tagged(REQUEST_TAG, value))
     }
 
     #[inline]
     pub fn request([Self(head), Self(tail)]: [Self; 2]) -> FinishedRequest {
         let (route, status) = ((head >> ROUTE_SHIFT) as u16 & 0xff, (head >> STATUS_SHIFT) as u16 & 0x3ff);
-        FinishedRequest { token: head as u32, route, status, abandoned: head >> ABANDONED_SHIFT & 1 == 1, duration: tail & VALUE_MASK }
+        FinishedRequest {
+            token: head as u32,
+            route,
+            status,
+            abandoned: head >> ABANDONED_SHIFT & 1 == 1,
+            duration: tail & VALUE_MASK,
+        }
     }
 }
 

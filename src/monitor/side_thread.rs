@@ -295,7 +295,8 @@ impl SideThread {
                 }
                 Event::Question(token) => self.notices.post(Notice::DescribeRequest(token)),
                 Event::Unanswered(requests) if settings.log_interval_ms.is_some() => {
- self.notices.post(Notice::Unanswered(requests)) }
+                    self.notices.post(Notice::Unanswered(requests))
+                }
                 Event::Stall(_) | Event::Unanswered(_) => {}
             }
         }

@@ -143,7 +143,8 @@ impl RouteTable {
                 (Arc::make_mut(&mut entry.totals).open, entry.changed) = (open, true);
             }
             let RouteTotals { name, open, .. } = &*entry.totals;
-            let oldest = open.oldest_unanswered.as_ref().filter(|_| entry.unanswered.take_turn_to_warn(now, hang_after))?;
+            let oldest =
+                open.oldest_unanswered.as_ref().filter(|_| entry.unanswered.take_turn_to_warn(now, hang_after))?;
             Some(UnansweredRequests { route: Arc::clone(name), count: open.unanswered, oldest: oldest.shown() })
         };
         self.entries.iter_mut().filter_map(age).collect()
@@ -161,3 +162,6 @@ impl RouteTable {
         has_changed.then(|| self.entries.iter().map(|entry| Arc::clone(&entry.totals)).collect())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -123,6 +123,7 @@ test("the rules and the dashboard work on OpenTelemetry's names", needs('prometh
     const metricProducers = [require('loopscope/otel').producer({ histograms: 'explicit' })]
     new MeterProvider({ readers: [new PrometheusExporter({ host: '127.0.0.1', port, metricProducers })] })
     setInterval(() => loopscope.withRoute('job', () => spin(300)), 700)
+    setInterval(() => require('node:http').get({ host: '127.0.0.1', port, path: '/none' }, (response) => response.resume()).on('error', () => {}), 700)
     setInterval(() => require('node:fs').stat('.', () => {}), 700)
   }, { input: port, options: { labels: { service: 'sso', version: '1' } }, timeoutMs: 90_000 })
   t.after(() => app.child.kill())

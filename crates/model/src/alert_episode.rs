@@ -22,6 +22,9 @@ pub struct AlertEpisode {
     pub cause: Option<Cause>,
     /// The worst blocker's nearest frame of own code, or else the blocker itself.
     pub blocker: Option<Frame>,
+    /// For a rule on `unanswered`: the route that had the most.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worst_route: Option<String>,
 }
 
 impl AlertEpisode {

@@ -84,6 +84,8 @@ impl RouteTotals {
         recorder.update(&mut tally.counts);
         (tally.count, tally.total) = (durations.len() as u64, durations.iter().sum());
         tally.max = durations.iter().copied().max().unwrap_or(0);
+        let slowest = (tally.count > 0).then(|| TimedRequest { duration: tally.max, ..TimedRequest::default() });
+        totals.slowest = Slowest::of_whole(slowest);
         Arc::new(totals)
     }
 }

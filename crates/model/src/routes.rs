@@ -108,10 +108,7 @@ impl<'a> RouteSpan<'a> {
     }
 
     pub fn longest_duration(&self) -> u64 {
-        // A merge with older recordings knows the slowest of only some requests.
-        let is_record = self.newer.duration.max > self.older.duration.max;
-        let known = self.slowest().filter(|_| !is_record).map(|request| request.duration);
-        known.unwrap_or_else(|| self.newer.duration.max_since(&self.older.duration))
+        self.slowest().map_or(0, |request| request.duration)
     }
 
     pub fn is_idle(&self) -> bool {

@@ -237,15 +237,14 @@ impl<'a> Span<'a> {
         spans.filter(|route| !route.is_idle())
     }
 
-    /// By their time on the loop, unless most of that has no route. Then by their requests, and then by name.
+    /// By their time on the loop, then by their requests, then by name.
     pub fn routes(&self) -> Vec<Route> {
-        let (mut spans, is_ranked) = (Vec::from_iter(self.route_spans()), !self.is_mostly_unrouted());
-        let rank = |route: &RouteSpan| (if is_ranked { route.loop_time() } else { 0 }, route.requests());
-        spans.sort_by_key(|route| (std::cmp::Reverse(rank(route)), &route.newer.name));
+        let mut spans: Vec<_> = self.route_spans().collect();
+        spans.sort_by_key(|route| (std::cmp::Reverse((route.loop_time(), route.requests())), &route.newer.name));
         spans.into_iter().map(|route| route.to_route(self.newer.features)).collect()
     }
 
-    /// lib/wording/shares.js has the same rule.
+    /// lib/wording/routes.js has the same rule.
     pub fn is_mostly_unrouted(&self) -> bool {
         self.counters().unrouted > self.route_spans().map(|route| route.loop_time()).fold(0, u64::saturating_add)
     }

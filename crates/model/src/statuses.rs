@@ -109,7 +109,8 @@ impl Statuses {
     /// Of a code, of `none`, or of a whole class with its codes. `None` for a name that is not told apart.
     pub fn count_of(&self, name: &str) -> Option<u64> {
         let wanted = Status::parse(name).filter(|status| status.to_string() == name)?;
-        let is_wanted = |status: Status| if name.ends_with("xx") { status.class() == wanted.class() } else { status == wanted };
+        let is_wanted =
+            |status: Status| if name.ends_with("xx") { status.class() == wanted.class() } else { status == wanted };
         Some(self.iter().filter(|&(status, _)| is_wanted(status)).map(|(_, count)| count).fold(0, u64::saturating_add))
     }
 }

@@ -6,9 +6,11 @@ use super::family::{Exported, Family};
 use super::incident::Cause;
 use super::metric_source::{Metric, Source};
 use super::metrics::{COLUMNS, Figures, matching};
+use super::route_figures::plain_paths;
 use super::series::Series;
 use super::snapshot::Snapshot;
 use super::stack::{FileName, NOT_OWN};
+use super::statuses::Status;
 use super::table::{CAUSE, FAMILIES, METRICS};
 
 fn assert_written(file: &str, expected: impl FnOnce(&str) -> String) {
@@ -60,8 +62,10 @@ fn javascript_has_the_table() {
     });
     let metrics = metrics.collect::<Vec<_>>().join(",\n");
     let families = FAMILIES.iter().map(|family| describe(family).to_string()).collect::<Vec<_>>().join(",\n");
+    let (paths, statuses) = (json!(Vec::from_iter(plain_paths())), json!(Vec::from_iter(Status::all())));
+    let of_routes = format!("\"routePaths\":{paths},\n\"statuses\":{statuses}");
     assert_written("lib/native/table.json", |_| {
-        format!("{{\"metrics\":[\n{metrics}\n],\"families\":[\n{families}\n]}}\n")
+        format!("{{\"metrics\":[\n{metrics}\n],\"families\":[\n{families}\n],\n{of_routes}}}\n")
     });
 }
 

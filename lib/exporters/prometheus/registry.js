@@ -33,7 +33,7 @@ function sharedScrape () {
  */
 function createMetric (family, registry) {
   const { prometheus: name, help, type } = family
-  const aggregator = type === 'gauge' && family !== STATUS ? 'max' : 'sum'
+  const aggregator = type === 'gauge' && !family.addsUp ? 'max' : 'sum'
   const openMetricsName = name.replace(/_total$/, '')
 
   /** @type {(shownAs: string, labelsApart: boolean) => object} */

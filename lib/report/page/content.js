@@ -13,7 +13,7 @@ const { lag } = require('./sections/lag')
 const { durations, headline, shortcomings } = require('./sections/overview')
 const { phases } = require('./sections/phases')
 const { processes } = require('./sections/processes')
-const { routes, threadPool } = require('./sections/requests')
+const { outcomes, routes, threadPool } = require('./sections/requests')
 const { hangs, stalls } = require('./sections/stalls')
 
 /** @param {import('./view').View} view */
@@ -31,7 +31,7 @@ function reportContent (view) {
   const notes = () => notice('Notes', [...rolesNote(view), ...view.notes, ...shortcomings(view)])
   const sections = view.figures.elapsedMs === 0 || view.timeline.length === 0
     ? [findings, notes, hangs, alerts]
-    : [findings, headline, notes, lag, processes, hangs, alerts, stalls, blockers, routes, flame, hotspots, threadPool, phases, drains, durations]
+    : [findings, headline, notes, lag, processes, hangs, alerts, stalls, blockers, routes, outcomes, flame, hotspots, threadPool, phases, drains, durations]
   return sections.map((section) => section(view))
 }
 

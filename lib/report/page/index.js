@@ -14,7 +14,7 @@ const { blockers, hotspots, newBlockers } = require('./sections/functions')
 const { comparedLag, comparedTraffic } = require('./sections/lag')
 const { comparedMasthead, durations, masthead, recordings, shortcomings } = require('./sections/overview')
 const { comparedPhases } = require('./sections/phases')
-const { routes, threadPool } = require('./sections/requests')
+const { outcomes, routes, threadPool } = require('./sections/requests')
 const { hangs, stalls } = require('./sections/stalls')
 const { changes, verdict } = require('./sections/verdict')
 
@@ -38,7 +38,7 @@ function flameData (reports) {
 
 /** @param {import('./charts').Side} side */
 function inDetail ({ label, report }) {
-  const parts = { routes, 'thread pool': threadPool, hangs, stalls, blockers, hotspots, durations }
+  const parts = { routes, outcomes, 'thread pool': threadPool, hangs, stalls, blockers, hotspots, durations }
   const content = Object.entries(parts).map(([name, part]) => part(report, `${label}: ${name}`))
   return folded(`${label}: routes, thread pool, stalls, blockers, hotspots and durations`, content)
 }

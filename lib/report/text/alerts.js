@@ -13,11 +13,15 @@ const lengthMs = ({ firedAt, lastSeenAt }) => lastSeenAt - firedAt
 
 /** @param {RecordedAlert} alert */
 function alertText (alert) {
-  const { name, metric, route, value, limit, firedAt, resolvedAt, lastSeenAt, pid, threadId, cause, blocker } = alert
+  const { name, metric, route, value, limit, firedAt, resolvedAt, lastSeenAt, pid, threadId, cause, blocker, worstRoute } = alert
   const outcome = resolvedAt === null
     ? `still firing at ${instant(lastSeenAt)}`
     : `resolved after ${duration(lengthMs(alert))}`
-  const evidence = [...cause ? [`cause ${cause}`] : [], ...blocker ? [`worst blocker ${frameText(blocker)}`] : []]
+  const evidence = [
+    ...cause ? [`cause ${cause}`] : [],
+    ...blocker ? [`worst blocker ${frameText(blocker)}`] : [],
+    ...worstRoute ? [`most on ${worstRoute}`] : [],
+  ]
   return [
     `${instant(firedAt)} UTC: ${name} fired in pid ${pid}${threadId ? `, thread ${threadId}` : ''}; ${outcome}`,
     `  ${[`${metric}${route ? ` of ${route}` : ''} was ${number(value)}, limit ${number(limit)}`, ...evidence].join('; ')}`,

@@ -7,10 +7,10 @@ const { counted, duration, instant, number, percent } = require('../../wording/f
 const { keyFrames } = require('../../wording/frames')
 const { rangeText } = require('../../wording/range')
 const { othersText, servingText } = require('../../wording/roles')
-const { requestIds } = require('../../wording/routes')
+const { requestIds } = require('../../wording/outcomes')
 const { busyShare } = require('../../wording/shares')
 const { indented, sections, table, wrapped } = require('./layout')
-const { routesText, threadPoolText } = require('./requests')
+const { outcomesText, routesText, threadPoolText, unansweredRequestsText } = require('./requests')
 
 /** @typedef {import('../../native/analysis').Report} Report */
 /** @typedef {import('../../../index').Distribution} Distribution */
@@ -154,9 +154,9 @@ function reportText (report) {
   // An idle thread, such as a cluster's primary, would water these down.
   const serving = { ...report, ...report.roles?.serving }
   const parts = [
-    ...[overview, hangsText, alertsText].map((part) => part(report)),
+    ...[overview, hangsText, unansweredRequestsText, alertsText].map((part) => part(report)),
     ...[lagText, timeText, microtasksText].map((part) => part(serving)),
-    ...[routesText, threadPoolText, stallsText].map((part) => part(report)),
+    ...[routesText, outcomesText, threadPoolText, stallsText].map((part) => part(report)),
   ]
   return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }

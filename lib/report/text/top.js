@@ -2,10 +2,11 @@
 
 // One screen of `top`.
 
-const { duration, instant, percent } = require('../../wording/format')
+const { duration, instant, number, percent } = require('../../wording/format')
 const { keyFrames, shortFrame } = require('../../wording/frames')
 const { noteText } = require('../../wording/notes')
-const { ROUTE_COLUMNS, notableRoutes, routeRows } = require('../../wording/routes')
+const { refused, unansweredTexts } = require('../../wording/outcomes')
+const { notableRoutes, routeRows, unroutedNote } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
 const { elided, sections, table } = require('./layout')
 const { STATES, threadsText } = require('./top-threads')
@@ -52,11 +53,17 @@ function heading ({ threads }, now) {
 /** @type {List} */
 function routesText ({ figures }, most, columns) {
   if (!figures?.routes?.length) return []
-  const rows = [['Routes', ...ROUTE_COLUMNS], ...routeRows(figures, notableRoutes(figures.routes, most))]
-  const narrow = rows.map(([name, requests, errors, , p99, , share], at) => {
-    return at === 0 ? [name, requests, errors, p99, 'loop share'] : [`  ${name}`, requests, errors, p99, share]
+  const [listed, note] = [notableRoutes(figures, most), unroutedNote(figures)]
+  const outcomeHeader = listed[0].statuses ? ['4xx', 'open'] : []
+  const rows = routeRows(figures, listed).map(([name, requests, errors, , p99, , share], at) => {
+    const outcomes = listed[at]?.statuses ? [refused(listed[at]), listed[at].open ?? 0].map(number) : outcomeHeader.map(() => '')
+    return [`  ${name}`, requests, errors, ...outcomes, p99, share]
   })
-  return fitted(narrow, [0], columns)
+  return [
+    ...unansweredTexts(figures.routes).slice(0, most),
+    ...note ? [note] : [],
+    ...fitted([['Routes', 'requests', 'errors', ...outcomeHeader, 'p99', 'loop share'], ...rows], [0], columns),
+  ]
 }
 
 /** @type {List} */

@@ -35,6 +35,8 @@ pub struct Conditions {
     pub request_rates: [f64; 2],
     pub routes: BTreeMap<String, RouteTraffic>,
     pub is_overwhelmed: bool,
+    /// On either side, more than half of the loop's time has no route.
+    pub is_mostly_unrouted: bool,
     requests: [f64; 2],
     unrouted: [f64; 2],
 }
@@ -58,6 +60,7 @@ impl Conditions {
             scheduling: sums.map(|sums| if features.scheduling { sums.scheduling() } else { Scheduling::default() }),
             request_rates: sums.map(|sums| sums.counters.requests as f64 * SECOND as f64 / sums.elapsed()),
             is_overwhelmed: sums.iter().any(|sums| sums.scheduling().starved >= OVERWHELMED_FROM * sums.elapsed()),
+            is_mostly_unrouted: spans.iter().any(Span::is_mostly_unrouted),
             requests: [0, 1].map(|side| routes.values().map(|route| route.requests[side]).sum::<f64>().max(1.0)),
             unrouted: sums.map(|sums| sums.counters.unrouted as f64),
             routes,
@@ -107,7 +110,9 @@ impl Conditions {
         // What one request costs the old code, so that a route which the change made dearer is no excuse.
         let cost = |route: &RouteTraffic| {
             let side = usize::from(route.requests[0] == 0.0);
-            route.loop_time[side] / route.requests[side].max(1.0)
+            // Or a route could count as heavy by a sliver of the time.
+            let unknown = if self.is_mostly_unrouted { self.unrouted[side] / self.requests[side] } else { 0.0 };
+            route.loop_time[side] / route.requests[side].max(1.0) + unknown
         };
         let weights = |route: &RouteTraffic| self.shares(route).map(|share| share * cost(route));
         let totals = [0, 1].map(|side| self.routes.values().map(|route| weights(route)[side]).sum::<f64>());
@@ -119,6 +124,13 @@ impl Conditions {
         let moved = |route: &RouteTraffic| (weights(route)[1] - weights(route)[0]).abs();
         let has_shifted = differs(totals[0], totals[1], MIX_MAY_COST) || self.routes.values().any(has_moved);
         self.routes.iter().filter(|_| has_shifted).max_by(|(_, a), (_, b)| moved(a).total_cmp(&moved(b)))
+    }
+
+    /// What each of a route's requests has gained on the loop, if all that the whole loop gained is that route's.
+    pub fn most_loop_time_gained(&self, route: &str) -> f64 {
+        let routed = |side: usize| self.routes.values().map(|route| route.loop_time[side]).sum::<f64>();
+        let [before, after] = [0, 1].map(|side| (routed(side) + self.unrouted[side]) / self.requests[side]);
+        (after - before) / self.shares(&self.routes[route])[1]
     }
 
     /// Callbacks are not always followed to their request, and awaits are. So a port can move time to a route, or

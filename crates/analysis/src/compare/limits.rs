@@ -5,22 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::changes::Change;
 use super::figures;
 use crate::model::metrics::{COLUMNS, Figures};
-use crate::model::route_figures::route_figure;
+use crate::model::route_figures::{is_route_path, route_figure};
 use crate::model::series::Features;
 use crate::model::snapshot::Span;
 
 const OF_ROUTES: &str = "route.";
-const ROUTE_PATHS: [&str; 9] = [
-    "requests",
-    "errors",
-    "loopMs",
-    "duration.meanMs",
-    "duration.p50Ms",
-    "duration.p90Ms",
-    "duration.p99Ms",
-    "duration.p999Ms",
-    "duration.maxMs",
-];
+const OF_LOOP_TIME_BY_ROUTE: [&str; 2] = ["route.loopMs", "route.msPerRequest"];
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Limit {
@@ -45,7 +35,7 @@ impl Limit {
         let is_known = COLUMNS.iter().any(|column| column.path == *metric && !column.is_list)
             || of_loop.iter().flatten().any(|figure| figure.metric == *metric)
             || figures::of_route(1.0, true).iter().any(|figure| figure.metric == *metric)
-            || metric.strip_prefix(OF_ROUTES).is_some_and(|path| ROUTE_PATHS.contains(&path));
+            || metric.strip_prefix(OF_ROUTES).is_some_and(is_route_path);
         is_known.then_some(()).ok_or_else(|| {
             format!(
                 "--limit {metric} is not a metric; use a path in metrics(), such as lag.p99Ms or \
@@ -64,6 +54,11 @@ impl Limit {
             for name in span.route_spans().map(|route| &route.newer.name) {
                 values.extend(route_figure(span, name, path).map(|value| (value, Some(name.to_string()))));
             }
+        }
+        if OF_LOOP_TIME_BY_ROUTE.contains(&&*self.metric)
+            && roles.iter().any(|span| span.is_mostly_unrouted() && span.route_spans().next().is_some())
+        {
+            values.clear();
         }
         let (value, route) = values.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
         let exceeded = value.is_some_and(|value| value > self.value);

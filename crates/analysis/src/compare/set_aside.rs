@@ -16,6 +16,7 @@ pub enum SetAside {
     Traffic,
     Mix,
     Attribution,
+    Unrouted,
     FewRequests,
 }
 
@@ -29,7 +30,7 @@ const INCONCLUSIVE: fn(Verdict) -> bool = |verdict| verdict == Inconclusive;
 
 /// Each row holds by itself. Where several do, their order only chooses the reason that is named.
 #[rustfmt::skip]
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 11] = [
     (Mix,         &[Lag, TaskLength, Cost], ANY,               |it| it.mix_differs() && !it.has_longer_blocks),
     (Noise,       &[Lag],                   INCONCLUSIVE,      |it| it.lag_has_stand_in() && (it.conditions.is_noisy() || it.levelled.is_clear())),
     (Noise,       &[Median],                INCONCLUSIVE,      |it| it.levelled.is_clear() && !it.conditions.is_overwhelmed),
@@ -37,6 +38,7 @@ const RULES: [Rule; 10] = [
     (Traffic,     &[Lag],                   ALL_BUT_UNCHANGED, |it| it.lag_has_stand_in() && it.follows_traffic()),
     (Attribution, &[LoopTime],              ALL_BUT_UNCHANGED, |it| it.is_reattributed()),
     (Attribution, &[LoopTime],              UNCHANGED,         |it| it.is_reattributed() && it.doubled_or_halved()),
+    (Unrouted,    &[LoopTime],              ANY,               |it| it.conditions.is_mostly_unrouted),
     (FewRequests, &[Median],                INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect() && !it.conditions.is_overwhelmed),
     (FewRequests, &[Mean, LoopTime],        INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect()),
     (FewRequests, &[Errors],                INCONCLUSIVE,      |it| it.is_thin() && !it.recorded.rise_matters),

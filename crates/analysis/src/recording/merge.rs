@@ -66,6 +66,8 @@ pub struct Merge {
     pub mixed_sampling: bool,
     /// Some intervals followed routes and some did not.
     pub mixed_routes: bool,
+    /// Some intervals are from before routes had statuses.
+    pub mixed_outcomes: bool,
     /// Covers every interval only if `features().sampler`.
     pub profile: Profile<MOST_PROFILE_FRAMES>,
     pub timeline: Timeline,
@@ -168,6 +170,7 @@ impl Merge {
         self.mixed_detail |= !is_same_detail(totals.features, features);
         self.mixed_sampling |= totals.features.sampler != features.sampler;
         self.mixed_routes |= totals.features.routes != features.routes;
+        self.mixed_outcomes |= totals.features.outcomes != features.outcomes;
         totals.features = totals.features.shared_with(features);
         totals.began_at = totals.began_at.min(record.from);
         totals.at = totals.at.max(record.to);

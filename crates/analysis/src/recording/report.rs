@@ -123,6 +123,7 @@ pub enum Note {
     MixedDetail,
     MixedSampling,
     MixedRoutes,
+    MixedOutcomes,
     DroppedAlerts { kept: usize },
     Unreadable { path: String, error: String },
 }
@@ -132,6 +133,7 @@ pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<Note> {
         (*skipped != Skipped::default()).then(|| Note::Skipped(skipped.clone())),
         merge.mixed_detail.then_some(Note::MixedDetail).or(merge.mixed_sampling.then_some(Note::MixedSampling)),
         merge.mixed_routes.then_some(Note::MixedRoutes),
+        (merge.mixed_outcomes && merge.features().routes).then_some(Note::MixedOutcomes),
         merge.alerts.has_dropped.then_some(Note::DroppedAlerts { kept: MOST_ALERTS }),
     ];
     notes.into_iter().flatten().collect()

@@ -59,7 +59,8 @@ impl MergedRoutes {
                 slowest: Slowest::of_whole(route.slowest()),
                 ..RouteTotals::default()
             };
-            let (name, buckets) = (shorten::name(&route.route), buckets.iter().map(|&(at, count)| (middle_of(at), count)));
+            let (name, buckets) =
+                (shorten::name(&route.route), buckets.iter().map(|&(at, count)| (middle_of(at), count)));
             self.sums.row(&name).add(&totals, buckets);
             if !route.open.is_empty() {
                 let oldest_unanswered = route.open.oldest_unanswered.as_ref().map(TimedRequest::shortened);

@@ -15,6 +15,7 @@ pub fn shortened(episode: &AlertEpisode) -> AlertEpisode {
         name: short(&episode.name),
         metric: short(&episode.metric),
         route: episode.route.as_deref().map(short),
+        worst_route: episode.worst_route.as_deref().map(short),
         blocker: episode.blocker.as_ref().map(frame),
         ..*episode
     }

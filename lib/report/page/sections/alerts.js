@@ -26,8 +26,8 @@ const longestFirst = (alerts) => [...alerts].sort((a, b) => lengthMs(b) - length
 function alerts (view, title = 'Alerts') {
   const directory = commonDirectory(view)
   const list = longestFirst(view.alerts).map((alert) => {
-    const { name, metric, route, value, limit, firedAt, resolvedAt, cause, blocker } = alert
-    return entry([html`<b><bdi>${name}</bdi></b> <span class="label">${threadName(alert)}</span>`, onRoute('on', route)], [
+    const { name, metric, route, value, limit, firedAt, resolvedAt, cause, blocker, worstRoute } = alert
+    return entry([html`<b><bdi>${name}</bdi></b> <span class="label">${threadName(alert)}</span>`, onRoute('on', route), onRoute('mostly on', worstRoute ?? null)], [
       ['Fired', timeOfDay(firedAt)],
       ['For', duration(lengthMs(alert))],
       ['Outcome', resolvedAt === null ? 'still firing' : 'resolved'],

@@ -4,6 +4,7 @@
 
 const { explainedStall } = require('../../../wording/causes')
 const { counted, duration, instant, percent } = require('../../../wording/format')
+const { UNANSWERED_ADVICE, unansweredTexts } = require('../../../wording/outcomes')
 const { servingText } = require('../../../wording/roles')
 const { busyShare } = require('../../../wording/shares')
 const { poolAdvice } = require('../../../wording/thread-pool')
@@ -48,6 +49,14 @@ function hung (view) {
   const outcome = worst.ended ? 'It went on afterwards.' : 'Its recording ends there, so no figure below has this time.'
   return html`The loop of ${threadName(worst)} <b>hung for at least ${duration(worst.blockedMs)}</b> from ${instant(worst.startedAt)}
 UTC${inFunction(view, worst.stack)}. ${outcome} ${view.hangs.length > 1 && `${counted(view.hangs.length - 1, 'more hang')} below.`}`
+}
+
+/** @param {View} view */
+function unanswered ({ figures }) {
+  if (!figures.unanswered) return null
+  const [worst, ...others] = unansweredTexts(figures.routes)
+  return html`<b>${counted(figures.unanswered, 'request')} had no answer</b> when last recorded: <bdi>${worst}</bdi>${
+    others.length > 0 && `, and the rest on ${counted(others.length, 'more route')}`}. ${UNANSWERED_ADVICE}`
 }
 
 /** @param {View} view */
@@ -123,7 +132,7 @@ function ordinaryTime (view) {
 /** @param {View} view */
 function findings (view) {
   /** @type {Content[]} */
-  const faults = [hung, stalled, alerted, outlier, saturated, starved, poolFull].map((find) => find(view)).filter(Boolean)
+  const faults = [hung, unanswered, stalled, alerted, outlier, saturated, starved, poolFull].map((find) => find(view)).filter(Boolean)
   const nothingRan = view.selected?.isPart ? 'No turn of the loop was recorded in this selection.' : 'The event loop never finished a turn.'
   const rest = view.figures.elapsedMs === 0
     ? [nothingRan]

@@ -3,7 +3,8 @@
 // Where requests spend their time: routes, and the thread pool.
 
 const { capitalized, duration, number, percent } = require('../../../wording/format')
-const { ROUTE_COLUMNS, routeRows } = require('../../../wording/routes')
+const { OUTCOME_COLUMNS, outcomeCells, requestIds } = require('../../../wording/outcomes')
+const { ROUTE_COLUMNS, UNROUTED_ADVICE, rankedRoutes, routeRows, unroutedNote } = require('../../../wording/routes')
 const { poolAdvice } = require('../../../wording/thread-pool')
 const { html } = require('../html')
 const { NOT_MEASURED, coverage, nothing, notice, section, table, tiles } = require('../parts')
@@ -17,17 +18,33 @@ const { summed } = require('../words')
  */
 function routes (report, title = 'Routes') {
   const { figures } = report
-  const list = figures.routes
-  const meaning = `By their time on the loop, estimated from samples${summed(report)}, without GC and starved time. ` +
-    'p50 and p99 are of whole requests.'
-  if (!list?.length) {
-    return section(title, meaning, coverage(report, 'work', nothing(list ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`)))
+  const [list, note] = [rankedRoutes(figures), unroutedNote(figures)]
+  const meaning = `${note ? 'Time on the loop is' : 'By their time on the loop,'} estimated from samples${summed(report)}, ` +
+    'without GC and starved time. p50 and p99 are of whole requests.'
+  if (list.length === 0) {
+    return section(title, meaning, coverage(report, 'work', nothing(figures.routes ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`)))
   }
   const rows = routeRows(figures, list).map(([name, ...cells], rank) => {
     return [rank < list.length ? html`<code class="route">${name}</code>` : html`<span class="muted">${capitalized(name)}</span>`, ...cells]
   })
   const headings = ['route', ...ROUTE_COLUMNS].map((name) => /^p\d/.test(name) ? name : capitalized(name))
-  return section(title, meaning, coverage(report, 'work', table(title, headings, rows)))
+  return section(title, meaning, coverage(report, 'work', [notice('Mostly unknown', note ? [note, UNROUTED_ADVICE] : []), table(title, headings, rows)]))
+}
+
+/**
+ * @param {Report} report
+ * @param {string} [title]
+ */
+function outcomes (report, title = 'Outcomes') {
+  const list = rankedRoutes(report.figures).filter(({ statuses }) => statuses)
+  const meaning = 'Abandoned means that the client left after the status, and none that the connection closed before any. ' +
+    (report.selected?.isPart ? 'The page has open requests only for the whole recording.' : "Open requests are those at each thread's last line.")
+  const rows = list.map((route) => {
+    const ids = route.slowest ? requestIds(route.slowest) : []
+    return [html`<code class="route">${route.route}</code>`, ...outcomeCells(route), ids.length > 0 ? html`<code class="route">${ids.join(', ')}</code>` : '-']
+  })
+  const headings = ['route', ...OUTCOME_COLUMNS, 'ids of the slowest'].map(capitalized)
+  return list.length > 0 && section(title, meaning, coverage(report, 'work', table(title, headings, rows)))
 }
 
 /**
@@ -46,4 +63,4 @@ function threadPool ({ figures: { threadPool: pool } }, title = 'Thread pool') {
   ]), notice('What to change', advice ? [advice] : []))
 }
 
-module.exports = { routes, threadPool }
+module.exports = { outcomes, routes, threadPool }

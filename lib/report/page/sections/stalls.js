@@ -4,7 +4,7 @@
 
 const { CAUSES, causesSeen, explainedStall, wordingsOf } = require('../../../wording/causes')
 const { capitalized, counted, duration, instant, number, percent } = require('../../../wording/format')
-const { requestIds } = require('../../../wording/routes')
+const { requestIds } = require('../../../wording/outcomes')
 const { html } = require('../html')
 const { measured, nothing, section, tiles, zoomButton } = require('../parts')
 const { commonDirectory } = require('../paths')

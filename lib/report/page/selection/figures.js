@@ -95,6 +95,7 @@ function figuresOf (whole, row, cells) {
     blockers: [],
     hotspots: null,
     routes: null,
+    unanswered: null,
     unroutedMs: null,
     threadPool: whole.threadPool && pool && { size: whole.threadPool.size, ...pool },
     dropped: row('dropped').count,

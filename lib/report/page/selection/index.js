@@ -151,9 +151,9 @@ class Selector {
 
   /** @param {Cell[]} cells of the layer `work` */
   #work (cells) {
-    const [{ detail, report: { figures, features } }, sum] = [this, sumOf(cells)]
+    const [{ detail, report: { figures } }, sum] = [this, sumOf(cells)]
     return {
-      routes: figures.routes && routesOf(detail, sum, features.sampler),
+      routes: figures.routes && routesOf(detail, sum, figures.routes),
       unroutedMs: figures.unroutedMs === null ? null : sum.get(detail.unroutedRow)?.totalMs ?? 0,
       blockers: blockersOf(detail, sum),
     }

@@ -8,6 +8,7 @@ const { distribution } = require('./figures')
 
 /**
  * @typedef {import('../../../native/detail').Detail} Detail
+ * @typedef {import('../../../native').ShownRoute} Route
  * @typedef {Map<number, import('./tallies').Tally>} Sum
  */
 
@@ -35,17 +36,31 @@ function grouped (items, keyOf) {
 const mainRoute = (items) => grouped(items, ({ route }) => route)[0].items[0].route
 
 /**
+ * What is open does not add up, so the page has it only for the whole. So it has the ids of the slowest request.
  * @param {Detail} detail
  * @param {Sum} work
- * @param {boolean} hasLoopTime
- * @returns {import('loopscope').Route[]}
+ * @param {Route[]} whole
+ * @returns {Route[]}
  */
-function routesOf ({ routes }, work, hasLoopTime) {
+function routesOf ({ routes, statuses }, work, whole) {
   const list = routes.flatMap((route, row) => {
-    const tally = work.get(row)
-    if (!tally) return []
-    const duration = distribution(tally, tally.quantiles())
-    return [{ route, requests: tally.count, errors: tally.errors, duration, loopMs: hasLoopTime ? tally.loopMs : null }]
+    const [tally, known] = [work.get(row), whole.find((each) => each.route === route)]
+    if (!tally || !known) return []
+    const isSlowestOfAll = known.slowest && Math.abs(known.slowest.durationMs - tally.maxMs) < 0.001
+    return [{
+      route,
+      requests: tally.count,
+      statuses: known.statuses && Object.fromEntries(tally.statuses.flatMap((count, at) => [[statuses[at], count]])),
+      errors: tally.errors,
+      abandoned: known.abandoned && tally.abandoned,
+      open: null,
+      oldestOpenMs: null,
+      unanswered: null,
+      oldestUnanswered: null,
+      duration: distribution(tally, tally.quantiles()),
+      slowest: !known.slowest || isSlowestOfAll ? known.slowest : tally.count > 0 ? { durationMs: tally.maxMs, requestId: null, traceId: null } : null,
+      loopMs: known.loopMs && tally.loopMs,
+    }]
   })
   return list.sort((a, b) => (b.loopMs ?? 0) - (a.loopMs ?? 0) || b.requests - a.requests)
 }

@@ -3,7 +3,7 @@
 // Adds up the cells that crates/analysis/src/recording/detail/tallies.rs wrote, and reads figures off the sum.
 
 const COLUMNS = 1000
-const [COUNT, TOTAL, MAX, ERRORS, LOOP_TIME, FIRST_BUCKET] = [0, 1, 2, 3, 4, 5]
+const [COUNT, TOTAL, MAX, ERRORS, LOOP_TIME, ABANDONED, FIRST_STATUS, FIRST_BUCKET] = [0, 1, 2, 3, 4, 5, 6, 64]
 const BUCKETS_PER_OCTAVE = 16
 const PERCENTILES = [0.5, 0.9, 0.99, 0.999]
 
@@ -16,6 +16,9 @@ class Tally {
   get totalMs () { return (this.columns[TOTAL] ?? 0) / 1000 }
   get maxMs () { return (this.columns[MAX] ?? 0) / 1000 }
   get errors () { return this.columns[ERRORS] ?? 0 }
+  get abandoned () { return this.columns[ABANDONED] ?? 0 }
+  /** Sparse, in the order of the detail's `statuses`. */
+  get statuses () { return this.columns.slice(FIRST_STATUS, FIRST_BUCKET) }
   get loopMs () { return (this.columns[LOOP_TIME] ?? 0) / 1000 }
   /** For a row that holds no times. */
   get sizes () { return { total: this.columns[TOTAL] ?? 0, max: this.columns[MAX] ?? 0 } }

@@ -7,6 +7,7 @@ use crate::compare::Verdict;
 use crate::compare::changes::Change;
 use crate::compare::figures::{Kind, LARGE_DRAINS, STORMS};
 use crate::compare::pair::Pair;
+use crate::model::MILLISECOND;
 use crate::model::hotspots::{Hotspot, rank};
 use crate::model::metrics::Figures;
 use crate::model::profile::ROUTE_LABEL;
@@ -118,6 +119,10 @@ pub fn of_route(pair: &Pair, change: &Change, changes: &[&Change]) -> Option<Fin
         dearer_code(pair, Some(route))
     } else if is_cause(mean_wait_ms[1] - mean_wait_ms[0]) {
         Some(RouteWaitsForPool { mean_wait_ms, handler: handler(pair, route) })
+    } else if pair.conditions.is_mostly_unrouted
+        && is_cause(pair.conditions.most_loop_time_gained(route) / MILLISECOND as f64)
+    {
+        dearer_code(pair, None)
     } else {
         Some(RouteWaits { handler: handler(pair, route) })
     }

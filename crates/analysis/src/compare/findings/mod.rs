@@ -59,6 +59,7 @@ pub enum Finding {
     AsideForTraffic { changes: Vec<Change> },
     AsideForMix { route: String, shares: [f64; 2] },
     AsideForAttribution { routes: Vec<String> },
+    AsideForUnrouted,
     AsideForFewRequests { routes: Vec<String> },
     Note { side: usize, note: Note },
 }

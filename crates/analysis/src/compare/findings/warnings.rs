@@ -37,6 +37,7 @@ fn set_aside(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
                 AsideForMix { route: route.clone(), shares: pair.conditions.shares(traffic) }
             }
             SetAside::Attribution => AsideForAttribution { routes },
+            SetAside::Unrouted => AsideForUnrouted,
             SetAside::FewRequests => AsideForFewRequests { routes },
         })
     };

@@ -125,7 +125,7 @@ fn a_figure_is_the_same_in_the_table_and_in_the_report() {
         assert!((Figures::of(snapshot.whole()).get(metric).unwrap() - in_table(metric)).abs() < 1e-5, "{metric}");
     }
     let check = snapshot.whole().routes().into_iter().find(|route| &*route.route == "GET /check").unwrap();
-    assert_eq!(check.duration.p50_ms, in_table("route.duration.p50Ms"));
+    assert_eq!(check.duration.summary.p50_ms, in_table("route.duration.p50Ms"));
 }
 
 #[test]
@@ -205,4 +205,22 @@ fn time_that_is_only_now_followed_to_its_route_is_set_aside() {
         assert_eq!((found.verdict, change.set_aside), (Unchanged, Some(SetAside::Attribution)));
         assert_finds(&found.warnings, json!({ "kind": "asideForAttribution" }));
     }
+}
+
+#[test]
+fn nothing_rests_on_loop_time_by_route_while_most_of_it_has_none() {
+    let before = Service { request_cost: ms(4), unfollowed: 0.9, features: Features::ALL, ..HEALTHY };
+    let limits = vec![Limit { metric: "route.msPerRequest".into(), value: 1000.0 }];
+    let criteria = Criteria { limits, ..Criteria::default() };
+    for (request_cost, verdict) in [(ms(4), Inconclusive), (ms(12), Regressed)] {
+        let found = compared_by(&criteria, before, Service { request_cost, ..before }, 3, 0).comparison;
+        let by_route = Vec::from_iter(found.changes.iter().filter(|change| change.metric == "route.msPerRequest"));
+        assert!(
+            !by_route.is_empty() && by_route.iter().all(|change| !change.decides && change.verdict == Inconclusive)
+        );
+        assert_finds(&found.warnings, json!({ "kind": "asideForUnrouted" }));
+        assert_eq!((found.verdict, found.limits[0].value), (verdict, None));
+        assert!(!json!(found.summary).to_string().contains("routeWaits"));
+    }
+    assert_eq!(compared(before, before, 3, 0).verdict, Unchanged);
 }

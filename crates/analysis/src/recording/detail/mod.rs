@@ -27,9 +27,10 @@ use crate::model::route_sums::ByRoute;
 use crate::model::series::Phase;
 use crate::model::shorten;
 use crate::model::stack::FunctionId;
+use crate::model::statuses::Status;
 use grid::{Cell, Grid};
 use stalls::{KeptStall, is_among_longest, keep_longest};
-use tallies::{COUNT, ERRORS, LOOP_TIME, MAX, TOTAL, Tallies, micros};
+use tallies::{ABANDONED, COUNT, ERRORS, FIRST_STATUS, LOOP_TIME, MAX, TOTAL, Tallies, micros};
 
 /// Later ones count only among all threads together.
 const MOST_THREADS: usize = 256;
@@ -185,6 +186,11 @@ impl Detail {
             tallies.put_times(row, &route.duration);
             tallies.put(row, ERRORS, route.errors);
             tallies.put(row, LOOP_TIME, micros(route.loop_ns));
+            tallies.put(row, ABANDONED, route.abandoned);
+            route
+                .statuses
+                .iter()
+                .for_each(|(status, count)| tallies.put(row, FIRST_STATUS + status.index() as u32, count));
             tallies.put_buckets(row, buckets);
         }
         tallies.put(UNROUTED_ROW, TOTAL, micros(record.counters.unrouted));
@@ -233,6 +239,7 @@ impl Detail {
             "layers": layers,
             "loopRows": loop_rows::names(),
             "routes": self.routes.rows().iter().map(|(name, _)| name).collect::<Vec<_>>(),
+            "statuses": Vec::from_iter(Status::all()),
             "blockers": blockers,
             "unroutedRow": UNROUTED_ROW,
             "firstBlockerRow": FIRST_BLOCKER_ROW,

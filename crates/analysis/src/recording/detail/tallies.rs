@@ -1,6 +1,7 @@
 //! A sparse table of numbers that add up. lib/report/page/selection/tallies.js reads it.
 
 use crate::model::line::hdr::RecordedSeries;
+use crate::model::statuses::Status;
 use crate::recording::slices::BUCKETS_PER_CELL;
 
 /// A number's key is its row times this, plus its column.
@@ -12,7 +13,10 @@ pub const TOTAL: u32 = 1;
 pub const MAX: u32 = 2;
 pub const ERRORS: u32 = 3;
 pub const LOOP_TIME: u32 = 4;
-const FIRST_BUCKET: u32 = 5;
+pub const ABANDONED: u32 = 5;
+pub const FIRST_STATUS: u32 = 6;
+const FIRST_BUCKET: u32 = 64;
+const _: () = assert!(FIRST_STATUS + Status::COUNT as u32 <= FIRST_BUCKET);
 
 pub fn micros(nanos: u64) -> u64 {
     nanos.saturating_add(500) / 1000

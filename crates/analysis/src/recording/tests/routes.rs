@@ -8,11 +8,13 @@ use super::{edited, figures, read};
 use crate::model::line::record::{Origin, Record};
 use crate::model::profile::{Profile, ProfileSample, ROUTE_LABEL};
 use crate::model::ranking::Charge;
+use crate::model::requests::{RequestIds, TimedRequest};
 use crate::model::route_sums::OTHER_ROUTES;
 use crate::model::routes::{MOST_ROUTES, RouteTotals};
 use crate::model::series::{Features, Phase};
 use crate::model::snapshot::{BlockerTotals, Snapshot};
 use crate::model::stack::{Frame, Site, Stack};
+use crate::model::statuses::Status;
 use crate::model::{MILLISECOND, SECOND};
 use crate::recording::report::{Note, notes};
 use crate::recording::routes::MOST_MERGED_ROUTES;
@@ -29,6 +31,13 @@ fn login_line(seq: u32) -> String {
     line(seq, &snapshot([RouteTotals::of("POST /login", 1, 5, &[SECOND, MILLISECOND])]), &Profile::default())
 }
 
+fn with_outcomes(seq: u32, run: &str, fields: Value) -> String {
+    edited(&login_line(seq), |record| {
+        record["run"] = run.into();
+        record["routes"][0].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    })
+}
+
 fn sites(function: &str) -> Vec<Arc<Site>> {
     vec![Site::of_frame(Frame { function: function.into(), file: "/srv/app.js".into(), line: 1, column: 1 })]
 }
@@ -42,7 +51,18 @@ fn lines_add_up_to_the_live_routes_in_any_order() {
             own.extend((0..random.u32(..3) * 40).map(|_| random.u64(1..60 * SECOND) >> random.u32(..16)));
         }
         let totals = |(index, own): (usize, &Vec<u64>)| {
-            RouteTotals::of(&format!("GET /\"é\n{index}"), own.len() as u64 / 7, own.iter().sum::<u64>() / 9, own)
+            let (errors, loop_time) = (own.len() as u64 / 7, own.iter().sum::<u64>() / 9);
+            let mut totals = RouteTotals::of(&format!("GET /\"é\n{index}"), errors, loop_time, own);
+            let after = |ended: usize| {
+                let duration = own[ended..].iter().copied().max().unwrap();
+                let ids = RequestIds { request_id: Some(duration.to_string().into()), trace_id: None };
+                (ended as u64, TimedRequest { duration, ids })
+            };
+            let RouteTotals { slowest, statuses, abandoned, .. } = Arc::make_mut(&mut totals);
+            slowest.peaks = (0..own.len()).step_by(40).map(after).collect();
+            *statuses = own.iter().filter_map(|duration| Some((Status::of((duration % 600) as u16)?, 1))).collect();
+            *abandoned = own.len() as u64 / 11;
+            totals
         };
         let before = std::mem::replace(&mut live, snapshot(durations[..=seq].iter().enumerate().map(totals)));
         lines.push(
@@ -64,6 +84,52 @@ fn lines_from_before_routes_make_them_null_with_no_word_of_detail() {
     assert_eq!([&figures(&alone)["routes"], &figures(&mixed)["routes"]], [&Value::Null; 2]);
     assert_eq!(notes(&alone.merge, &alone.skipped), []);
     assert_eq!(notes(&mixed.merge, &mixed.skipped), [Note::MixedRoutes]);
+}
+
+#[test]
+fn statuses_add_up_the_slowest_keeps_its_ids_and_only_each_runs_last_line_has_open_requests() {
+    let stuck = |count, id| {
+        let oldest = json!({ "durationNs": count * SECOND, "requestId": id });
+        json!({ "count": count, "oldestNs": count * SECOND, "unanswered": count - 1, "oldestUnanswered": oldest })
+    };
+    let slower = |record: &mut Value| record["routes"][0]["duration"]["max"] = (SECOND + MILLISECOND).into();
+    let mut lines = [
+        with_outcomes(
+            0,
+            "a",
+            json!({ "statuses": { "200": 2 }, "open": stuck(90, "gone"), "slowest": { "traceId": "z" } }),
+        ),
+        with_outcomes(1, "a", json!({ "statuses": { "200": 1, "none": 1 }, "abandoned": 1, "open": stuck(7, "a") })),
+        edited(&with_outcomes(0, "b", json!({ "open": stuck(8, "b"), "slowest": { "traceId": "t" } })), slower),
+        with_outcomes(0, "c", json!({ "statuses": { "401": 1, "499": 1 }, "open": stuck(50, "gone") })),
+        line(1, &snapshot([]), &Profile::default()).replace(r#""run":"a""#, r#""run":"c""#),
+    ];
+    for seed in 0..10 {
+        fastrand::Rng::with_seed(seed).shuffle(&mut lines);
+        let figures = read(lines.concat()).merge.snapshot().whole().to_json();
+        let route = &figures["routes"][0];
+        assert_eq!(route["statuses"], json!({ "200": 3, "401": 1, "4xx": 1, "none": 1 }));
+        assert_eq!(
+            [&route["abandoned"], &route["open"], &route["unanswered"], &figures["unanswered"]],
+            [1, 15, 13, 13]
+        );
+        assert_eq!((&route["oldestOpenMs"], &route["oldestUnanswered"]["requestId"]), (&json!(8000.0), &json!("b")));
+        assert_eq!(route["slowest"], json!({ "durationMs": 1001.0, "requestId": null, "traceId": "t" }));
+    }
+}
+
+#[test]
+fn one_line_from_before_outcomes_makes_them_null() {
+    let old = edited(&login_line(1), |record| _ = record["features"].as_object_mut().unwrap().remove("outcomes"));
+    let reader =
+        read(with_outcomes(0, "b", json!({ "statuses": { "200": 2 }, "open": { "count": 1, "oldestNs": 1 } })) + &old);
+    let figures = reader.merge.snapshot().whole().to_json();
+    let route = &figures["routes"][0];
+    for name in ["statuses", "abandoned", "open", "oldestOpenMs", "unanswered", "oldestUnanswered", "slowest"] {
+        assert_eq!(route.get(name), Some(&Value::Null), "{name}");
+    }
+    assert_eq!((&route["requests"], &route["errors"], &figures["unanswered"]), (&json!(4), &json!(2), &Value::Null));
+    assert_eq!(notes(&reader.merge, &reader.skipped), [Note::MixedOutcomes]);
 }
 
 #[test]
@@ -122,10 +188,14 @@ fn endless_routes_share_one_row_and_lose_no_request() {
 
 #[test]
 fn impossible_routes_skip_their_whole_line() {
-    let text = login_line(0);
+    let text = with_outcomes(0, "a", json!({ "statuses": {}, "abandoned": 0, "open": { "count": 0, "oldestNs": 0 } }));
     let route = serde_json::from_str::<Value>(&text).unwrap()["routes"][0].take();
     let edits = [
         ("/routes/0/errors", json!(3)),
+        ("/routes/0/statuses", json!({ "200": 2, "none": 1 })),
+        ("/routes/0/statuses", json!({ "fine": 1 })),
+        ("/routes/0/abandoned", json!(3)),
+        ("/routes/0/open", json!({ "count": 1, "oldestNs": 1, "unanswered": 2 })),
         ("/routes/0/loopNs", json!(-1)),
         ("/routes/0/route", Value::Null),
         ("/routes/0/duration/count", json!(1)),
