@@ -14,7 +14,7 @@ const ROUTE_PATHS = [...routePaths, ...statuses.flatMap((status) => [`statuses.$
 
 /**
  * docs/alerts.md gives the reason for each figure. Every `forMs` exceeds its window, so that no
- * single event, such as a slow start, can fire a rule.
+ * brief event, such as a slow start, can fire a rule.
  * @type {Rule[]}
  */
 const DEFAULT_RULES = [

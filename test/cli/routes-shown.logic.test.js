@@ -47,6 +47,30 @@ test('the text keeps a slow or failing route that is light on the loop, and adds
   assert.match(page, /job 29/)
 })
 
+test('where most loop time has no route, that comes first and routes go by their requests', () => {
+  const routes = [route('GET /health', { loopMs: 150 }), route('POST /login', { requests: 900, loopMs: 60 })]
+  for (const output of shown({ routes, unroutedMs: 790 }).both) {
+    assert.match(output, /79\.0% of loop time has no route.* POST \/login 900 .* GET \/health 10 /)
+  }
+  for (const output of shown({ routes, unroutedMs: 210 }).both) {
+    assert.doesNotMatch(output, /has no route/)
+    assert.match(output, /GET \/health 10 .* POST \/login 900 /)
+  }
+})
+
+test('unanswered requests, statuses and the slowest are shown, unless the recording lacks them', () => {
+  const oldestUnanswered = { durationMs: 6500, requestId: '<img>\n', traceId: null }
+  const outcomes = { statuses: { none: 2, '4xx': 1, 200: 6, 503: 1 }, abandoned: 3, open: 26, oldestOpenMs: 7000, unanswered: 25, oldestUnanswered }
+  const routes = [route('GET /session', { ...outcomes, slowest: { durationMs: 90, requestId: null, traceId: 'abc' } })]
+  const { both, page } = shown({ routes, unroutedMs: 0, unanswered: 25 })
+  for (const output of both) {
+    assert.match(output, /no answer.*25 unanswered requests on GET \/session, the oldest open for 6\.5 s .*Look for a callback/i)
+    assert.match(output, /GET \/session 26 7 s 3 90 ms 200: 6, 4xx: 1, 503: 1, none: 2 .*trace abc/)
+  }
+  assert.doesNotMatch(page, /<img/)
+  for (const output of shown({ routes: [route('GET /', { statuses: null })] }).both) assert.doesNotMatch(output, /Outcomes|no answer/i)
+})
+
 test('only a full pool gets advice', () => {
   for (const [threadPool, isFull] of [[pool(0.9, 400), true], [pool(0.6, 2), false], [pool(0, 50), false], [null, false]]) {
     for (const output of shown({ threadPool }).both) assert.equal(output.includes('Raise UV_THREADPOOL_SIZE'), isFull)

@@ -33,6 +33,7 @@ const EXPORTED = [
   [/^stalls\.count$/, 'loopscope_stalls_total'],
   [/^stalls\.totalMs$/, 'loopscope_stall_seconds_total'],
   [/^threadPool\.size$/, 'loopscope_thread_pool_size'],
+  [/^unanswered$/, 'loopscope_route_unanswered_requests'],
   [/^dropped$/, 'loopscope_dropped_samples_total'],
 ]
 
@@ -80,7 +81,7 @@ before(async () => {
 function sumOf(series) {
   const pattern = new RegExp(`^${series.replace(/[{}]/g, '\\$&')}(?:\\{.*\\})? \\S+$`, 'gm')
   const lines = seen.text.match(pattern) ?? assert.fail(`no ${series}`)
-  return lines.reduce((sum, line) => sum + Number(line.split(' ')[1]), 0)
+  return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0)
 }
 
 test('every field of Metrics is exported, or left out on purpose', () => {
@@ -95,13 +96,14 @@ test('OpenTelemetry has every series that Prometheus has, with the same value', 
   assert.deepEqual(seen.otel.map(({ descriptor }) => descriptor.name), FAMILIES.map(({ otel }) => otel))
   FAMILIES.forEach(({ prometheus: name, type, by }, index) => {
     const { dataPoints } = seen.otel[index]
-    assert.equal(dataPoints.length, by?.keys.length ?? 1)
+    // Only statuses that were sent have a series.
+    assert.equal(dataPoints.length, name === 'loopscope_route_statuses_total' ? 1 : by?.keys.length ?? 1)
     for (const { attributes, value } of dataPoints) {
       if (type === 'histogram') {
         near(value.count, sumOf(`${name}_count`), 1e-3, `${name}_count`)
         near(value.sum, sumOf(`${name}_sum`), 1e-9, `${name}_sum`)
       } else {
-        assert.equal(value, sumOf(by ? `${name}{${by.label}="${attributes[by.attribute]}"}` : name), name)
+        assert.equal(value, sumOf(by ? `${name}{${by.label}="${attributes[by.attribute]}"(,.*)?}` : name), name)
       }
     }
   })

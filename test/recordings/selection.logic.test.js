@@ -42,9 +42,11 @@ function assertSameFigures(view, records) {
   const comparable = ({ figures: { blockers, hotspots, routes, stalls, ...figures }, stallsByCause }) => ({
     ...figures,
     startupMs: 0,
+    // What is open does not add up, so a selection lacks it.
+    unanswered: null,
     stallsByCause,
     stalls: { ...stalls, recent: null, longest: stalls.longest.map(({ durationMs, route, stack }) => ({ durationMs, route, stack })) },
-    routes: routes && Object.fromEntries(routes.map((route) => [route.route, route])),
+    routes: routes && Object.fromEntries(routes.map((route) => [route.route, { ...route, open: null, oldestOpenMs: null, unanswered: null }])),
     blockedMs: blockers.reduce((sum, { totalMs }) => sum + totalMs, 0),
     hotspot: hotspots && { name: hotspots[0].function, totalMs: hotspots[0].totalMs, route: hotspots[0].route },
   })
