@@ -40,7 +40,13 @@ impl Word {
             | u64::from(status) << STATUS_SHIFT
             | u64::from(abandoned) << ABANDONED_SHIFT;
         // The instants count from boot, and can outgrow a tagged word. The reader knows their places from the head.
-        [Self::tagged(REQUEST_TAG, head), Self(duration), Self(ended_at), Self(answered_at.unwrap_or(0)), Self(answered_in)]
+        [
+            Self::tagged(REQUEST_TAG, head),
+            Self(duration),
+            Self(ended_at),
+            Self(answered_at.unwrap_or(0)),
+            Self(answered_in),
+        ]
     }
 
     #[inline]

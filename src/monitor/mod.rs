@@ -237,7 +237,12 @@ impl Monitor {
     /// The slots of the open requests that JavaScript is to look at now.
     pub fn requests_to_review(&self) -> Vec<u32> {
         let (now, hang_after) = (self.side.remote.now(), self.side.settings.load().limits().hang);
-        self.live().open_requests.iter().filter(|open| open.needs_review(now, hang_after)).map(|open| open.slot as u32).collect()
+        self.live()
+            .open_requests
+            .iter()
+            .filter(|open| open.needs_review(now, hang_after))
+            .map(|open| open.slot as u32)
+            .collect()
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -42,7 +42,8 @@ impl<C: Clocks> Probe<C> {
     #[inline]
     pub fn end_request(&mut self, slot: usize, Ending { route, status, abandoned, at_head }: Ending) -> Option<u64> {
         let open = self.live().open_requests.get(slot)?;
-        let ended_at = if at_head { open.answered_at.or(open.reviewed_at).unwrap_or(open.began_at) } else { self.now() };
+        let ended_at =
+            if at_head { open.answered_at.or(open.reviewed_at).unwrap_or(open.began_at) } else { self.now() };
         let duration = ended_at.saturating_sub(open.began_at);
         let (token, answered_at, answered_in) = (open.token, open.answered_at, open.answered_in);
         let request = FinishedRequest { token, route, status, abandoned, duration, ended_at, answered_at, answered_in };
