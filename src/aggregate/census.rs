@@ -30,7 +30,8 @@ impl Census {
         for open in table.iter() {
             needs_review |= open.needs_review(now, hang_after);
             let route = open.route.unwrap_or(UNMATCHED);
-            let first = || (OpenRequests { route, oldest_began_at: u64::MAX, ..OpenRequests::default() }, (u64::MAX, 0));
+            let first =
+                || (OpenRequests { route, oldest_began_at: u64::MAX, ..OpenRequests::default() }, (u64::MAX, 0));
             let (sum, oldest_waiting) = routes.entry(route).or_insert_with(first);
             sum.count += 1;
             sum.oldest_began_at = sum.oldest_began_at.min(open.began_at);

@@ -333,7 +333,8 @@ impl Aggregator {
                 RouteNews::Name(name) => self.profiler.routes.announce(name),
                 RouteNews::Slow { route, duration, ids } => self.profiler.routes.identify(route, duration, ids),
                 RouteNews::Description { token, route, request_id, trace_id, .. } => {
-                    self.census.describe(token, RequestIds { request_id: request_id.clone(), trace_id: trace_id.clone() });
+                    self.census
+                        .describe(token, RequestIds { request_id: request_id.clone(), trace_id: trace_id.clone() });
                     self.stall_requests.describe(token, (request_id, trace_id));
                     route.into_iter().for_each(|route| self.profiler.requests.learn_route(token, route));
                 }

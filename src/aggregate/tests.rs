@@ -1,6 +1,7 @@
 mod blame;
 mod figures;
 mod labels;
+mod open_requests;
 mod owners;
 mod routes;
 mod sampling;

@@ -53,7 +53,13 @@ pub fn announce_route(name: String) {
 }
 
 #[napi(catch_unwind)]
-pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<String>, trace_id: Option<String>, is_sampled: bool) {
+pub fn describe_request(
+    token: u32,
+    route: Option<u16>,
+    request_id: Option<String>,
+    trace_id: Option<String>,
+    is_sampled: bool,
+) {
     let (request_id, trace_id) = (request_id.map(Into::into), trace_id.map(Into::into));
     let description = RouteNews::Description { token, route, request_id, trace_id, is_sampled };
     let _ = with_monitor(|monitor| monitor.outbox().send_route_news(description));
@@ -62,7 +68,9 @@ pub fn describe_request(token: u32, route: Option<u16>, request_id: Option<Strin
 #[napi(catch_unwind)]
 pub fn identify_slow_request(route: u16, duration: f64, request_id: Option<String>, trace_id: Option<String>) {
     let ids = RequestIds { request_id: request_id.map(Into::into), trace_id: trace_id.map(Into::into) };
-    let _ = with_monitor(|monitor| monitor.outbox().send_route_news(RouteNews::Slow { route, duration: duration as u64, ids }));
+    let _ = with_monitor(|monitor| {
+        monitor.outbox().send_route_news(RouteNews::Slow { route, duration: duration as u64, ids })
+    });
 }
 
 #[napi(catch_unwind)]
@@ -148,7 +156,9 @@ impl DirectCall<2> for RouteRequest {
     const NAME: &CStr = c"routeRequest";
 
     fn call([slot, route]: [f64; 2]) -> Option<f64> {
-        let set = |monitor: &mut Monitor| monitor.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64));
+        let set = |monitor: &mut Monitor| {
+            monitor.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64))
+        };
         with_monitor(set).ok().and(None)
     }
 }
@@ -170,8 +180,10 @@ impl DirectCall<3> for EndRequest {
 
     fn call([slot, route, outcome]: [f64; 3]) -> Option<f64> {
         let (route, outcome) = (route as u16, outcome as u32);
-        let (status, abandoned, at_head) = ((outcome % ABANDONED) as u16, outcome & ABANDONED != 0, outcome & AT_HEAD != 0);
-        let duration = with_probe(|probe| probe.end_request(slot as usize, Ending { route, status, abandoned, at_head }))??;
+        let (status, abandoned, at_head) =
+            ((outcome % ABANDONED) as u16, outcome & ABANDONED != 0, outcome & AT_HEAD != 0);
+        let duration =
+            with_probe(|probe| probe.end_request(slot as usize, Ending { route, status, abandoned, at_head }))??;
         Some(duration as f64)
     }
 }

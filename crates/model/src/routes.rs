@@ -42,7 +42,13 @@ pub enum RouteNews {
     /// Names come in the order of their indexes, each before its first use.
     Name(Arc<str>),
     /// The answer about a request that was seen in a long task. Its router may not have chosen a route yet.
-    Description { token: RequestToken, route: Option<u16>, request_id: Option<Arc<str>>, trace_id: Option<Arc<str>>, is_sampled: bool },
+    Description {
+        token: RequestToken,
+        route: Option<u16>,
+        request_id: Option<Arc<str>>,
+        trace_id: Option<Arc<str>>,
+        is_sampled: bool,
+    },
     /// The ids of the request that took exactly this long.
     Slow { route: u16, duration: u64, ids: RequestIds },
 }
@@ -111,10 +117,7 @@ impl<'a> RouteSpan<'a> {
     }
 
     pub fn longest_duration(&self) -> u64 {
-        // A merge with older recordings knows the slowest of only some requests.
-        let is_record = self.newer.duration.max > self.older.duration.max;
-        let known = self.slowest().filter(|_| !is_record).map(|request| request.duration);
-        known.unwrap_or_else(|| self.newer.duration.max_since(&self.older.duration))
+        self.slowest().map_or(0, |request| request.duration)
     }
 
     pub fn is_idle(&self) -> bool {
