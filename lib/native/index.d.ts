@@ -73,8 +73,8 @@ export interface Native {
   /** `beganAt` is 0 for now. */
   beginJob(slot: number, token: number, route: number, beganAt: number): void
   routeRequest(slot: number, route: number): void
-  /** Its response gets a status. */
-  answerRequest(slot: number): void
+  /** Its response gets a status. Gives 1 if that is in a long task, so that it is to be described. */
+  answerRequest(slot: number): 1 | undefined
   /** See lib/routes/outcomes.js. Gives the duration if it may be a span's slowest, for `identifySlowRequest`. */
   endRequest(slot: number, route: number, outcome: number): number | undefined
   identifySlowRequest(route: number, duration: number, requestId: string | null, traceId: string | null): void

@@ -126,9 +126,10 @@ function createHttp1 (native, requests, context, servers) {
     try {
       const request = latest?.response === response ? latest : requestOn(response.socket, response.req)
       if (request === null) return
-      native.answerRequest(request.slot)
+      const isWanted = native.answerRequest(request.slot)
       request.bytesBefore = request.carrier._bytesDispatched
       if (request.isTraced) requests.noteSpan(request)
+      if (isWanted) requests.describe(request.token)
     } catch (error) {
       report(error)
     }

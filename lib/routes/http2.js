@@ -57,8 +57,9 @@ function createHttp2 (native, requests, context) {
   /** The stream stays open for as long as the client uploads. */
   const onFinish = withRequest((request) => { if (request.message.headersSent) requests.end(request, outcomeOf(request)) })
   const onHead = withRequest((request) => {
-    native.answerRequest(request.slot)
+    const isWanted = native.answerRequest(request.slot)
     if (request.isTraced) requests.noteSpan(request)
+    if (isWanted) requests.describe(request.token)
   })
 
   /**

@@ -383,7 +383,6 @@ impl Aggregator {
         recent.push((counters.stalls, Arc::clone(&explained)));
         stalls::keep_long(Arc::make_mut(&mut self.draft.long_stalls), counters.stalls, Arc::clone(&explained));
         self.stall_requests.add(counters.stalls, explained, owner, now);
-        self.profiler.requests.want_if_open(owner.token, now);
     }
 }
 

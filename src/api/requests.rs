@@ -88,7 +88,7 @@ pub fn mark_reviewed(slot: u32) {
 
 #[napi(catch_unwind)]
 pub fn drop_request(slot: u32) {
-    let _ = with_monitor(|monitor| monitor.live().open_requests.remove(slot as usize));
+    with_probe(|probe| probe.drop_request(slot as usize));
 }
 
 #[napi(catch_unwind)]
@@ -169,7 +169,7 @@ impl DirectCall<1> for AnswerRequest {
     const NAME: &CStr = c"answerRequest";
 
     fn call([slot]: [f64; 1]) -> Option<f64> {
-        with_probe(|probe| probe.answer_request(slot as usize)).and(None)
+        with_probe(|probe| probe.answer_request(slot as usize))?.then_some(1.0)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Clocks, Probe};
 use crate::exchange::open_requests::UNMATCHED;
+use crate::model::requests::UNCOUNTED;
 use crate::model::routes::{FinishedRequest, MOST_ROUTES, RequestToken};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,13 +30,21 @@ impl<C: Clocks> Probe<C> {
         self.live().open_requests.add(slot, token, UNMATCHED, now);
     }
 
+    /// Says whether the task is a long one, whose stall will need the request's ids.
     #[inline]
-    pub fn answer_request(&mut self, slot: usize) {
+    pub fn answer_request(&mut self, slot: usize) -> bool {
         let (now, live) = (self.now(), self.live());
         if let Some(slot) = live.open_requests.slot(slot) {
             slot.answered_in.set(live.task_since.get());
             slot.answered_at.set(now);
         }
+        live.task_since.instant() == Some(live.wanted_task.get())
+    }
+
+    /// Its end cannot be seen, so it is not counted. Its samples up to now are still its own.
+    pub fn drop_request(&mut self, slot: usize) {
+        let route = self.live().open_requests.get(slot).and_then(|open| open.route).unwrap_or(UNMATCHED);
+        self.end_request(slot, Ending { route, status: UNCOUNTED, ..Ending::default() });
     }
 
     /// Gives its duration if it may be the slowest of some span, which then needs its ids.
@@ -51,6 +60,7 @@ impl<C: Clocks> Probe<C> {
         self.outbox.send_request(request);
         self.live().open_requests.remove(slot);
 
+        (status != UNCOUNTED).then_some(())?;
         let candidate = (self.outbox.live.ring_readings.get(), duration);
         let longest = self.longest_requests.0.get_mut(usize::from(route)).filter(|longest| candidate > **longest)?;
         *longest = candidate;

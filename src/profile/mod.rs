@@ -24,6 +24,7 @@ use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::Live;
 use crate::exchange::message::{Capture, LONG_TASK, LongTask, Task};
 use crate::model::profile::Profile;
+use crate::model::requests::UNCOUNTED;
 use crate::model::routes::FinishedRequest;
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
@@ -291,7 +292,9 @@ impl Profiler {
     }
 
     pub fn finish_request(&mut self, request: &FinishedRequest) {
-        self.routes.record(request);
+        if request.status != UNCOUNTED {
+            self.routes.record(request);
+        }
         self.requests.finish(request);
     }
 

@@ -114,12 +114,6 @@ impl Requests {
         }
     }
 
-    pub fn want_if_open(&mut self, token: RequestToken, now: u64) {
-        if self.owners.timeline.open(token).is_some() {
-            self.want(token, now);
-        }
-    }
-
     /// As `Live::wanted_requests` has them.
     pub fn wanted_bits(&self) -> u64 {
         self.wanted.iter().fold(0, |bits, (token, _)| bits | 1 << (token % u64::BITS))

@@ -10,6 +10,8 @@ use super::{shorten, to_ms};
 pub const NO_STATUS: u16 = 0;
 pub const JOB_DONE: u16 = 1;
 pub const JOB_FAILED: u16 = 2;
+/// It was dropped before its end, and is in no figure but loop time.
+pub const UNCOUNTED: u16 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
