@@ -38,7 +38,9 @@ function createHttp2 (native, requests, context) {
   const protocol = {
     review (request) {
       const outcome = outcomeOf(request)
-      if (outcome & AT_HEAD || request.message.closed) requests.end(request, outcome)
+      if (outcome & AT_HEAD) requests.end(request, outcome)
+      // Node never destroys a stream that was reset without an error while it had data to send.
+      else if (request.message.closed) requests.end(request, request.message.writableLength > 0 ? outcome | ABANDONED : outcome)
     },
   }
 

@@ -56,6 +56,7 @@ test('more requests than the kept records are all listed, and all end', async ()
       await sleep(400)
       return loopscope.metrics().routes.map(({ open, requests }) => [open, requests])
     }
+    while (held.length < 3000) await sleep(5)
     const during = await read()
     for (const res of held) res.end()
     return [during, await read()]

@@ -19,10 +19,6 @@ async function endings({ loopscope, sleep }, protocol) {
       res.writeHead(200, { 'content-length': 10 }).write('half')
       setTimeout(leave, 20)
     },
-    large(res) {
-      res.end(Buffer.alloc(50e6))
-      setTimeout(leave, 20)
-    },
     async events(res) {
       await sleep(30)
       res.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: 1\n\n')
@@ -32,6 +28,11 @@ async function endings({ loopscope, sleep }, protocol) {
       res.setHeader('Content-Type', 'text/event-stream; charset=utf-8')
       res.write('data: 1\n\n')
       setTimeout(leave, 5)
+    },
+    // Last, since it uses up an HTTP/2 session's memory.
+    large(res) {
+      res.end(Buffer.alloc(50e6))
+      setTimeout(leave, 20)
     },
   }
   const server = require(protocol).createServer((req, res) => loopscope.withRoute(req.url.slice(1), () => handlers[req.url.slice(1)](res)))
@@ -44,7 +45,6 @@ async function endings({ loopscope, sleep }, protocol) {
       if (name !== 'large') (session ? request : response).resume()
     })
     await once(request, 'close').catch(() => {})
-    if (session) request.destroy()
   }
   close()
   do await sleep(50); while (loopscope.metrics().routes.filter(({ requests }) => requests).length < Object.keys(handlers).length)

@@ -146,8 +146,8 @@ async function listenersAtTheLimit({ sleep }, protocol) {
   const server = require(protocol).createServer()
   if (protocol === 'http2') {
     server.on('stream', (stream) => {
-      for (const event of ['close', 'end', 'finish']) fill(stream, event, 10)
-      stream.resume().end()
+      for (const event of ['close', 'end', 'finish']) fill(stream, event, 10 - (event === 'close' ? 0 : 1))
+      stream.resume().respond({}, { endStream: true })
     })
   } else {
     server.on('request', (req, res) => {
@@ -193,16 +193,16 @@ test('a socket that was sent to a child is not kept, open or counted', async () 
   const { alive, routes } = await run(async ({ loopscope, sleep }) => {
     const child = require('node:child_process').fork('answer.js', { execArgv: [] })
     const seen = []
-    const { ask, close } = await require('./client').connect(require('node:http').createServer((req) => {
+    // Node's own `close()` throws on a server whose sockets were sent away.
+    const { ask } = await require('./client').connect(require('node:http').createServer((req) => {
       seen.push(new WeakRef(req.socket))
       child.send('socket', req.socket)
-    }))
+    }).unref())
     for (let n = 0; n < 20; n++) await ask('GET /')
     do await sleep(100); while (loopscope.metrics().routes.some(({ open }) => open > 0))
     await sleep(300)
     globalThis.gc()
     child.kill()
-    close()
     return { alive: seen.filter((each) => each.deref()).length, routes: loopscope.metrics().routes.map(({ requests }) => requests) }
   }, { files, execArgv: ['--expose-gc'] })
   assert.ok(alive <= 1, `${alive} sockets are alive`)
