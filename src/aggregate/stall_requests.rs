@@ -52,7 +52,8 @@ impl StallRequests {
     ) -> Vec<Arc<Stall>> {
         let (mut ready, mut is_behind_another) = (Vec::new(), false);
         for Open { number, stall, owner, held_since } in &mut self.open {
-            let described = self.descriptions.iter().find(|(known, _)| *known == owner.token).map(|(_, ids)| ids.clone());
+            let described =
+                self.descriptions.iter().find(|(known, _)| *known == owner.token).map(|(_, ids)| ids.clone());
             let (route, is_described) = (route_of(*owner), described.is_some());
             let (request_id, trace_id) =
                 described.unwrap_or_else(|| (stall.request_id.clone(), stall.trace_id.clone()));

@@ -169,7 +169,11 @@ impl DirectCall<1> for AnswerRequest {
     const NAME: &CStr = c"answerRequest";
 
     fn call([slot]: [f64; 1]) -> Option<f64> {
-        with_probe(|probe| probe.answer_request(slot as usize))?.then_some(1.0)
+        let answer = |monitor: &mut Monitor| {
+            let finished = monitor.attachment().finished_microtasks();
+            monitor.attachment().with_probe(|probe| probe.answer_request(slot as usize, finished))
+        };
+        with_monitor(answer).ok()??.then_some(1.0)
     }
 }
 

@@ -26,6 +26,8 @@ pub struct OpenRequest {
     /// When its response got a status, and the start of that task.
     pub answered_at: Option<u64>,
     pub answered_in: u64,
+    /// How many microtasks had finished by then.
+    pub answered_after: u64,
     pub reviewed_at: Option<u64>,
 }
 
@@ -46,6 +48,7 @@ pub struct Slot {
     pub route: Gauge,
     pub answered_at: Gauge,
     pub answered_in: Gauge,
+    pub answered_after: Gauge,
     pub reviewed_at: Gauge,
 }
 
@@ -114,6 +117,7 @@ impl OpenTable {
             began_at: slot.began_at.get(),
             answered_at: slot.answered_at.instant(),
             answered_in: slot.answered_in.get(),
+            answered_after: slot.answered_after.get(),
             reviewed_at: slot.reviewed_at.instant(),
         };
         // Another request may have taken the slot meanwhile.

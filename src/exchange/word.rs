@@ -7,7 +7,7 @@ const VALUE_BITS: u32 = 56;
 const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
 /// No kind has this index.
 const REQUEST_TAG: usize = 0xff;
-pub const REQUEST_WORDS: usize = 5;
+pub const REQUEST_WORDS: usize = 6;
 const ROUTE_SHIFT: u32 = 32;
 const STATUS_SHIFT: u32 = 40;
 const ABANDONED_SHIFT: u32 = 50;
@@ -34,7 +34,8 @@ impl Word {
 
     #[inline]
     pub fn of_request(request: FinishedRequest) -> [Self; REQUEST_WORDS] {
-        let FinishedRequest { token, route, status, abandoned, duration, ended_at, answered_at, answered_in } = request;
+        let FinishedRequest { token, route, status, abandoned, duration, ended_at, answered_at, answered_in, .. } =
+            request;
         let head = u64::from(token)
             | u64::from(route) << ROUTE_SHIFT
             | u64::from(status) << STATUS_SHIFT
@@ -46,12 +47,13 @@ impl Word {
             Self(ended_at),
             Self(answered_at.unwrap_or(0)),
             Self(answered_in),
+            Self(request.answered_after),
         ]
     }
 
     #[inline]
     pub fn request(words: [Self; REQUEST_WORDS]) -> FinishedRequest {
-        let [head, duration, ended_at, answered_at, answered_in] = words.map(|word| word.0);
+        let [head, duration, ended_at, answered_at, answered_in, answered_after] = words.map(|word| word.0);
         FinishedRequest {
             token: head as u32,
             route: (head >> ROUTE_SHIFT) as u16 & 0xff,
@@ -61,6 +63,7 @@ impl Word {
             ended_at,
             answered_at: Some(answered_at).filter(|&at| at != 0),
             answered_in,
+            answered_after,
         }
     }
 }
@@ -85,6 +88,7 @@ mod tests {
                 ended_at: random.u64(..),
                 answered_at: random.bool().then(|| random.u64(1..)),
                 answered_in: random.u64(..),
+                answered_after: random.u64(..),
             };
             let words = Word::of_request(request);
             assert_eq!((Word::request(words), words[0].sample()), (request, None));

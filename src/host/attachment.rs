@@ -253,6 +253,12 @@ impl Attachment {
         Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
     }
 
+    /// As a sample has it. Zero where microtasks are not counted.
+    #[inline]
+    pub fn finished_microtasks(&self) -> u64 {
+        Core::with_current(|core| core.engine.read_count() as u64).unwrap_or(0)
+    }
+
     pub fn with_probe<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
         Core::with_current(|core| core.probe.with(action))?
     }

@@ -209,7 +209,7 @@ impl EngineHooks {
         }
     }
 
-    fn read_count(&self) -> isize {
+    pub fn read_count(&self) -> isize {
         let count = self.finished_count.get();
         // SAFETY: the queue is the isolate's default one, which lives as long as it does and has more
         // than six words. Nothing is concluded from the value before the calibration.

@@ -195,6 +195,11 @@ impl FakeLoop {
         self
     }
 
+    /// The code that last ran gives a response its status.
+    pub fn answer(&mut self, slot: usize) -> bool {
+        self.probe.answer_request(slot, self.job)
+    }
+
     pub fn signals(&self) -> u64 {
         self.clock.1.signals.get()
     }

@@ -1,7 +1,7 @@
 //! A request's instants, from its start to its words in the ring. JavaScript names each open request by its slot.
 
 use super::{Clocks, Probe};
-use crate::exchange::open_requests::UNMATCHED;
+use crate::exchange::open_requests::{OpenRequest, UNMATCHED};
 use crate::model::requests::UNCOUNTED;
 use crate::model::routes::{FinishedRequest, MOST_ROUTES, RequestToken};
 
@@ -32,10 +32,11 @@ impl<C: Clocks> Probe<C> {
 
     /// Says whether the task is a long one, whose stall will need the request's ids.
     #[inline]
-    pub fn answer_request(&mut self, slot: usize) -> bool {
+    pub fn answer_request(&mut self, slot: usize, finished_microtasks: u64) -> bool {
         let (now, live) = (self.now(), self.live());
         if let Some(slot) = live.open_requests.slot(slot) {
             slot.answered_in.set(live.task_since.get());
+            slot.answered_after.set(finished_microtasks);
             slot.answered_at.set(now);
         }
         live.task_since.instant() == Some(live.wanted_task.get())
@@ -54,8 +55,18 @@ impl<C: Clocks> Probe<C> {
         let ended_at =
             if at_head { open.answered_at.or(open.reviewed_at).unwrap_or(open.began_at) } else { self.now() };
         let duration = ended_at.saturating_sub(open.began_at);
-        let (token, answered_at, answered_in) = (open.token, open.answered_at, open.answered_in);
-        let request = FinishedRequest { token, route, status, abandoned, duration, ended_at, answered_at, answered_in };
+        let OpenRequest { token, answered_at, answered_in, answered_after, .. } = open;
+        let request = FinishedRequest {
+            token,
+            route,
+            status,
+            abandoned,
+            duration,
+            ended_at,
+            answered_at,
+            answered_in,
+            answered_after,
+        };
         // In this order, so that a reader of the table and then the ring finds it in one of them.
         self.outbox.send_request(request);
         self.live().open_requests.remove(slot);

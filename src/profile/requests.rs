@@ -55,13 +55,15 @@ impl Requests {
             began_at: open.began_at,
             answered_at: open.answered_at.unwrap_or(0),
             answered_in: open.answered_in,
+            answered_after: open.answered_after,
         }));
     }
 
     pub fn finish(&mut self, request: &FinishedRequest) {
-        let &FinishedRequest { token, route, ended_at, answered_in, .. } = request;
+        let &FinishedRequest { token, route, ended_at, answered_in, answered_after, .. } = request;
         let (began_at, answered_at) = (ended_at.saturating_sub(request.duration), request.answered_at.unwrap_or(0));
-        self.owners.timeline.end(Life { token, route: Some(route), began_at, answered_at, answered_in }, ended_at);
+        let life = Life { token, route: Some(route), began_at, answered_at, answered_in, answered_after };
+        self.owners.timeline.end(life, ended_at);
         self.learn_route(token, route);
     }
 
@@ -97,11 +99,7 @@ impl Requests {
         if route.is_some() || self.owners.timeline.open(owner.token).is_none() || self.waiting_count == MOST_WAITING {
             return self.ready.push((owed, route.or(owner.route)));
         }
-        self.waiting
-            .entry(owner.token)
-            .or_insert_with(|| Waiting { owed: Vec::new(), since: now })
-            .owed
-            .push(owed);
+        self.waiting.entry(owner.token).or_insert_with(|| Waiting { owed: Vec::new(), since: now }).owed.push(owed);
         self.waiting_count += 1;
     }
 

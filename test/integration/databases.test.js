@@ -11,15 +11,23 @@ const { readPprof } = require('../support/profiles')
 const { needsDatabases, startPostgres, startRedis } = require('./database-servers')
 
 const ROUTES = ['profile', 'token', 'roles']
-const [WARM_UP_MS, MEASURED_MS] = [3000, 8000]
+const [WARM_UP_MS, MEASURED_MS] = [3000, 7000]
 
 /** Each function that works for a route has that route's name at the start of its own. */
-async function service({ loopscope, report, spin, settle }, { style, ports }) {
+async function service({ loopscope, report, settle }, { style, ports }) {
   const pool = new (require('pg').Pool)({ host: '127.0.0.1', port: ports.postgres, user: 'test', database: 'postgres', max: 4 })
   const redis = new (require('ioredis'))({ host: '127.0.0.1', port: ports.redis, lazyConnect: true })
   const app = require('express')()
   let ownMs, reader
-  const work = (route, ms) => { ownMs[route] = (ownMs[route] ?? 0) + spin(ms) }
+  /** Its clock leaves out the gaps in which the thread had no CPU, as loop time does. */
+  function work(route, ms) {
+    let [spent, last] = [0, performance.now()]
+    while (spent < ms) {
+      const step = -last + (last = performance.now())
+      if (step < 0.1) spent += step
+    }
+    ownMs[route] = (ownMs[route] ?? 0) + spent
+  }
   const SQL = 'select n, md5(n::text) from generate_series(1, 5) as n'
 
   app.get('/health', (req, res) => redis.ping(() => pool.query('select 1', () => res.end())))
@@ -73,12 +81,12 @@ async function service({ loopscope, report, spin, settle }, { style, ports }) {
   await new Promise((resolve) => app.get('/end', (req, res) => res.end(resolve)))
   await settle()
   loopscope.stop()
-  const { routes, starvedMs, busy, elapsedMs } = reader.metrics()
+  const { routes, elapsedMs } = reader.metrics()
   require('node:fs').writeFileSync('profile.pb.gz', await loopscope.profile({ windowMs: elapsedMs }))
   server.close().closeAllConnections()
   redis.disconnect()
   await pool.end()
-  return { ownMs, routes, onCpu: 1 - starvedMs / busy.totalMs }
+  return { ownMs, routes }
 }
 
 async function measure(input, { clients, pauseMs }) {
@@ -107,11 +115,11 @@ test('behind a pool of pg and one Redis connection, each route has most of its o
   for (const style of ['callbacks', 'await']) {
     for (const [name, load] of Object.entries(loads)) {
       await t.test(`${style}, ${name}`, async (t) => {
-        const { ownMs, routes, onCpu, samples } = await measure({ style, ports: { postgres: postgres.port, redis: redis.port } }, load)
+        const { ownMs, routes, samples } = await measure({ style, ports: { postgres: postgres.port, redis: redis.port } }, load)
         const shares = ROUTES.map((route) => {
-          const own = samples.filter(({ names }) => names.some((name) => name.startsWith(route)) && names.includes('spin'))
+          const own = samples.filter(({ names }) => names.some((name) => name.startsWith(route)))
           const share = (wanted) => own.reduce((sum, { labels, ms }) => sum + (wanted(labels.route) ? ms : 0), 0) / own.reduce((sum, { ms }) => sum + ms, 0)
-          const ofOwnClock = routes.find((each) => each.route === `GET /${route}`).loopMs / (ownMs[route] * onCpu)
+          const ofOwnClock = routes.find((each) => each.route === `GET /${route}`).loopMs / ownMs[route]
           const [right, wrong] = [share((label) => label === `GET /${route}`), share((label) => label && label !== `GET /${route}`)]
           t.diagnostic(`${route}: ${ofOwnClock.toFixed(2)} of its own clock; of its samples, ${right.toFixed(3)} right and ${wrong.toFixed(3)} wrong`)
           return { route, ofOwnClock, right, wrong }

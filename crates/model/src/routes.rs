@@ -34,6 +34,8 @@ pub struct FinishedRequest {
     pub answered_at: Option<u64>,
     /// The start of that task, or zero.
     pub answered_in: u64,
+    /// How many microtasks had finished by then, or zero.
+    pub answered_after: u64,
 }
 
 /// What JavaScript says besides, which needs memory of its own.

@@ -53,7 +53,7 @@ fn open_requests_have_their_route_and_age_while_the_loop_is_blocked() {
 fn a_stream_lasts_until_its_head() {
     let mut fake = server();
     begin(&mut fake, 0, 1);
-    fake.sleep(ms(30)).poll().probe.answer_request(0);
+    fake.sleep(ms(30)).poll().answer(0);
     assert_eq!(fake.sleep(SECOND).poll().probe.end_request(0, Ending { at_head: true, ..OK }), Some(ms(30)));
     let [route] = fake.metrics().routes.unwrap().try_into().unwrap();
     assert_eq!((route.requests, route.open), (1, Some(0)));
@@ -79,6 +79,6 @@ fn a_request_that_waits_is_reviewed_twice_and_only_the_oldest_is_asked_about() {
     begin(&mut fake, 1, 7);
     begin(&mut fake, 0, 8);
     assert_eq!(serve(&mut fake, 60 * SECOND), (2, vec![7]));
-    fake.probe.answer_request(1);
+    fake.answer(1);
     assert_eq!(serve(&mut fake, 60 * SECOND), (1, vec![8]));
 }

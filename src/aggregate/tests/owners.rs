@@ -21,6 +21,8 @@ enum Via {
     /// An immediate that a connection's callback has set.
     Immediate,
     Await,
+    /// A client that calls its callbacks from promises.
+    Adapter,
     /// In the context of the limiter's last user, just before that goes on.
     Limiter,
 }
@@ -67,7 +69,7 @@ impl Service {
     }
 
     fn end(&mut self, slot: usize, route: u16) {
-        self.fake.probe.answer_request(slot);
+        self.fake.answer(slot);
         self.fake.probe.end_request(slot, Ending { route, status: 200, ..Ending::default() });
     }
 
@@ -81,6 +83,7 @@ impl Service {
             Via::Pool | Via::Pipeline => "node:onStreamRead > driver/parse > ",
             Via::Immediate => "node:processImmediate > ",
             Via::Await => "",
+            Via::Adapter => "adapter/then > ",
             Via::Limiter => "limiter/next > ",
         };
         self.fake.request = context;
@@ -113,12 +116,20 @@ impl Service {
             return;
         }
         let now = self.fake.passed();
-        let is_due = |other: usize| self.clients[other].due_at <= now && self.next_step(other).is_some_and(|it| it.0 == via);
-        let is_in_batch = |&other: &usize| other == slot || (via == Via::Pipeline && is_due(other));
+        let is_due =
+            |other: usize| self.clients[other].due_at <= now && self.next_step(other).is_some_and(|it| it.0 == via);
+        let is_in_batch =
+            |&other: &usize| other == slot || (matches!(via, Via::Pipeline | Via::Adapter) && is_due(other));
         let mut batch = Vec::from_iter((0..self.clients.len()).filter(is_in_batch));
         self.random.shuffle(&mut batch);
-        batch.into_iter().for_each(|slot| self.take_step(slot, self.opener));
-        self.fake.ret().empty_drain();
+        if via == Via::Adapter {
+            self.fake.ret().begin_drain();
+        }
+        batch.iter().for_each(|&slot| self.take_step(slot, self.opener));
+        match via {
+            Via::Adapter => self.fake.end_drain(batch.len() as u64),
+            _ => self.fake.ret().empty_drain(),
+        };
     }
 
     /// For each route that works, the shares of its work that went to it and to others.
@@ -146,7 +157,7 @@ impl Service {
 
 /// On connections with no context, as before Node 24; with one of long ago; and with that of a download under way.
 fn assert_shares(least_right: f64, build: impl Fn(Service) -> Service) {
-    for (seed, opener) in (0..6).zip([0, LONG_GONE, 1].into_iter().cycle()) {
+    for (seed, opener) in (0..).zip([0, LONG_GONE, 1]) {
         let mut service = build(Service::new(seed, opener));
         if opener == 1 {
             service.begin(100, 1, 3);
@@ -161,7 +172,7 @@ fn assert_shares(least_right: f64, build: impl Fn(Service) -> Service) {
 
 #[test]
 fn the_callback_that_answers_worked_for_that_request() {
-    for via in [Via::Pool, Via::Pipeline] {
+    for via in [Via::Pool, Via::Pipeline, Via::Adapter] {
         assert_shares(0.85, |service| {
             let check = [(via, "authenticate", 50), (via, "checkRow > work", 1000)];
             service.with(3, "check", 0, &check).with(3, "roles", 0, &[check[0], (via, "rolesRow > work", 500)])
@@ -237,9 +248,11 @@ fn background_work_is_nobodys_at_once_whichever_requests_are_open() {
 
 #[test]
 fn a_first_stall_has_the_request_that_it_answers_unless_another_routes_reply_may_have_come_with_it() {
-    for (root, rival, expected) in
-        [("node:listOnTimeout", 2, Some("check")), ("node:onStreamRead", 1, Some("check")), ("node:onStreamRead", 2, None)]
-    {
+    for (root, rival, expected) in [
+        ("node:listOnTimeout", 2, Some("check")),
+        ("node:onStreamRead", 1, Some("check")),
+        ("node:onStreamRead", 2, None),
+    ] {
         let mut service = Service::new(1, 0);
         service.begin(0, 1, 1);
         service.begin(1, 2, rival);

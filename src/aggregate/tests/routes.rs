@@ -24,7 +24,14 @@ fn begin(fake: &mut FakeLoop, token: RequestToken) {
 fn finish(fake: &mut FakeLoop, token: RequestToken, route: u16, duration: u64) {
     let ended_at = fake.probe.now();
     let status = if token.is_multiple_of(10) { 500 } else { 200 };
-    fake.outbox.send_request(FinishedRequest { token, route, status, duration, ended_at, ..FinishedRequest::default() });
+    fake.outbox.send_request(FinishedRequest {
+        token,
+        route,
+        status,
+        duration,
+        ended_at,
+        ..FinishedRequest::default()
+    });
     fake.probe.live().open_requests.remove(token as usize % 2);
 }
 

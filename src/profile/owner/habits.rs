@@ -147,7 +147,7 @@ impl Habits {
                 }
                 Some((None, _)) => {}
                 // A function goes on for a little after its answer.
-                None if scene.previous_answer.is_some_and(|request| request.route == habit.route) => {}
+                None if scene.previous_answer().is_some_and(|request| request.route == habit.route) => {}
                 None => _ = habit.leads.add(scene, None),
             }
         }
@@ -170,7 +170,7 @@ impl Habits {
         let speakers = Vec::from_iter(self.all.values().filter_map(|habit| {
             Some((habit, habit.route_if_always(TASKS_TO_SPEAK).filter(|_| habit.own_hits >= TASKS_TO_CONFIRM)?))
         }));
-        let just_answered = scene.previous_answer.and_then(|request| request.route);
+        let just_answered = scene.previous_answer().and_then(|request| request.route);
         let mut routes = Vec::new();
         for habit in self.along(path) {
             routes.extend(habit.only_route_open());

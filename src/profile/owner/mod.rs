@@ -53,8 +53,7 @@ enum Lead {
         owner: Owner,
         answers: usize,
     },
-    /// A library runs it from a promise, as a limiter does when another request's turn ends. So that request's context,
-    /// its answer and its being open all mislead.
+    /// A limiter may be running it because the turn of its context's request is over. So that one's being open misleads.
     Contested,
     None,
 }
@@ -102,19 +101,18 @@ impl Owners {
                 return Lead::Context(Owner::of(request, is_own || is_alone));
             }
         }
-        if sample.in_drain && path.is_handed_over && !has_one_route {
-            return Lead::Contested;
+        // A limiter starts the next job in the drain in which its last user goes on, and answers.
+        if sample.in_drain && path.is_handed_over && !has_one_route && !scene.are_answers_of_microtask {
+            return if context.is_some() { Lead::Contested } else { Lead::None };
         }
-        let answered = match path.is_writing {
-            true => scene.previous_answer.or(scene.next_answer),
-            false => scene.next_answer,
-        };
-        let Some(request) = answered else { return Lead::None };
-        let is_one_callback = scene.answers == 1 && path.source == Source::Operation && !path.is_handed_over;
-        let owner = Owner::of(&request, scene.answers == 1);
+        let answered = scene.previous_answer().filter(|_| path.is_writing).or(scene.next_answer());
+        let (Some(request), answers) = (answered, scene.answers.len()) else { return Lead::None };
+        let is_one_callback = (path.source == Source::Operation || scene.are_answers_of_microtask)
+            && answers == 1
+            && !path.is_handed_over;
         match is_one_callback || has_one_route {
-            true => Lead::Sure(Owner::of(&request, is_one_callback || is_alone)),
-            false => Lead::Likely { owner, answers: scene.answers },
+            true => Lead::Sure(Owner::of(request, is_one_callback || is_alone)),
+            false => Lead::Likely { owner: Owner::of(request, answers == 1), answers },
         }
     }
 

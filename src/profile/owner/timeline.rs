@@ -19,6 +19,8 @@ pub struct Life {
     /// When its response's head was written, and the start of that task. Both are zero if it was not.
     pub answered_at: u64,
     pub answered_in: u64,
+    /// How many microtasks had finished by then.
+    pub answered_after: u64,
 }
 
 struct Ended {
@@ -43,10 +45,9 @@ pub struct Scene {
     pub routes: Vec<OpenRoute>,
     /// The request of the sample's context ended earlier in this same task.
     pub context_has_just_ended: bool,
-    /// How many requests the task answered, and the nearest to either side of the sample.
-    pub answers: usize,
-    pub previous_answer: Option<Life>,
-    pub next_answer: Option<Life>,
+    /// Those that the sample's own microtask answered, or if there are none, those that its task did.
+    pub answers: Vec<Life>,
+    pub are_answers_of_microtask: bool,
 }
 
 impl Scene {
@@ -54,14 +55,17 @@ impl Scene {
         self.open.len() == 1 || (self.routes.len() == 1 && self.open.iter().all(|request| request.route.is_some()))
     }
 
+    pub fn previous_answer(&self) -> Option<&Life> {
+        self.answers.iter().filter(|it| it.answered_at < self.at).max_by_key(|it| it.answered_at)
+    }
+
+    pub fn next_answer(&self) -> Option<&Life> {
+        self.answers.iter().filter(|it| it.answered_at >= self.at).min_by_key(|it| it.answered_at)
+    }
+
     fn add(&mut self, life: Life, ended_at: u64, rarity: f32) {
         if life.answered_in == self.task_since {
-            self.answers += 1;
-            if life.answered_at < self.at {
-                self.previous_answer = self.previous_answer.filter(|it| it.answered_at > life.answered_at).or(Some(life));
-            } else {
-                self.next_answer = self.next_answer.filter(|it| it.answered_at < life.answered_at).or(Some(life));
-            }
+            self.answers.push(life);
         }
         if ended_at < self.at {
             return;
@@ -135,6 +139,11 @@ impl Timeline {
         }
         for (life, _) in self.open.iter().filter(|(life, has_ended)| !has_ended && had_begun(life)) {
             scene.add(*life, u64::MAX, self.rarity(life, |usual| usual.max(at.saturating_sub(life.began_at))));
+        }
+        let microtask = sample.job.filter(|&count| sample.in_drain && count != 0);
+        if scene.answers.iter().any(|life| Some(life.answered_after) == microtask) {
+            scene.answers.retain(|life| Some(life.answered_after) == microtask);
+            scene.are_answers_of_microtask = true;
         }
         Some(scene)
     }
