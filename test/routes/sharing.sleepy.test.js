@@ -1,0 +1,78 @@
+'use strict'
+
+// Things that requests share keep the context of whichever came first. Here that is /innocent, which does no work.
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { run } = require('./support')
+
+const ROUNDS = 4
+
+async function share({ loopscope, sleep, settle }, { thing, rounds }) {
+  const { block, connect } = require('./client')
+  const net = require('node:net')
+  const echo = await connect(net.createServer((socket) => socket.unref().pipe(socket)))
+  const waiting = []
+  let connection, refreshing, onArrival
+  function query(callback) {
+    connection ??= net.connect(echo.port, '127.0.0.1').unref().on('data', ({ length }) => waiting.splice(0, length).forEach((reply) => reply()))
+    waiting.push(callback)
+    connection.write('?')
+  }
+  const limit = require('p-limit')(1)
+  const queue = require('async').queue((job, done) => job(done))
+  async function refreshKeys() {
+    for (let round = 0; round < rounds; round++) await sleep(120).then(() => block(80))
+  }
+  const [innocent, guilty] = {
+    connection: [(res) => query(() => setTimeout(() => res.end(), 200)), (res) => query(() => res.end(block(80)))],
+    'p-limit': [
+      async (res) => res.end(await limit(() => sleep(100))),
+      async (res) => res.end(await limit(() => block(80)).then(() => sleep(5))),
+    ],
+    'async.queue': [
+      (res) => queue.push((done) => setTimeout(done, 100), () => setTimeout(() => res.end(), 5)),
+      (res) => queue.push((done) => setTimeout(done, 5, block(80)), () => res.end()),
+    ],
+    'background loop': [(res) => res.end(void (refreshing ??= refreshKeys())), (res) => setTimeout(() => res.end(), 100)],
+  }[thing]
+  const app = require('express')().get('/innocent', (req, res) => onArrival(void innocent(res))).get('/guilty', (req, res) => guilty(res))
+  const { ask, close } = await connect(require('node:http').createServer(app))
+  const askAs = (id) => ask(`GET /${id.split(' ')[0]}`, { headers: { 'x-request-id': id } })
+  for (let round = 0; round < rounds; round++) {
+    const arrival = new Promise((resolve) => (onArrival = resolve))
+    await Promise.all([askAs('innocent'), arrival.then(() => sleep(30)).then(() => askAs(`guilty ${round}`))])
+  }
+  await refreshing
+  await settle()
+  close()
+  echo.close()
+  const { stalls, routes } = loopscope.metrics()
+  return {
+    stalls: stalls.recent.filter(({ stack }) => stack?.some((frame) => frame.function === 'block')).map(({ route, requestId }) => [route, requestId]),
+    innocentMs: routes.find(({ route }) => route === 'GET /innocent').loopMs,
+  }
+}
+
+for (const routes of [true, 'async-hooks']) {
+  const play = async (thing) => {
+    const { stalls, innocentMs } = await run(share, { input: { thing, rounds: ROUNDS }, options: { routes } })
+    assert.equal(stalls.length, ROUNDS)
+    assert.ok(innocentMs < 60, `the innocent route has ${innocentMs} ms`)
+    return stalls
+  }
+
+  for (const thing of ['p-limit', 'async.queue']) {
+    test(`a job of ${thing} is not charged to the request before it, with routes: ${routes}`, async () => {
+      for (const [route, requestId] of await play(thing)) assert.match(`${route} ${requestId}`, /^(null|GET \/guilty) (null|guilty \d)$/)
+    })
+  }
+
+  test(`a loop that a request has started is nobody's, with routes: ${routes}`, async () => {
+    assert.deepEqual(await play('background loop'), Array(ROUNDS).fill([null, null]))
+  })
+
+  test(`a connection's callback is not its opener's, and soon is the request's that it answers, with routes: ${routes}`, async () => {
+    assert.deepEqual(await play('connection'), [[null, null], [null, null], ['GET /guilty', 'guilty 2'], ['GET /guilty', 'guilty 3']])
+  })
+}
