@@ -15,7 +15,7 @@ const { sections, table } = require('../../lib/report/text/layout')
 const { lagText, microtasksText, timeText } = require('../../lib/report/text/report')
 const { routesText } = require('../../lib/report/text/requests')
 
-/** @typedef {{ loads: import('./load').LoadResult[], figures: import('../../lib/native').Figures }} Side */
+/** @typedef {{ loads: import('./load').LoadResult[], figures: import('../../lib/native').ShownFigures }} Side */
 
 const ROOT = path.join(__dirname, '..', '..')
 const OUTPUT = 'dist/demo'

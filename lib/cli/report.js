@@ -11,7 +11,7 @@ const { rangeText } = require('../wording/range')
 
 const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux x64"
 
-/** @type {(report: import('../native/analysis').Report) => import('../../index').Metrics} */
+/** @type {(report: import('../native/analysis').Report) => import('../native').ShownFigures & Pick<import('../../index').Metrics, 'status' | 'reason'>} */
 function toMetrics ({ features, figures }) {
   if (features.sixPhases) return { status: 'stopped', reason: null, ...figures }
   return { status: 'degraded', reason: MERGED_PHASES, ...figures }

@@ -59,7 +59,7 @@ function blockersText (title, blockers) {
   return [`${title}:`, ...indented([...listed, ...rest(blockers.length - MOST_BLOCKERS)])]
 }
 
-/** @param {import('../../native').Figures} figures */
+/** @param {import('../../native').ShownFigures} figures */
 function hotspotsText (figures) {
   const { hotspots } = figures
   if (!hotspots?.length) return []
