@@ -129,8 +129,11 @@ groups:
           summary: '{{ $labels.route }} of {{ $labels.job }} fails {{ $value | humanizePercentage }} of its requests.'
 
       # For each process, since a new one can mistake its first long polls, and a rollout has new ones throughout.
+      # A stopped monitor keeps its last figure.
       - alert: LoopscopeUnansweredRequests
-        expr: process_route:loopscope_route_unanswered_requests:max2m > 0
+        expr: |
+          process_route:loopscope_route_unanswered_requests:max2m > 0
+            unless on (job, instance) (loopscope_status{status="stopped"} > 0 or loopscope_status{loopscope_state="stopped"} > 0)
         for: 5m
         labels:
           severity: warning

@@ -460,13 +460,17 @@ tests:
                 Hashing, file reads and DNS lookups queue there. Look at UV_THREADPOOL_SIZE.
       - { eval_time: 15m, alertname: LoopscopeThreadPoolFull }
 
-  - name: unanswered requests fire, from either exporter and while clients give up, but long polls and a rollout do not
+  - name: unanswered requests fire, from either exporter and while clients give up, but not long polls, a rollout or a stopped monitor
     interval: 1m
     input_series:
       - series: loopscope_route_unanswered_requests{job="sso", instance="a", route="GET /session"}
         values: 0 25x10 0x9
       - series: loopscope_route_unanswered_requests{job="otel", instance="b", loopscope_route_name="mail"}
         values: 0 3 0 3 0 3 0 3 0 3 0x10
+      - series: loopscope_route_unanswered_requests{job="sso", instance="off", route="GET /session"}
+        values: 25x20
+      - series: loopscope_status{job="sso", instance="off", status="stopped"}
+        values: 1x20
       - series: loopscope_route_open_requests{job="sso", instance="a", route="GET /poll"}
         values: 4000x20
       - series: loopscope_route_oldest_open_seconds{job="sso", instance="a", route="GET /poll"}

@@ -36,9 +36,9 @@ function outcomeCells ({ statuses, abandoned, open, oldestOpenMs, slowest }) {
   ]
 }
 
-/** @type {(route: string, count: number, oldest: import('../../index').TimedRequest) => string} */
-function unansweredText (route, count, oldest) {
-  const ids = requestIds(oldest).join(', ')
+/** @type {(route: string, count: number, oldest: import('../../index').TimedRequest, withIds?: boolean) => string} */
+function unansweredText (route, count, oldest, withIds = true) {
+  const ids = withIds ? requestIds(oldest).join(', ') : ''
   return `${counted(count, 'unanswered request')} on ${route}, ${count > 1 ? 'the oldest ' : ''}open for ` +
     `${duration(oldest.durationMs)}${ids && ` (${ids})`}`
 }
@@ -47,9 +47,9 @@ function unansweredText (route, count, oldest) {
  * One for each route that has unanswered requests, those with the most first.
  * @param {Route[] | null} routes
  */
-function unansweredTexts (routes) {
-  const stuck = (routes ?? []).filter(({ unanswered }) => unanswered).sort((a, b) => Number(b.unanswered) - Number(a.unanswered))
-  return stuck.flatMap(({ route, unanswered, oldestUnanswered }) => oldestUnanswered ? unansweredText(route, Number(unanswered), oldestUnanswered) : [])
+function unansweredTexts (routes, { withIds = true } = {}) {
+  const stuck = (routes ?? []).flatMap(({ route, unanswered: count, oldestUnanswered: oldest }) => count && oldest ? { route, count, oldest } : [])
+  return stuck.sort((a, b) => b.count - a.count).map(({ route, count, oldest }) => unansweredText(route, count, oldest, withIds))
 }
 
 module.exports = { OUTCOME_COLUMNS, UNANSWERED_ADVICE, requestIds, refused, outcomeCells, unansweredText, unansweredTexts }

@@ -7,6 +7,7 @@ const { test } = require('node:test')
 const { readReport } = require('../../lib/cli/recordings')
 const { reportPage } = require('../../lib/report/page')
 const { reportText } = require('../../lib/report/text/report')
+const { topText } = require('../../lib/report/text/top')
 const { SLOW } = require('../fixtures/recording-v1')
 
 const route = (name, fields) => ({ route: name, requests: 10, errors: 0, duration: { p50Ms: 2, p99Ms: 8 }, loopMs: 10, ...fields })
@@ -68,6 +69,8 @@ test('unanswered requests, statuses and the slowest are shown, unless the record
     assert.match(output, /GET \/session 26 7 s 3 90 ms 200: 6, 4xx: 1, 503: 1, none: 2 .*trace abc/)
   }
   assert.doesNotMatch(page, /<img/)
+  const top = topText({ threads: [], stalls: [], notes: [], figures: { routes, unroutedMs: 0 } }, 0, { columns: 80, rows: 24 })
+  assert.match(top.join('\n'), /the oldest open for 6\.5 s\nRoutes +requests +errors +4xx +open .*\n +GET \/session +10 +0 +1 +26 /)
   for (const output of shown({ routes: [route('GET /', { statuses: null })] }).both) assert.doesNotMatch(output, /Outcomes|no answer/i)
 })
 

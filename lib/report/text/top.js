@@ -60,7 +60,7 @@ function routesText ({ figures }, most, columns) {
     return [`  ${name}`, requests, errors, ...outcomes, p99, share]
   })
   return [
-    ...unansweredTexts(figures.routes).slice(0, most),
+    ...unansweredTexts(figures.routes, { withIds: false }).slice(0, most),
     ...note ? [note] : [],
     ...fitted([['Routes', 'requests', 'errors', ...outcomeHeader, 'p99', 'loop share'], ...rows], [0], columns),
   ]

@@ -30,7 +30,7 @@ impl Server {
     }
 
     fn end(&mut self, status: u16, abandoned: bool, duration: u64) {
-        self.table.record(&FinishedRequest { token: 1, route: 0, status, abandoned, duration });
+        self.table.record(&FinishedRequest { status, abandoned, duration, ..FinishedRequest::default() });
     }
 
     fn wait_since(&mut self, starts: &[u64]) {
