@@ -25,7 +25,7 @@ const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) =>
  * @typedef {object} ThreadReading of one thread, or of a pool of them
  * @property {Reading} reading
  * @property {import('./route-families').RouteReading[]} routes
- * @property {TracedStall | null} tracedStall the latest stall that has a trace id
+ * @property {TracedStall | null} tracedStall the latest stall of a sampled trace
  * @property {number | null} from
  */
 

@@ -82,8 +82,7 @@ export interface Native {
   /** Slots. Each is asked for until it has ended or is marked. */
   requestsToReview(): number[]
   markReviewed(slot: number): void
-  /** These two count nothing. */
-  dropRequest(slot: number): void
+  /** Counts none of them. */
   dropAllRequests(): void
   /**
    * Gives the state: 0 is pending, 1 fulfilled and 2 rejected. A pending promise gets the callbacks, which do not count as

@@ -8,7 +8,7 @@
 const { attach, isCarrier, listenBeyondLimit, requestOn } = require('./carriers')
 const { guarded, report } = require('./guarded')
 const { activeSpan, isTracing } = require('./ids')
-const { ABANDONED, AT_HEAD, NO_STATUS, SWITCHING_PROTOCOLS } = require('./outcomes')
+const { ABANDONED, AT_HEAD, NO_STATUS, SWITCHING_PROTOCOLS, UNCOUNTED } = require('./outcomes')
 const { holderOf, watchFirstAssignments } = require('./own-fields')
 
 /** @typedef {import('./requests').Request} Request */
@@ -73,11 +73,12 @@ function createHttp1 (native, requests, context, servers) {
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
+    isAnswered: ({ response }) => response.writableEnded,
     review (request) {
       const socket = request.carrier
       if (socket.destroyed) return endAllFrom(request)
       // It was sent to another process.
-      if (socket._handle === null) return requests.drop(request)
+      if (socket._handle === null) return requests.end(request, UNCOUNTED)
       const outcome = outcomeOf(request)
       if (outcome & AT_HEAD) requests.end(request, outcome)
     },

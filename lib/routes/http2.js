@@ -36,6 +36,7 @@ function createHttp2 (native, requests, context) {
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
+    isAnswered: ({ message }) => message.headersSent && message.writableEnded,
     review (request) {
       const outcome = outcomeOf(request)
       if (outcome & AT_HEAD) requests.end(request, outcome)

@@ -4,7 +4,7 @@
 
 const { guarded } = require('./guarded')
 const { activeSpan } = require('./ids')
-const { JOB_DONE, JOB_FAILED } = require('./outcomes')
+const { JOB_DONE, JOB_FAILED, UNCOUNTED } = require('./outcomes')
 const { nextToken } = require('./requests')
 const { whenSettled } = require('./settlement')
 
@@ -35,18 +35,16 @@ function createJobs (native, requests, context) {
     return request
   }
 
-  /** @type {(job: Job, outcome: number | null) => void} null if its end cannot be seen */
-  const end = guarded((/** @type {Job} */ job, /** @type {number | null} */ outcome) => {
+  const end = guarded((/** @type {Job} */ job, /** @type {number} */ outcome) => {
     if (isStopped) return
     const request = job.beganAt === 0 ? requests.get(job.token) : list(job)
     if (!request) return
     openJobs--
-    if (outcome === null) requests.drop(request)
-    else requests.end(request, outcome)
+    requests.end(request, outcome)
   })
 
   const endOnceSettled = guarded((/** @type {Job} */ job, /** @type {unknown} */ result) => {
-    if (!whenSettled(native, result, (failed) => { end(job, failed ? JOB_FAILED : JOB_DONE) })) end(job, null)
+    if (!whenSettled(native, result, (failed) => { end(job, failed ? JOB_FAILED : JOB_DONE) })) end(job, UNCOUNTED)
   })
 
   return {

@@ -18,7 +18,8 @@ const nextToken = () => (lastToken = lastToken % LAST_TOKEN + 1)
 
 /**
  * @typedef {object} Protocol What differs between HTTP/1 and HTTP/2.
- * @property {(request: Request) => void} review ends or drops a request whose end no event tells
+ * @property {(request: Request) => void} review ends a request whose end no event tells
+ * @property {(request: Request) => boolean} isAnswered the application has ended its response, though not all may be sent
  */
 
 /** A record for an open request or job. Once that has ended it serves another, so nothing may hold on to it. */
@@ -171,17 +172,6 @@ function createRequests (native, wanted, context, followRouter) {
       if ((wanted[token >> 5 & 1] >>> token & 1) === 1) describe(request, route)
       const slowestDuration = native.endRequest(slot, route, outcome)
       if (slowestDuration !== undefined) identify(request, slowestDuration)
-      release(request)
-    },
-
-    /**
-     * For one whose end cannot be seen. It is not counted, but its time on the loop still goes to its route.
-     * @param {Request} request
-     */
-    drop (request) {
-      updateRoute(request)
-      describe(request, request.route)
-      native.dropRequest(request.slot)
       release(request)
     },
 

@@ -332,10 +332,10 @@ impl Aggregator {
             match news {
                 RouteNews::Name(name) => self.profiler.routes.announce(name),
                 RouteNews::Slow { route, duration, ids } => self.profiler.routes.identify(route, duration, ids),
-                RouteNews::Description { token, route, request_id, trace_id, .. } => {
+                RouteNews::Description { token, route, request_id, trace_id, is_sampled } => {
                     self.census
                         .describe(token, RequestIds { request_id: request_id.clone(), trace_id: trace_id.clone() });
-                    self.stall_requests.describe(token, (request_id, trace_id));
+                    self.stall_requests.describe(token, (request_id, trace_id, is_sampled));
                     route.into_iter().for_each(|route| self.profiler.requests.learn_route(token, route));
                 }
             }

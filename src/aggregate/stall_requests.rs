@@ -13,8 +13,8 @@ use crate::profile::owner::Owner;
 const PATIENCE: u64 = 200 * MILLISECOND;
 const MOST_DESCRIPTIONS: usize = 64;
 
-/// The request id and the trace id.
-type Ids = (Option<Arc<str>>, Option<Arc<str>>);
+/// The request id, the trace id, and whether that trace is sampled.
+type Ids = (Option<Arc<str>>, Option<Arc<str>>, bool);
 
 struct Open {
     number: u64,
@@ -54,10 +54,10 @@ impl StallRequests {
         for Open { number, stall, owner, held_since } in &mut self.open {
             let described = self.descriptions.iter().find(|(known, _)| *known == owner.token).map(|(_, ids)| ids.clone());
             let (route, is_described) = (route_of(*owner), described.is_some());
-            let (request_id, trace_id) =
-                described.unwrap_or_else(|| (stall.request_id.clone(), stall.trace_id.clone()));
+            let (request_id, trace_id, trace_is_sampled) =
+                described.unwrap_or_else(|| (stall.request_id.clone(), stall.trace_id.clone(), stall.trace_is_sampled));
             if (&route, &request_id, &trace_id) != (&stall.route, &stall.request_id, &stall.trace_id) {
-                *stall = Arc::new(Stall { route, request_id, trace_id, ..Stall::clone(stall) });
+                *stall = Arc::new(Stall { route, request_id, trace_id, trace_is_sampled, ..Stall::clone(stall) });
                 for list in [&mut draft.recent_stalls, &mut draft.long_stalls] {
                     Arc::make_mut(list)
                         .iter_mut()

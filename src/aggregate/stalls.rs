@@ -91,6 +91,7 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (S
         route: None,
         request_id: None,
         trace_id: None,
+        trace_is_sampled: false,
         stack: blame.map(|blame| Stack::new(blame.sites.clone())),
         stack_is_late: blame.is_some_and(|blame| blame.late),
     };

@@ -87,11 +87,6 @@ pub fn mark_reviewed(slot: u32) {
 }
 
 #[napi(catch_unwind)]
-pub fn drop_request(slot: u32) {
-    with_probe(|probe| probe.drop_request(slot as usize));
-}
-
-#[napi(catch_unwind)]
 pub fn drop_all_requests() {
     let _ = with_monitor(|monitor| monitor.live().open_requests.clear());
 }

@@ -23,7 +23,7 @@ fn is_trace_id(id: &Arc<str>) -> bool {
 
 pub fn latest_traced_stall(threads: &[Arc<Snapshot>]) -> Option<TracedStall> {
     let traced = threads.iter().flat_map(|thread| thread.recent_stalls.iter()).filter_map(|(_, stall)| {
-        let trace_id = stall.trace_id.clone().filter(is_trace_id)?;
+        let trace_id = stall.trace_id.clone().filter(|id| stall.trace_is_sampled && is_trace_id(id))?;
         Some(TracedStall { trace_id, cause: stall.cause, duration_ms: stall.duration_ms, started_at: stall.started_at })
     });
     traced.max_by(|a, b| a.started_at.total_cmp(&b.started_at))

@@ -41,12 +41,6 @@ impl<C: Clocks> Probe<C> {
         live.task_since.instant() == Some(live.wanted_task.get())
     }
 
-    /// Its end cannot be seen, so it is not counted. Its samples up to now are still its own.
-    pub fn drop_request(&mut self, slot: usize) {
-        let route = self.live().open_requests.get(slot).and_then(|open| open.route).unwrap_or(UNMATCHED);
-        self.end_request(slot, Ending { route, status: UNCOUNTED, ..Ending::default() });
-    }
-
     /// Gives its duration if it may be the slowest of some span, which then needs its ids.
     #[inline]
     pub fn end_request(&mut self, slot: usize, Ending { route, status, abandoned, at_head }: Ending) -> Option<u64> {

@@ -75,19 +75,21 @@ describe('routes', { concurrency: true }, () => {
     assert.equal(counts.reduce((sum, count) => sum + count), 302)
   })
 
-  test("the latest stall's trace is an exemplar in OpenMetrics, and only there", async () => {
+  test("the latest stall's sampled trace is an exemplar in OpenMetrics, and only there", async () => {
     const traceId = '4bf92f3577b34da6a3ce929d0e0e4736'
-    const { plain, open, stall } = await run(async ({ loopscope, settle }, traceId) => {
+    const { plain, open, stalls: [stall, unsampled] } = await run(async ({ loopscope, settle }, traceId) => {
       const http = require('node:http')
       // A stall that is starved belongs to no request, and one that waits is not starved.
       const block = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)
       const server = http.createServer((_, response) => response.end(block())).listen(0, '127.0.0.1')
       await require('node:events').once(server, 'listening')
-      const headers = { traceparent: `00-${traceId}-00f067aa0ba902b7-01` }
-      const response = await new Promise((resolve) => {
-        http.get({ host: '127.0.0.1', port: server.address().port, agent: false, headers }, resolve)
-      })
-      response.resume()
+      for (const traceparent of [`00-${traceId}-00f067aa0ba902b7-01`, `00-${'b'.repeat(32)}-00f067aa0ba902b7-00`]) {
+        const response = await new Promise((resolve) => {
+          http.get({ host: '127.0.0.1', port: server.address().port, agent: false, headers: { traceparent } }, resolve)
+        })
+        response.resume()
+        await settle()
+      }
       server.close()
       await settle()
       loopscope.stop()
@@ -95,9 +97,10 @@ describe('routes', { concurrency: true }, () => {
       require('loopscope/prometheus').register(registry)
       const plain = await registry.metrics()
       registry.setContentType(Registry.OPENMETRICS_CONTENT_TYPE)
-      return { plain, open: await registry.metrics(), stall: loopscope.metrics().stalls.recent.findLast((each) => each.traceId) }
+      return { plain, open: await registry.metrics(), stalls: loopscope.metrics().stalls.recent.filter((each) => each.traceId) }
     }, { input: traceId })
     assert.doesNotMatch(plain, /trace_id/)
+    assert.equal(unsampled.traceId, 'b'.repeat(32))
     const exemplars = Array.from(open.matchAll(/^(\S+) \S+ # \{trace_id="(\w+)"\} (\S+) \S+$/gm), (match) => match.slice(1))
     assert.deepEqual(exemplars, [
       [`loopscope_stalls_total{cause="${stall.cause}"}`, traceId, '1'],

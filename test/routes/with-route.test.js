@@ -32,12 +32,13 @@ test('job() is counted on its own inside a request, and withRoute renames no req
       loopscope.job('audit', () => loopscope.withRoute('inner', () => {}))
       await sleep(1)
       res.end()
+      loopscope.withRoute('afterwards', () => {})
     })))
     for (let n = 0; n < 3; n++) await Promise.all([await ask('GET /signup'), ...work])
     close()
     return counts(loopscope)
   })
-  assert.deepEqual(counts, { 'GET /signup': [3, 0], 'send-mail': [3, 3], afterwards: [3, 0], audit: [3, 0], inner: [3, 0] })
+  assert.deepEqual(counts, { 'GET /signup': [3, 0], 'send-mail': [3, 3], afterwards: [6, 0], audit: [3, 0], inner: [3, 0] })
 })
 
 test('more jobs than are listed as open are all counted and timed', async () => {

@@ -48,6 +48,9 @@ pub struct Stall<S = Arc<Stack>> {
     pub route: Option<Arc<str>>,
     pub request_id: Option<Arc<str>>,
     pub trace_id: Option<Arc<str>>,
+    /// Only such a trace was recorded, and can be an exemplar.
+    #[serde(skip)]
+    pub trace_is_sampled: bool,
     pub stack: Option<S>,
     pub stack_is_late: bool,
 }
@@ -66,6 +69,7 @@ impl<S> Stall<S> {
             route: self.route.clone(),
             request_id: self.request_id.clone(),
             trace_id: self.trace_id.clone(),
+            trace_is_sampled: self.trace_is_sampled,
             stack: self.stack.as_ref().map(show),
             stack_is_late: self.stack_is_late,
         }
