@@ -49,8 +49,8 @@ export interface Options {
   logIntervalMs?: number
   /** Added to log records and recordings: service, version and so on. */
   labels?: Record<string, string>
-  /** `'phases'` installs no V8 hooks. Default `'full'`. */
-  detail?: 'full' | 'phases'
+  /** Under load `'auto'`, the default, times a random share of tasks, and `'full'` all. `'phases'` installs no V8 hooks. */
+  detail?: 'auto' | 'full' | 'phases'
   /** `'async-hooks'` also follows callbacks and timers before Node 24, at a price. Default `true`. */
   routes?: boolean | 'async-hooks'
   /** An iteration that is busy this long is a stall. Default 50. */
@@ -133,6 +133,10 @@ export interface Metrics {
   busy: Distribution
   /** Per iteration; poll is without its wait. */
   phases: Record<Phase, Distribution & { tasks: number | null }>
+  /** Busy time in which each task and drain was timed. */
+  timedMs: number | null
+  /** Its share of all busy time. Below 1, the distributions of tasks, drains and nextTick are estimates. */
+  coverage: number | null
   /** Each entry from the loop into JavaScript, with the drains that follow it. */
   tasks: Distribution | null
   microtasks: {

@@ -85,7 +85,7 @@ fn iteration(probe: &mut Probe<TickingClock>, may_sleep: bool) {
 }
 
 fn task(probe: &mut Probe<TickingClock>, microtasks: u64) {
-    probe.call_entered();
+    probe.call_entered(|| false);
     probe.call_completed();
     probe.drain_started();
     probe.drain_ended(Some(microtasks));
@@ -101,7 +101,12 @@ fn time_both_sides(count: u64, marks: impl Fn(&mut Probe<TickingClock>)) -> (Dur
     let live = Arc::new(Live::default());
     let (outbox, inbox) = channel(Arc::clone(&live));
     let mut aggregator = Aggregator::new(live, inbox, Limits { stall: STALL, hang: 5 * SECOND });
-    let thresholds = Thresholds { stall: STALL, large_drain_microtasks: 1000, large_drain_duration: 10 * MILLISECOND };
+    let thresholds = Thresholds {
+        stall: STALL,
+        large_drain_microtasks: 1000,
+        large_drain_duration: 10 * MILLISECOND,
+        is_budgeted: false,
+    };
     let mut probe = Probe::new(TickingClock(SECOND), outbox, thresholds, true);
     probe.set_features(Features::ALL);
     probe.poll_begins(true);

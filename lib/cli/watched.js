@@ -15,7 +15,8 @@ function watched (program, destination) {
   const granted = grantPermissions(program, given, destination.path)
   const NODE_OPTIONS = `--require ${quoted(require.resolve('./preload'))} ${granted.nodeOptions}`.trim()
   const [command, ...args] = granted.program.map((word, index) => index === at ? assignment + NODE_OPTIONS : word)
-  return { command, args, env: { ...process.env, NODE_OPTIONS, LOOPSCOPE_RECORD: destination.path }, notice: granted.notice }
+  const LOOPSCOPE = process.env.LOOPSCOPE || 'full'
+  return { command, args, env: { ...process.env, NODE_OPTIONS, LOOPSCOPE, LOOPSCOPE_RECORD: destination.path }, notice: granted.notice }
 }
 
 module.exports = { watched }

@@ -46,7 +46,7 @@ function readSwitches () {
   const sources = [process.env, threads.isMainThread ? {} : stored ?? variablesAtLaunch()]
   const valuesOf = (/** @type {string} */ name) => sources.map((variables) => lookUp(variables, name))
   return {
-    LOOPSCOPE: ['off', 'phases'].find((mode) => valuesOf('LOOPSCOPE').includes(mode)),
+    LOOPSCOPE: ['off', 'phases', 'full'].find((mode) => valuesOf('LOOPSCOPE').includes(mode)),
     LOOPSCOPE_DISABLE: valuesOf('LOOPSCOPE_DISABLE').filter(Boolean).join(),
   }
 }

@@ -51,23 +51,23 @@ function veto (name) {
 }
 
 /**
- * @param {'full' | 'phases'} detail
+ * @param {import('./options').Config['detail']} detail
  * @returns {Features}
  */
 function featuresToTry (detail) {
-  const entries = NAMES.map((name) => [name, (WITHOUT_V8.includes(name) || detail === 'full') && veto(name) === null])
+  const entries = NAMES.map((name) => [name, (WITHOUT_V8.includes(name) || detail !== 'phases') && veto(name) === null])
   return Object.fromEntries(entries)
 }
 
 /**
  * What is missing from what `detail` promises, with the cause and the remedy; null if nothing is.
- * @param {'full' | 'phases'} detail
+ * @param {import('./options').Config['detail']} detail
  * @param {import('../native').Health} health
  */
 function explainMissing (detail, { features, layoutFault, samplerFault }) {
   const missing = NAMES.filter((name) => {
     const needed = NEEDS[name]
-    return !features[name] && (WITHOUT_V8.includes(name) || detail === 'full') && (!needed || features[needed])
+    return !features[name] && (WITHOUT_V8.includes(name) || detail !== 'phases') && (!needed || features[needed])
   })
   const upgrade = 'use a supported Node or a newer loopscope'
   /** @type {Partial<Record<keyof Features, string>>} */

@@ -28,7 +28,7 @@ const DEFAULTS = {
   logger: null,
   logIntervalMs: 60_000,
   labels: {},
-  detail: 'full',
+  detail: 'auto',
   routes: true,
   stallThresholdMs: 50,
   largeDrain: { microtasks: 1000, durationMs: 10 },
@@ -62,8 +62,8 @@ const CHECKS = {
   },
   /** @type {(value: unknown, name: string) => Config['detail']} */
   detail (value, name) {
-    if (value === 'full' || value === 'phases') return value
-    throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "'full' or 'phases'", value)
+    if (value === 'auto' || value === 'full' || value === 'phases') return value
+    throw invalid(typeof value === 'string' ? RangeError : TypeError, name, "'auto', 'full' or 'phases'", value)
   },
   /** @type {(value: unknown, name: string) => Config['routes']} */
   routes (value, name) {
@@ -112,7 +112,7 @@ function applyOptions (config, options) {
 function initialConfig () {
   const given = variable('LOOPSCOPE_RECORD')
   const record = given && pendingDirectory && !path.isAbsolute(given) ? path.join(pendingDirectory, given) : given
-  const config = applyOptions(DEFAULTS, { detail: variable('LOOPSCOPE') === 'phases' ? 'phases' : undefined })
+  const config = applyOptions(DEFAULTS, { detail: ['phases', 'full'].find((detail) => detail === variable('LOOPSCOPE')) })
   try {
     return applyOptions(config, { record: record || null })
   } catch (error) {

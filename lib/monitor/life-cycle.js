@@ -17,6 +17,7 @@ const { watchParking } = require('./parking')
 const { createProfiles } = require('./profiles')
 const { nativeSettings } = require('./settings')
 const { createTracker } = require('../routes/tracker')
+const { keepTickAlive } = require('./next-tick')
 const { createStallLimit } = require('./stall-limit')
 const { inStartup } = require('./startup')
 
@@ -49,6 +50,8 @@ function createMonitor () {
   /** @type {(() => import('../native').Figures) | null} */
   let readLogInterval = null
   let unwatchParking = () => {}
+  /** Calls of `measure()` under way. */
+  let measuring = 0
   let mapsSources = process.sourceMapsEnabled
 
   const native = variable('LOOPSCOPE') === 'off' ? null : attach()
@@ -57,6 +60,7 @@ function createMonitor () {
 
   function attach () {
     try {
+      keepTickAlive()
       const binding = loadAgent()
       const onNotices = () => callGuarded(deliverNotices, 'delivery of notices', deliverNotices)
       binding.attach(onNotices, nativeSettings({ ...config, record: null }, listeners, []))
@@ -88,9 +92,15 @@ function createMonitor () {
     else warn(reason)
   }
 
+  /** @param {import('../config/options').Config} next */
+  function configure (next) {
+    const detail = measuring > 0 && next.detail === 'auto' ? 'full' : next.detail
+    native?.configure(nativeSettings({ ...next, detail }, listeners, rules ?? []))
+  }
+
   function reconfigure () {
     mapsSources = process.sourceMapsEnabled
-    native?.configure(nativeSettings(config, listeners, rules ?? []))
+    configure(config)
   }
 
   /** PM2 and tsx turn source maps on after they have preloaded us, and Node announces it to nobody. */
@@ -181,7 +191,7 @@ function createMonitor () {
     const next = applyOptions(config, options)
     if (native && (!rules || options.alerts || options.baseline)) rules = resolveRules(next)
     if (next.logger) callGuarded(logging, 'loading of the log', () => { log ??= logging().createLog(() => config) })
-    native?.configure(nativeSettings(next, listeners, rules ?? []))
+    configure(next)
     config = next
     if (native && state !== 'running' && JSON.parse(native.health()).failure === null) {
       try {
@@ -206,6 +216,21 @@ function createMonitor () {
   function withStatus (read) {
     updateStatus()
     return { status: status.status, reason: status.reason, ...read() }
+  }
+
+  /**
+   * @template T
+   * @param {() => T | Promise<T>} work
+   */
+  async function measureInFull (work) {
+    const beganOnTime = await figures.settle(true)
+    const read = figures.follow()
+    const result = await work()
+    const endedOnTime = await figures.settle(false)
+    const metrics = withStatus(read)
+    if ((beganOnTime && endedOnTime) || state !== 'running') return { result, metrics }
+    warn(GAVE_UP_WAITING)
+    return { result, metrics: { ...metrics, status: /** @type {const} */ ('degraded'), reason: GAVE_UP_WAITING } }
   }
 
   /** @type {(change: typeof listeners.add) => typeof listeners.add} */
@@ -242,15 +267,14 @@ function createMonitor () {
      */
     async measure (work) {
       if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
-      followSourceMapSetting()
-      const beganOnTime = await figures.settle(true)
-      const read = figures.follow()
-      const result = await work()
-      const endedOnTime = await figures.settle(false)
-      const metrics = withStatus(read)
-      if ((beganOnTime && endedOnTime) || state !== 'running') return { result, metrics }
-      warn(GAVE_UP_WAITING)
-      return { result, metrics: { ...metrics, status: /** @type {const} */ ('degraded'), reason: GAVE_UP_WAITING } }
+      measuring++
+      try {
+        reconfigure()
+        return await measureInFull(work)
+      } finally {
+        measuring--
+        reconfigure()
+      }
     },
 
     /** For the package's other entry points and its tests; not part of the public contract. */

@@ -21,6 +21,7 @@ function nativeSettings (config, listeners, rules) {
   const reportAlerts = hasLogger || listeners.has('alert')
   return JSON.stringify({
     features: { ...featuresToTry(config.detail), routes: config.routes !== false },
+    isBudgeted: config.detail === 'auto',
     stallThresholdMs: config.stallThresholdMs,
     largeDrainMicrotasks: config.largeDrain.microtasks,
     largeDrainDurationMs: config.largeDrain.durationMs,

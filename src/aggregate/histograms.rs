@@ -1,13 +1,15 @@
 //! The HDR histograms and exact totals that samples are recorded into.
 
-use crate::exchange::live::Live;
-use crate::exchange::message::Kind;
+use crate::exchange::live::{Live, SMALL_DRAINS};
+use crate::exchange::message::{Kind, Measured};
 use crate::model::counts::Recorder;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Snapshot;
 
 #[derive(Clone, Copy, Default)]
 struct Totals {
+    samples: u64,
+    /// With all that the samples stand for.
     count: u64,
     total: u64,
     max: u64,
@@ -19,33 +21,58 @@ pub struct Histograms {
     totals: [Totals; Kind::COUNT],
     /// For each phase, the iterations in which it did not run.
     zeros: [u64; Phase::ALL.len()],
+    /// How much of `Live::small_drains` has been taken over.
+    small_drains: [u64; SMALL_DRAINS],
 }
 
 impl Histograms {
     #[inline]
-    pub fn record(&mut self, kind: Kind, value: u64) {
+    pub fn record(&mut self, sample: Measured) {
+        self.totals[sample.kind.index()].samples += 1;
+        self.add(sample.kind, sample.value, sample.weight.into());
+    }
+
+    #[inline]
+    fn add(&mut self, kind: Kind, value: u64, times: u64) {
         let totals = &mut self.totals[kind.index()];
-        totals.count += 1;
-        totals.total += value;
+        totals.count += times;
+        totals.total += value * times;
         totals.max = totals.max.max(value);
-        self.by_series[kind.series() as usize].record(value, 1);
+        if let Some(series) = kind.series() {
+            self.by_series[series as usize].record(value, times);
+        }
+    }
+
+    fn take_small_drains(&mut self, live: &Live) {
+        for (size, drains) in live.small_drains.iter().map(|drains| drains.get()).enumerate() {
+            let added = drains - std::mem::replace(&mut self.small_drains[size], drains);
+            if added > 0 {
+                self.add(Kind::of(Series::PerDrain), size as u64, added);
+            }
+        }
     }
 
     /// Brings the snapshot's tallies and sample counters up to date, with what the loop thread could not send.
     pub fn write_to(&mut self, snapshot: &mut Snapshot, live: &Live) {
+        self.take_small_drains(live);
         let mut sums = [Totals::default(); Series::COUNT];
         let mut counts = [0; Kind::COUNT];
         snapshot.counters.dropped = 0;
         for kind in Kind::all() {
             let (sent, lost) = (self.totals[kind.index()], &live.lost[kind.index()]);
-            let (sum, dropped) = (&mut sums[kind.series() as usize], lost.count.get());
-            counts[kind.index()] = sent.count + dropped;
-            sum.count += sent.count + dropped;
+            let Some(series) = kind.series() else {
+                snapshot.counters.untimed = sent.total + lost.total.get();
+                continue;
+            };
+            let (sum, dropped) = (&mut sums[series as usize], lost.count.get());
+            counts[kind.index()] = sent.samples + dropped;
+            sum.count += sent.count + lost.weight.get();
             sum.total += sent.total + lost.total.get();
             sum.max = sum.max.max(sent.max).max(lost.max.get());
             snapshot.counters.dropped += dropped;
         }
-        snapshot.counters.tasks_by_phase = Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()]);
+        snapshot.counters.tasks_by_phase =
+            Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()] + live.untimed_tasks[phase as usize].get());
         snapshot.counters.large_drains = counts[Kind::LARGE_DRAIN.index()] + counts[Kind::STORM.index()];
         snapshot.counters.storms = counts[Kind::STORM.index()];
 

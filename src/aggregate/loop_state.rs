@@ -5,6 +5,9 @@ use crate::exchange::live::Live;
 use crate::model::MILLISECOND;
 use crate::model::series::Phase;
 
+/// Under load, the kernel is not asked about a sleep that has lasted less than this.
+const SHORT_SLEEP: u64 = 10 * MILLISECOND;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LoopState {
     /// All waiting so far, the unfinished iteration's included as far as it is certain: a snapshot cannot take it back.
@@ -56,7 +59,7 @@ pub fn look(live: &Live, watched: &impl Watched, now: u64) -> LoopState {
     if live.phase() != phase || live.iteration_start.get() != iteration_start {
         return LoopState { busy_since: Some(now), ..seen };
     }
-    if in_wait {
+    if in_wait && (live.is_under_load.get() == 0 || now >= iteration_start + SHORT_SLEEP) {
         note_sleep(live, watched, now);
     }
     let seen_asleep_at = live.seen_asleep_at.get();

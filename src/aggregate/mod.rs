@@ -18,7 +18,7 @@ use crate::model::incident::{Block, RECENT_STALLS, Stall};
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
 use crate::model::snapshot::Snapshot;
-use crate::model::{SECOND, to_ms};
+use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::probe::inbox::Inbox;
 use crate::profile::blame::Findings;
 use crate::profile::{Profiler, StackSource};
@@ -30,6 +30,9 @@ use stall_requests::StallRequests;
 use stalls::StallFacts;
 use thread_pool::PoolTally;
 use watchdog::Watchdog;
+
+/// Under the budget, what the loop has sent is taken in this often.
+const THRIFTY_STEP: u64 = 200 * MILLISECOND;
 
 /// The loop thread, as seen from another thread.
 pub trait Watched: StackSource {
@@ -135,25 +138,43 @@ impl Aggregator {
         std::mem::take(&mut self.events)
     }
 
+    /// Whether [`Self::glance`] will do, this long after the last full step.
+    pub fn may_glance(&self, since_step: u64) -> bool {
+        since_step < THRIFTY_STEP
+            && self.profiler.is_thrifty(&self.live)
+            && self.live.stalls.get() == self.draft.counters.stalls
+            && self.dozed_in.is_none()
+            && self.events.is_empty()
+            && !self.inbox.is_urgent()
+    }
+
+    /// The part of [`Self::catch_up`] that cannot be done later.
+    pub fn glance(&mut self, watched: &impl Watched) {
+        self.look(watched, watched.now());
+        self.read_cpu(watched);
+    }
+
+    fn look(&mut self, watched: &impl Watched, now: u64) {
+        self.seen = loop_state::look(&self.live, watched, now);
+        // At once, since an interrupt is of use only straight after the sample that it follows.
+        self.profiler.stall_threshold = self.limits.stall;
+        self.profiler.receive(watched, &self.live, self.seen.known_busy_since(), self.inbox.captures.try_iter());
+    }
+
     /// Takes in all that the loop thread has sent. Returns true if a stall was among it.
     pub fn catch_up(&mut self, watched: &impl Watched) -> bool {
         let now = watched.now();
         // Looking first means that the wait is never ahead of the samples.
-        self.seen = loop_state::look(&self.live, watched, now);
+        self.look(watched, now);
         self.draft.counters.wait = self.draft.counters.wait.max(self.seen.wait);
         if let Some(iteration) = self.dozed_in.take() {
             self.fill_in_doze(iteration, now);
         }
 
-        // First, since an interrupt is of use only straight after the sample that it follows.
-        self.profiler.stall_threshold = self.limits.stall;
-        let busy_since = self.seen.known_busy_since();
-        self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
-
         let short_task_time = self.live.short_task_time.get();
         let long_tasks = self.receive();
         // Again, for any sample that these tasks had since.
-        self.profiler.receive(watched, &self.live, busy_since, self.inbox.captures.try_iter());
+        self.profiler.receive(watched, &self.live, self.seen.known_busy_since(), self.inbox.captures.try_iter());
         self.read_cpu(watched);
         long_tasks.iter().for_each(|task| self.blame(task));
         // Every long task of an earlier iteration was sent before this one began. So was any before `stop()`.
@@ -185,7 +206,7 @@ impl Aggregator {
         if self.watchdog.note(now, &self.seen, self.limits.hang) {
             self.events.extend(self.block(now).map(Event::Hang));
         }
-        self.watchdog.plan(watched.now(), self.limits, sample_in)
+        self.watchdog.plan(watched.now(), self.limits, sample_in, self.profiler.is_thrifty(&self.live))
     }
 
     /// The start of the iteration that the loop was last seen asleep in, if V8's hooks will tell when it wakes.
@@ -221,7 +242,7 @@ impl Aggregator {
     /// The iteration under way, if it has been busy for long enough to be news.
     pub fn block(&self, now: u64) -> Option<Block> {
         let (since, is_hang) = self.watchdog.block(now)?;
-        let stack = self.profiler.running_stack(self.live.task_since.instant().unwrap_or(since), now);
+        let stack = self.profiler.running_stack(self.live.task_start().unwrap_or(since), now);
         let phase = self.seen.phase.filter(|&phase| self.live.features().six_phases || phase == Phase::Poll);
         let started_at = self.epoch_offset_ms + to_ms(since);
         Some(Block { started_at, blocked: now.saturating_sub(since), is_hang, phase, stack })
@@ -296,7 +317,7 @@ impl Aggregator {
         self.receive_route_news();
         self.inbox.take_samples(
             backlog,
-            |kind, value| self.histograms.record(kind, value),
+            |sample| self.histograms.record(sample),
             |request| self.profiler.finish_request(&request),
         );
         for _ in 0..backlog.messages {

@@ -1,4 +1,5 @@
 mod blame;
+mod budget;
 mod figures;
 mod labels;
 mod routes;

@@ -60,8 +60,9 @@ impl Watchdog {
     }
 
     /// `sample_in` is when the sampler wants its next look.
-    pub fn plan(&mut self, now: u64, limits: Limits, sample_in: Option<u64>) -> u64 {
-        let usual = if self.busy_since.is_some() { BUSY_INTERVAL } else { IDLE_INTERVAL }.min(limits.stall * 19 / 20);
+    pub fn plan(&mut self, now: u64, limits: Limits, sample_in: Option<u64>, is_thrifty: bool) -> u64 {
+        let is_eager = self.busy_since.is_some() && !(is_thrifty && sample_in.is_some());
+        let usual = if is_eager { BUSY_INTERVAL } else { IDLE_INTERVAL }.min(limits.stall * 19 / 20);
         let usual = usual.max(FINEST_INTERVAL);
         self.interval = sample_in.map_or(usual, |sample_in| sample_in.min(usual));
         now + self.interval

@@ -66,6 +66,7 @@ pub struct AddressSample {
     /// How many code events came before it.
     pub code_events: u64,
     pub in_task: bool,
+    pub in_long_task: bool,
     pub in_gc: bool,
     pub phase: Option<crate::model::series::Phase>,
     /// Inside a drain, the number of microtasks that had finished.

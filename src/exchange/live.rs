@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
-use super::message::Kind;
+use super::message::{Kind, LONG_TASK, NOTABLE_TASK};
 use crate::model::series::{Features, Phase};
 
 /// A number that one thread writes and any thread reads. Writing is a plain store, not a locked instruction.
@@ -32,14 +32,17 @@ impl Gauge {
 #[derive(Debug, Default)]
 pub struct Lost {
     pub count: Gauge,
+    /// With all that they stand for, as `total` is.
+    pub weight: Gauge,
     pub total: Gauge,
     pub max: Gauge,
 }
 
 impl Lost {
-    pub fn add(&self, value: u64) {
-        self.total.add(value);
+    pub fn add(&self, value: u64, weight: u8) {
+        self.total.add(value * u64::from(weight));
         self.max.set(self.max.get().max(value));
+        self.weight.add(weight.into());
         self.count.add(1);
     }
 }
@@ -76,8 +79,27 @@ impl SamplerFault {
     }
 }
 
+pub const SMALL_DRAINS: usize = 32;
+
+/// In this order, so that a task touches one or two cache lines.
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub struct Live {
+    /// Zero between tasks. See [`Self::task_start`].
+    pub task_since: Gauge,
+    /// When the loop's thread last read its clock for a task or a phase.
+    pub marked_at: Gauge,
+    /// Not zero if the next mark is to be timed. Any thread may set it.
+    pub wants_timing: Gauge,
+    /// Untimed drains, by their number of microtasks.
+    pub small_drains: [Gauge; SMALL_DRAINS],
+    pub untimed_tasks: [Gauge; Phase::ALL.len()],
+    /// Written by whoever looks: the last sighting of work outside a drain, and the first inside the latest drain.
+    pub seen_outside_drain_at: Gauge,
+    pub seen_in_drain_at: Gauge,
+    /// Not zero with `detail: 'auto'`, and not zero while that leaves tasks untimed.
+    pub is_budgeted: Gauge,
+    pub is_under_load: Gauge,
     /// Zero during start-up and while stopped.
     pub iteration_start: Gauge,
     /// The iteration's start plus its wait. Valid once poll is over.
@@ -93,8 +115,6 @@ pub struct Live {
     pub woke_late: Gauge,
     /// All such waits that have been sent as busy time.
     pub late_wake_ups: Gauge,
-    /// Zero between tasks.
-    pub task_since: Gauge,
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
     pub requests: Gauge,
@@ -136,6 +156,33 @@ pub struct Live {
 }
 
 impl Live {
+    /// Tells the loop's thread what it was seen doing, which it may not have timed. Safe in a signal handler.
+    pub fn note_sighting(&self, now: u64, in_drain: bool) {
+        if !in_drain {
+            self.seen_outside_drain_at.set(now);
+        } else if self.sighted_drain().is_none() {
+            self.seen_in_drain_at.set(now);
+        }
+        if now >= self.marked_at.get() + NOTABLE_TASK {
+            self.wants_timing.set(1);
+        }
+    }
+
+    /// When the drain under way was first sighted.
+    pub fn sighted_drain(&self) -> Option<u64> {
+        Some(self.seen_in_drain_at.get()).filter(|&at| at > self.marked_at.get())
+    }
+
+    /// A drain that V8 starts by itself, as after `Atomics.waitAsync`, is a task that no call announces.
+    pub fn task_start(&self) -> Option<u64> {
+        self.task_since.instant().or_else(|| self.sighted_drain())
+    }
+
+    /// A collection alone does not make a task worth a closer look.
+    pub fn is_in_long_task(&self, now: u64) -> bool {
+        self.task_start().is_some_and(|start| now >= start + LONG_TASK) && self.collections.get() == 0
+    }
+
     /// `None` until the first marker, when monitoring began inside a callback.
     pub fn phase(&self) -> Option<Phase> {
         Phase::ALL.get(usize::from(self.phase.load(Ordering::Acquire))).copied()

@@ -6,6 +6,8 @@ use crate::model::stack::{ANONYMOUS, Frame, WASM};
 
 /// Tasks that run this long are candidates for blame.
 pub const LONG_TASK: u64 = 3 * MILLISECOND;
+/// Tasks that run this long are timed whatever the budget says.
+pub const NOTABLE_TASK: u64 = MILLISECOND;
 /// A drain of no more microtasks than this is one piece of work, however its time is spread.
 pub const FEW_MICROTASKS: u64 = 8;
 /// Where no samples tell, a large drain of this many is a storm.
@@ -16,7 +18,9 @@ pub const MANY_MICROTASKS: u64 = 32;
 pub struct Kind(u8);
 
 impl Kind {
-    pub const COUNT: usize = Series::COUNT + Phase::ALL.len() + 2;
+    pub const COUNT: usize = Series::COUNT + Phase::ALL.len() + 3;
+    /// The part of an iteration's busy time that its untimed tasks stand for. It has no histogram.
+    pub const UNTIMED: Self = Self(Self::COUNT as u8 - 3);
     pub const LARGE_DRAIN: Self = Self(Self::COUNT as u8 - 2);
     /// A large drain too.
     pub const STORM: Self = Self(Self::COUNT as u8 - 1);
@@ -43,12 +47,28 @@ impl Kind {
     }
 
     #[inline]
-    pub fn series(self) -> Series {
+    pub fn series(self) -> Option<Series> {
         match Series::ALL.get(self.index()) {
-            Some(&series) => series,
-            None if self.0 >= Self::LARGE_DRAIN.0 => Series::Drains,
-            None => Series::Tasks,
+            Some(&series) => Some(series),
+            None if self.0 >= Self::LARGE_DRAIN.0 => Some(Series::Drains),
+            None => (self != Self::UNTIMED).then_some(Series::Tasks),
         }
+    }
+}
+
+/// One measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Measured {
+    pub kind: Kind,
+    pub value: u64,
+    /// How many it stands for.
+    pub weight: u8,
+}
+
+impl Measured {
+    #[inline]
+    pub fn exactly(kind: Kind, value: u64) -> Self {
+        Self { kind, value, weight: 1 }
     }
 }
 
@@ -87,7 +107,9 @@ pub struct LongTask {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Workload {
     pub tasks: u64,
+    /// Until the iteration ends, without the untimed ones.
     pub in_tasks: u64,
+    pub in_untimed_tasks: u64,
     pub in_gc: u64,
     pub microtasks: u64,
     pub starved: u64,

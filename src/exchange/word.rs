@@ -1,10 +1,13 @@
 //! What travels in the ring from the loop thread: a sample in one word, and a finished request in two.
 
-use super::message::Kind;
+use super::message::{Kind, Measured};
 use crate::model::routes::FinishedRequest;
 
 const VALUE_BITS: u32 = 56;
 const VALUE_MASK: u64 = (1 << VALUE_BITS) - 1;
+/// A sample's weight lies above its value, which leaves that 78 hours.
+const WEIGHT_SHIFT: u32 = 48;
+const LARGEST_SAMPLE: u64 = (1 << WEIGHT_SHIFT) - 1;
 /// No kind has this index.
 const REQUEST_TAG: usize = 0xff;
 const ROUTE_SHIFT: u32 = 32;
@@ -20,14 +23,15 @@ impl Word {
     }
 
     #[inline]
-    pub fn of_sample(kind: Kind, value: u64) -> Self {
-        Self::tagged(kind.index(), value)
+    pub fn of_sample(Measured { kind, value, weight }: Measured) -> Self {
+        Self::tagged(kind.index(), u64::from(weight) << WEIGHT_SHIFT | value.min(LARGEST_SAMPLE))
     }
 
     /// `None` for either word of a request.
     #[inline]
-    pub fn sample(self) -> Option<(Kind, u64)> {
-        Some((Kind::at((self.0 >> VALUE_BITS) as usize)?, self.0 & VALUE_MASK))
+    pub fn sample(self) -> Option<Measured> {
+        let kind = Kind::at((self.0 >> VALUE_BITS) as usize)?;
+        Some(Measured { kind, value: self.0 & LARGEST_SAMPLE, weight: (self.0 >> WEIGHT_SHIFT) as u8 })
     }
 
     #[inline]
@@ -52,7 +56,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for kind in Kind::all().flat_map(|kind| [kind; 100]) {
             let value = VALUE_MASK >> random.u32(..=VALUE_BITS);
-            assert_eq!(Word::of_sample(kind, value).sample(), Some((kind, value)));
+            let sample = Measured { kind, value: value.min(LARGEST_SAMPLE), weight: random.u8(..) };
+            assert_eq!(Word::of_sample(Measured { value, ..sample }).sample(), Some(sample));
 
             let request = FinishedRequest {
                 token: random.u32(..),

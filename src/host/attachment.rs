@@ -259,7 +259,9 @@ impl Attachment {
 
     /// The thread is about to wait for work outside its loop.
     pub fn park(&self) {
-        Core::with_current(|core| core.probe.with(|probe| probe.park(core.engine.take_executed())));
+        Core::with_current(|core| {
+            core.probe.with(|probe| probe.park(core.engine.in_drain(), core.engine.take_executed()))
+        });
     }
 
     /// Removes every hook, and sends the unfinished iteration.

@@ -60,6 +60,8 @@ pub struct EngineHooks {
     calibrated: Cell<bool>,
     /// The count at the end of the last drain, plus our own microtasks since.
     accounted_for: Cell<isize>,
+    /// V8's function, kept here since every call asks it.
+    is_running_microtasks: Option<unsafe extern "C" fn(Opaque) -> bool>,
     sampler: RefCell<Option<Sampler>>,
     is_checking: Cell<bool>,
     pub context: RequestContext,
@@ -79,6 +81,7 @@ impl EngineHooks {
             calibration_base: Cell::new(0),
             calibrated: Cell::new(false),
             accounted_for: Cell::new(0),
+            is_running_microtasks: ENGINE.tasks.as_ref().map(|api| api.is_running_microtasks),
             sampler: RefCell::new(None),
             is_checking: Cell::new(false),
         }
@@ -209,6 +212,12 @@ impl EngineHooks {
         }
     }
 
+    #[inline]
+    pub fn in_drain(&self) -> bool {
+        // SAFETY: it reads one flag of the isolate, which outlives the attachment.
+        !self.isolate.is_null() && self.is_running_microtasks.is_some_and(|ask| unsafe { ask(self.isolate) })
+    }
+
     fn read_count(&self) -> isize {
         let count = self.finished_count.get();
         // SAFETY: the queue is the isolate's default one, which lives as long as it does and has more
@@ -247,7 +256,7 @@ impl EngineHooks {
 }
 
 unsafe extern "C" fn on_call_entered(_isolate: Opaque) {
-    Core::with_current(|core| core.probe.with(|probe| probe.call_entered()));
+    Core::with_current(|core| core.probe.with(|probe| probe.call_entered(|| core.engine.in_drain())));
 }
 
 unsafe extern "C" fn on_call_completed(_isolate: Opaque) {
@@ -293,8 +302,9 @@ unsafe extern "C" fn on_drain_completed(isolate: Opaque, _data: Opaque) {
         // SAFETY: V8 calls this on the isolate's thread, as a drain ends.
         unsafe { core.engine.context.leave() };
         let executed = core.engine.take_executed();
-        core.probe.with(|probe| probe.drain_ended(executed));
-        if let Some(api) = &ENGINE.tasks {
+        if core.probe.with(|probe| probe.drain_ended(executed)) != Some(false)
+            && let Some(api) = &ENGINE.tasks
+        {
             // SAFETY: V8 calls this with the isolate entered and the queue empty, so the marker runs
             // first in the next drain. It may collect garbage here, which is why the probe is not borrowed.
             unsafe { (api.enqueue_microtask)(isolate, on_drain_marker, null_mut()) };
@@ -321,7 +331,8 @@ unsafe extern "C" fn on_gc_epilogue(_isolate: Opaque, gc_type: c_int, _flags: c_
 
 pub unsafe extern "C" fn on_interrupt(isolate: Opaque, _data: Opaque) {
     Core::with_current(|core| {
-        let Some((mut capture, same_task)) = core.probe.with(|probe| probe.begin_capture()).flatten() else { return };
+        let begun = core.probe.with(|probe| probe.begin_capture(core.engine.in_drain()));
+        let Some((mut capture, same_task)) = begun.flatten() else { return };
         if let Some(api) = ENGINE.stacks.as_ref().filter(|_| same_task && core.engine.installed.get().stacks) {
             // SAFETY: V8 runs interrupts on the isolate's thread, where allocating is allowed, and the
             // environment is alive because the attachment is.

@@ -111,7 +111,7 @@ impl Monitor {
         let before = self.side.settings.swap(Arc::new(settings));
         let Some(thread) = self.thread.as_ref().map(|thread| thread.thread().clone()) else { return };
         self.side.reserve_descriptors();
-        self.attachment.with_probe(|probe| probe.thresholds = thresholds);
+        self.attachment.with_probe(|probe| probe.set_thresholds(thresholds));
         if features != before.features {
             self.use_engine();
         }

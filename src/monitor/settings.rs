@@ -29,6 +29,7 @@ pub enum RecordTarget {
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
     pub features: Features,
+    pub is_budgeted: bool,
     pub stall_threshold_ms: f64,
     pub large_drain_microtasks: u64,
     pub large_drain_duration_ms: f64,
@@ -55,6 +56,7 @@ impl Settings {
             stall: from_ms(self.stall_threshold_ms),
             large_drain_microtasks: self.large_drain_microtasks,
             large_drain_duration: from_ms(self.large_drain_duration_ms),
+            is_budgeted: self.is_budgeted,
         }
     }
 

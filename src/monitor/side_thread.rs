@@ -36,6 +36,7 @@ enum Line {
 
 pub struct State {
     pub aggregator: Aggregator,
+    stepped_at: u64,
     published_at: u64,
     stillness: Stillness,
     logging: Schedule,
@@ -57,6 +58,11 @@ impl State {
     fn adopt(&mut self, settings: &Settings) {
         self.aggregator.limits = settings.limits();
         self.aggregator.profiler.map_sources = settings.map_sources;
+    }
+
+    /// Of the log or the recording.
+    fn next_line_at(&self) -> Option<u64> {
+        [&self.logging, &self.recording].into_iter().filter_map(Schedule::due_at).min()
     }
 
     /// A hung process may be killed before its next line is due, and one that has recovered must not look hung.
@@ -93,6 +99,7 @@ impl SideThread {
             live: aggregator.live(),
             state: Mutex::new(State {
                 aggregator,
+                stepped_at: 0,
                 published_at: 0,
                 stillness: Stillness::default(),
                 logging: Schedule::default(),
@@ -154,9 +161,14 @@ impl SideThread {
     fn step(&self, state: &mut State, pool: Option<&ThreadPool>) -> u64 {
         #[cfg(feature = "test-hooks")]
         assert!(!self.must_panic.load(Ordering::Relaxed), "a panic was asked for");
-        let (settings, now) = (self.settings.load_full(), self.remote.now());
+        let (thread, now) = (self.remote.thread(), self.remote.now());
+        if state.aggregator.may_glance(now - state.stepped_at) && state.next_line_at().is_none_or(|at| now < at) {
+            state.aggregator.glance(&thread);
+            return state.aggregator.watch(&thread);
+        }
+        state.stepped_at = now;
+        let settings = self.settings.load_full();
         state.adopt(&settings);
-        let thread = self.remote.thread();
         let stalled = state.aggregator.catch_up(&thread);
         let wake_at = state.aggregator.watch(&thread);
         let pool = pool.and_then(ThreadPool::read);
@@ -184,10 +196,7 @@ impl SideThread {
     fn doze(&self, state: &mut State, is_quiet: bool, usual_wake: u64) -> Option<u64> {
         let (now, asleep_in) = (self.remote.now(), state.aggregator.asleep_in().filter(|_| is_quiet));
         state.stillness.observe(asleep_in, now, process_cpu_time).then_some(())?;
-        let until = [&state.logging, &state.recording]
-            .into_iter()
-            .filter_map(Schedule::due_at)
-            .fold(now + LONGEST_DOZE, u64::min);
+        let until = state.next_line_at().unwrap_or(u64::MAX).min(now + LONGEST_DOZE);
         (until > usual_wake && state.aggregator.begin_doze(&self.remote.thread(), until - now)).then_some(until)
     }
 

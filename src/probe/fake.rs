@@ -22,8 +22,12 @@ pub use clock::EPOCH_MS;
 use clock::{Activity, FakeClock};
 pub use turns::{Turn, duration, seeded};
 
-pub const THRESHOLDS: Thresholds =
-    Thresholds { stall: 50 * MILLISECOND, large_drain_microtasks: 1000, large_drain_duration: 10 * MILLISECOND };
+pub const THRESHOLDS: Thresholds = Thresholds {
+    stall: 50 * MILLISECOND,
+    large_drain_microtasks: 1000,
+    large_drain_duration: 10 * MILLISECOND,
+    is_budgeted: false,
+};
 pub const PHASES_ONLY: Features = Features { six_phases: true, scheduling: true, ..Features::from_bits(0) };
 pub const INTERRUPTS_ONLY: Features = Features { sampler: false, ..Features::ALL };
 const LIMITS: Limits = Limits { stall: THRESHOLDS.stall, hang: 5 * SECOND };
@@ -46,6 +50,13 @@ pub struct FakeLoop {
     /// Whose request the code that runs is for.
     pub request: RequestToken,
     in_gc: bool,
+    in_drain: bool,
+    /// Our microtask is in the queue.
+    has_marker: bool,
+    /// How often the side thread has woken, and how often that was for a full step.
+    pub side_wakes: u64,
+    pub side_steps: u64,
+    stepped_at: u64,
     /// Each `run` is an entry of its own, in a queue.
     job: u64,
 }
@@ -59,6 +70,12 @@ impl FakeLoop {
 
     pub fn sampled() -> Self {
         Self::with(Features::ALL)
+    }
+
+    /// As with `detail: 'auto'`.
+    pub fn budgeted(mut self) -> Self {
+        self.probe.set_thresholds(Thresholds { is_budgeted: true, ..THRESHOLDS });
+        self
     }
 
     pub fn with(features: Features) -> Self {
@@ -87,6 +104,11 @@ impl FakeLoop {
             published_at: 0,
             request: 0,
             in_gc: false,
+            in_drain: false,
+            has_marker: true,
+            side_wakes: 0,
+            side_steps: 0,
+            stepped_at: 0,
             job: 0,
         }
     }
@@ -130,7 +152,8 @@ impl FakeLoop {
 
     /// Native code calls into JavaScript.
     pub fn call(&mut self) -> &mut Self {
-        self.if_hooked(Probe::call_entered)
+        let in_drain = self.in_drain;
+        self.if_hooked(|probe| probe.call_entered(|| in_drain))
     }
 
     pub fn ret(&mut self) -> &mut Self {
@@ -148,11 +171,15 @@ impl FakeLoop {
     }
 
     pub fn begin_drain(&mut self) -> &mut Self {
-        self.if_hooked(Probe::drain_started)
+        self.in_drain = true;
+        if std::mem::take(&mut self.has_marker) { self.if_hooked(Probe::drain_started) } else { self }
     }
 
     pub fn end_drain(&mut self, microtasks: u64) -> &mut Self {
-        self.if_hooked(|probe| probe.drain_ended(probe.features().microtask_count.then_some(microtasks)))
+        let features = self.probe.features();
+        self.in_drain = false;
+        self.has_marker = !features.tasks || self.probe.drain_ended(features.microtask_count.then_some(microtasks));
+        self
     }
 
     /// A whole task that queues nothing.
@@ -285,14 +312,14 @@ impl FakeLoop {
         self.clock.begin(activity);
         self.job += 1;
         if self.clock.1.is_installed.get() {
-            let in_task = self.probe.live().task_since.get() != 0;
+            let in_task = self.in_drain || self.probe.live().task_since.get() != 0;
             self.clock.1.running.replace(AddressSample {
                 in_task,
                 phase: self.probe.live().known_phase(),
                 request: self.request,
                 in_gc: self.in_gc,
                 is_native: !in_task && !self.in_gc,
-                microtask: self.probe.in_drain().then_some(self.job),
+                microtask: self.in_drain.then_some(self.job),
                 callers: if in_task { self.clock.1.addresses(stack) } else { vec![1] },
                 ..AddressSample::default()
             });
@@ -307,8 +334,9 @@ impl FakeLoop {
             let until = if self.side_is_stuck { end } else { end.min(self.side_wakes_at) };
             let signal_at = self.clock.next_signal().filter(|&at| at < until);
             self.clock.advance(signal_at.unwrap_or(until) - self.clock.now());
-            if let Some(at) = signal_at {
-                self.clock.1.signal(at);
+            if let Some(at) = signal_at
+                && self.clock.1.tick(self.probe.live(), at)
+            {
                 self.side_wakes_at = at;
             }
         }
@@ -317,6 +345,13 @@ impl FakeLoop {
     }
 
     fn step_side(&mut self) {
+        self.side_wakes += 1;
+        if self.aggregator.may_glance(self.clock.now() - self.stepped_at) {
+            self.aggregator.glance(&self.clock);
+            self.side_wakes_at = self.aggregator.watch(&self.clock);
+            return;
+        }
+        (self.side_steps, self.stepped_at) = (self.side_steps + 1, self.clock.now());
         let stalled = self.aggregator.catch_up(&self.clock);
         self.side_wakes_at = self.aggregator.watch(&self.clock);
         if stalled || self.clock.now() >= self.published_at + PUBLISH_EVERY {
@@ -326,7 +361,7 @@ impl FakeLoop {
     }
 
     pub fn answer_interrupt(&mut self, stack: &str) {
-        let Some((mut capture, same_task)) = self.probe.begin_capture() else { return };
+        let Some((mut capture, same_task)) = self.probe.begin_capture(self.in_drain) else { return };
         for (function, file, line) in sampler::parse(stack).filter(|_| same_task) {
             capture.push(function.as_bytes(), file.as_bytes(), line, 1);
         }

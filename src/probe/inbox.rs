@@ -2,8 +2,8 @@
 
 use crossbeam_channel::Receiver;
 
-use super::ring::Ring;
-use crate::exchange::message::{Capture, Kind, Message};
+use super::ring::{self, Ring};
+use crate::exchange::message::{Capture, Measured, Message};
 use crate::exchange::word::Word;
 use crate::model::routes::{FinishedRequest, RouteNews};
 
@@ -22,6 +22,11 @@ pub struct Backlog {
 }
 
 impl Inbox {
+    /// The ring is filling, or a stall may be waiting for its request's description.
+    pub fn is_urgent(&self) -> bool {
+        self.ring.unread() >= ring::CAPACITY / 4 || !self.route_news.is_empty()
+    }
+
     /// Both counts are of the same instant, so that no snapshot has a stall without its samples, or samples from
     /// before it knew that measuring had begun. Messages are rare, so a second try is too.
     pub fn backlog(&self) -> Backlog {
@@ -37,12 +42,12 @@ impl Inbox {
     pub fn take_samples(
         &self,
         backlog: Backlog,
-        mut on_sample: impl FnMut(Kind, u64),
+        mut on_sample: impl FnMut(Measured),
         mut on_request: impl FnMut(FinishedRequest),
     ) {
         let mut request_head = None;
         self.ring.read(backlog.words, |word| match word.sample() {
-            Some((kind, value)) => on_sample(kind, value),
+            Some(sample) => on_sample(sample),
             None => match request_head.take() {
                 Some(head) => on_request(Word::request([head, word])),
                 None => request_head = Some(word),

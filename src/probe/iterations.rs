@@ -21,6 +21,8 @@ pub(super) struct Iteration {
     may_sleep: bool,
     /// The loop's time before JavaScript could refresh it: when libuv last woke.
     woke_at: Option<u64>,
+    /// JavaScript has run since then with no mark before it, so that instant is lost.
+    woke_unseen: bool,
     /// Set once the sleep has been looked into.
     wake_up: Option<WakeUp>,
     /// Read only without V8's hooks, while a profiler's signals keep interrupting the loop's sleep.
@@ -32,6 +34,7 @@ impl<C: Clocks> Probe<C> {
         self.outbox.send(Message::Began { at: now });
         self.live().idle_seen.set(self.clocks.idle_time());
         self.begin_iteration(now, phase, false);
+        self.end_tasks(now);
         self.read_starvation(0);
     }
 
@@ -125,18 +128,39 @@ impl<C: Clocks> Probe<C> {
     /// Called before JavaScript runs, since `setTimeout` and others refresh the loop's time.
     #[inline]
     pub(super) fn note_wake(&mut self) {
-        if let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration {
-            let (start, woke_at) = (iteration.start, self.clocks.loop_time());
-            iteration.woke_at = Some(woke_at);
-            if self.is_time_to_ask(start, woke_at.saturating_sub(start)) {
-                let now = self.clocks.now();
-                self.sleep_so_far(now);
-            }
-            self.live().woke_in.set(start);
-            self.outbox.end_doze();
-        } else if self.phase() == Some(Phase::IdlePrepare) {
-            self.note_unannounced_timers();
+        match self.iteration {
+            Some(Iteration { may_sleep: true, woke_at: None, start, .. }) => self.wake_from_poll(start),
+            Some(Iteration { phase: Some(Phase::IdlePrepare), .. }) => self.note_unannounced_timers(),
+            _ => {}
         }
+    }
+
+    #[inline(never)]
+    fn wake_from_poll(&mut self, start: u64) {
+        let woke_at = self.clocks.loop_time();
+        self.announce_wake(woke_at);
+        if self.is_time_to_ask(start, woke_at.saturating_sub(start)) {
+            let now = self.clocks.now();
+            self.sleep_so_far(now);
+        }
+        self.live().woke_in.set(start);
+        self.resume_tasks();
+    }
+
+    fn announce_wake(&mut self, woke_at: u64) {
+        self.iteration.iter_mut().for_each(|iteration| iteration.woke_at = Some(woke_at));
+        self.outbox.end_doze();
+    }
+
+    /// A drain with no mark at its start has ended. Gives when the loop woke if nothing ran before it, or else zero.
+    pub(super) fn woke_unseen(&mut self, now: u64) -> u64 {
+        let Some(iteration @ Iteration { may_sleep: true, woke_at: None, .. }) = &mut self.iteration else { return 0 };
+        iteration.woke_unseen = true;
+        let start = iteration.start;
+        let woke_at = start + self.sleep_so_far(now);
+        self.announce_wake(woke_at);
+        self.live().woke_in.set(start);
+        woke_at
     }
 
     /// The next prepare marker would correct the phase too, but a hang or the loop's last turn never gets there.
@@ -152,7 +176,7 @@ impl<C: Clocks> Probe<C> {
     /// Returns how much of the phase was spent asleep.
     #[inline(always)]
     fn end_phase(&mut self, now: u64, likeliest: Phase) -> u64 {
-        self.end_tasks();
+        self.end_tasks(now);
         let (wait, late) = match &self.iteration {
             Some(Iteration { may_sleep: true, .. }) => self.measure_wait(now),
             _ => (0, 0),
@@ -225,10 +249,10 @@ impl<C: Clocks> Probe<C> {
         let seen_asleep_at = live.seen_asleep_at.get();
         let woke_at = if now <= counted_until {
             0
-        } else if self.features.tasks {
+        } else if self.features.tasks && (iteration.woke_at.is_some() || !iteration.woke_unseen) {
             iteration.woke_at.unwrap_or_else(|| self.clocks.loop_time())
         } else if seen_asleep_at > counted_until || iteration.cpu_at_start.is_some() {
-            // Without V8's hooks the loop's time may have been refreshed since it woke. It woke no later
+            // With no mark since it woke, the loop's time may have been refreshed. It woke no later
             // than the side thread saw it awake, and early enough to have used the CPU time that it did.
             let seen_awake_at = Some(live.seen_awake_at.get()).filter(|&at| at > seen_asleep_at.max(iteration.start));
             let worked = iteration.cpu_at_start.map_or(0, |before| self.clocks.cpu_time().saturating_sub(before));
@@ -246,18 +270,30 @@ impl<C: Clocks> Probe<C> {
     fn end_iteration(&mut self, now: u64) -> u64 {
         let Some(iteration) = &self.iteration else { return now };
         let busy = now - iteration.start - iteration.wait;
-        self.starved_of(0, busy.saturating_sub(self.work.in_tasks));
+        let untimed = self.untimed_part_of(busy);
+        self.note_other_work(busy);
         let end = self.publish_starvation(now);
         let Some(iteration) = &mut self.iteration else { return now };
         if end > now {
             iteration.spent[iteration.phase.unwrap_or(Phase::Check) as usize] += end - now;
         }
         let busy = busy + (end - now);
-        self.outbox.push_iteration(&iteration.spent, busy);
+        self.outbox.push_iteration(&iteration.spent, busy, untimed);
         if busy >= self.thresholds.stall {
             self.report_stall(end, busy);
         }
         end
+    }
+
+    /// Time outside tasks is shared between the timed and the untimed ones.
+    #[inline]
+    fn untimed_part_of(&mut self, busy: u64) -> u64 {
+        let untimed = self.work.in_untimed_tasks;
+        if untimed == 0 {
+            return 0;
+        }
+        self.work.in_tasks += untimed;
+        ((busy as f64 * untimed as f64 / self.work.in_tasks as f64) as u64).min(busy)
     }
 
     #[cold]
@@ -270,7 +306,7 @@ impl<C: Clocks> Probe<C> {
 
     pub(super) fn send_stall(&self, stall: LongIteration) {
         if !self.outbox.send(Message::Stall(stall)) {
-            self.live().lost_stalls.add(stall.end - stall.start);
+            self.live().lost_stalls.add(stall.end - stall.start, 1);
         }
         self.live().stalls.add(1);
     }

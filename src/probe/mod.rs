@@ -42,6 +42,8 @@ pub struct Thresholds {
     pub stall: u64,
     pub large_drain_microtasks: u64,
     pub large_drain_duration: u64,
+    /// Under load, only some tasks are timed.
+    pub is_budgeted: bool,
 }
 
 #[derive(Default)]
@@ -57,7 +59,7 @@ struct Collections {
 pub struct Probe<C> {
     clocks: C,
     outbox: Outbox,
-    pub thresholds: Thresholds,
+    thresholds: Thresholds,
     features: Features,
     /// `None` during start-up, which is in no figure but its own.
     iteration: Option<Iteration>,
@@ -70,7 +72,8 @@ pub struct Probe<C> {
 }
 
 impl<C: Clocks> Probe<C> {
-    pub fn new(clocks: C, outbox: Outbox, thresholds: Thresholds, in_startup: bool) -> Self {
+    pub fn new(mut clocks: C, outbox: Outbox, thresholds: Thresholds, in_startup: bool) -> Self {
+        let tasks = Tasks::new(clocks.now());
         let mut probe = Self {
             clocks,
             outbox,
@@ -78,13 +81,14 @@ impl<C: Clocks> Probe<C> {
             features: Features::default(),
             iteration: None,
             work: Workload::default(),
-            tasks: Tasks::default(),
+            tasks,
             gc: Collections::default(),
             starvation: Starvation::default(),
             wake_ups: WakeUps::default(),
             parked: None,
         };
         probe.live().stack_requested_at.set(0);
+        probe.set_budget();
         if !in_startup {
             let now = probe.clocks.now();
             probe.begin_measuring(now, None);
@@ -111,7 +115,13 @@ impl<C: Clocks> Probe<C> {
         let scheduling = features.scheduling && self.clocks.queued().and(self.clocks.sleeps()).is_some();
         self.features = Features { scheduling, storms: features.microtask_count, ..features };
         self.live().set_features(self.features);
+        self.set_budget();
         self.read_starvation(0);
+    }
+
+    pub fn set_thresholds(&mut self, thresholds: Thresholds) {
+        self.thresholds = thresholds;
+        self.set_budget();
     }
 
     pub fn set_side_thread(&mut self, thread: Option<std::thread::Thread>) {

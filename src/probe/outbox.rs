@@ -8,7 +8,7 @@ use crossbeam_channel::{Sender, bounded};
 use super::inbox::Inbox;
 use super::ring::{self, Ring};
 use crate::exchange::live::Live;
-use crate::exchange::message::{Capture, Kind, Message};
+use crate::exchange::message::{Capture, Kind, Measured, Message};
 use crate::exchange::word::Word;
 use crate::model::MILLISECOND;
 use crate::model::routes::{FinishedRequest, MOST_ROUTES, RouteNews};
@@ -17,7 +17,7 @@ use crate::model::series::{Phase, Series};
 /// Room that short samples may not take, so that a flood of them cannot crowd out a stall's.
 const RESERVED_WORDS: usize = 4096;
 /// An iteration's samples.
-const LARGEST_GROUP: usize = Phase::ALL.len() + 1;
+const LARGEST_GROUP: usize = Phase::ALL.len() + 2;
 const WORTH_RESERVING: u64 = MILLISECOND;
 /// Each stands for milliseconds of the loop's time, so these are seconds.
 const MOST_MESSAGES: usize = 1024;
@@ -52,36 +52,48 @@ pub fn channel(live: Arc<Live>) -> (Outbox, Inbox) {
 
 impl Outbox {
     #[inline]
-    pub fn push(&self, kind: Kind, value: u64) {
-        self.push_together([(kind, value)]);
+    pub fn push(&self, kind: Kind, duration: u64) {
+        self.push_weighted(kind, duration, 1);
     }
 
-    /// No snapshot holds only some of them. The first is a duration.
     #[inline]
-    pub fn push_together<const N: usize>(&self, samples: [(Kind, u64); N]) {
-        const { assert!(N <= LARGEST_GROUP) };
-        self.push_samples(samples.into_iter(), samples[0].1);
+    pub fn push_weighted(&self, kind: Kind, duration: u64, weight: u8) {
+        self.push_samples([Measured { kind, value: duration, weight }].into_iter(), duration);
+    }
+
+    #[inline(never)]
+    pub fn push_count(&self, kind: Kind, count: u64) {
+        self.push_samples([Measured::exactly(kind, count)].into_iter(), 0);
+    }
+
+    /// No snapshot holds its duration without its size.
+    #[inline]
+    pub fn push_drain(&self, kind: Kind, duration: u64, weight: u8, executed: Option<u64>) {
+        let size = executed.map(|executed| Measured::exactly(Kind::of(Series::PerDrain), executed));
+        self.push_samples([Measured { kind, value: duration, weight }].into_iter().chain(size), duration);
     }
 
     /// Phases that did not run are left out; the side thread records their zeros in one step.
     #[inline]
-    pub fn push_iteration(&self, spent: &[u64; Phase::ALL.len()], busy: u64) {
+    pub fn push_iteration(&self, spent: &[u64; Phase::ALL.len()], busy: u64, untimed: u64) {
         let phases = (0..spent.len()).map(|index| (Kind::of(Phase::ALL[index].series()), spent[index]));
-        self.push_samples(phases.filter(|&(_, spent)| spent > 0).chain([(Kind::of(Series::Busy), busy)]), busy);
+        let parts = phases.chain([(Kind::UNTIMED, untimed)]).filter(|&(_, time)| time > 0);
+        let all = parts.chain([(Kind::of(Series::Busy), busy)]);
+        self.push_samples(all.map(|(kind, time)| Measured::exactly(kind, time)), busy);
     }
 
     #[inline(always)]
-    fn push_samples(&self, samples: impl Iterator<Item = (Kind, u64)>, duration: u64) {
+    fn push_samples(&self, samples: impl Iterator<Item = Measured>, duration: u64) {
         if self.has_room(duration >= WORTH_RESERVING) {
-            self.ring.write(samples.map(|(kind, value)| Word::of_sample(kind, value)));
+            self.ring.write(samples.map(Word::of_sample));
         } else {
             self.count_as_lost(samples);
         }
     }
 
     #[cold]
-    fn count_as_lost(&self, samples: impl Iterator<Item = (Kind, u64)>) {
-        samples.for_each(|(kind, value)| self.live.lost[kind.index()].add(value));
+    fn count_as_lost(&self, samples: impl Iterator<Item = Measured>) {
+        samples.for_each(|sample| self.live.lost[sample.kind.index()].add(sample.value, sample.weight));
     }
 
     #[inline]

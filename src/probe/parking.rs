@@ -12,14 +12,15 @@ pub(super) struct Parked {
 
 impl<C: Clocks> Probe<C> {
     /// `executed` is the number of microtasks that the drain under way has finished.
-    pub fn park(&mut self, executed: Option<u64>) {
-        let parked = Parked { phase: self.phase(), in_drain: self.in_drain() };
+    pub fn park(&mut self, in_drain: bool, executed: Option<u64>) {
+        let (parked, now) = (Parked { phase: self.phase(), in_drain }, self.clocks.now());
         if self.iteration.is_none() {
-            let now = self.clocks.now();
             self.begin_measuring(now, None);
+        } else if in_drain {
+            self.live().note_sighting(now, true);
+            // The microtask that waits has run too.
+            self.drain_ended(executed.map(|executed| executed + 1));
         }
-        // The microtask that waits has run too.
-        self.drain_ended(executed.map(|executed| executed + 1));
         self.finish();
         self.parked = Some(parked);
         let now = self.clocks.now();

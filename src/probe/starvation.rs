@@ -1,12 +1,14 @@
 //! Finds busy time in which the thread was ready to run, and was given no CPU.
 //!
 //! Asking the kernel takes microseconds, so it is asked only once 2 ms of busy time have passed since
-//! the last answer. Every long drain, task and iteration therefore ends with an answer of its own.
+//! the last answer, or under load 20 ms. Every long drain, task and stall ends with an answer of its own, and a wait
+//! for a CPU makes its task a long one.
 
 use super::{Clocks, Probe};
 use crate::model::{MICROSECOND, MILLISECOND};
 
 const READ_EVERY: u64 = 2 * MILLISECOND;
+const READ_EVERY_UNDER_LOAD: u64 = 20 * MILLISECOND;
 /// An answer that took this long was interrupted.
 const SLOW_ANSWER: u64 = 200 * MICROSECOND;
 /// The kernel is asked why the thread was off the CPU only once that adds up to this.
@@ -49,7 +51,24 @@ impl<C: Clocks> Probe<C> {
     #[inline]
     pub(super) fn starved_of(&mut self, stretch: u64, busy: u64) -> u64 {
         self.starvation.unread += busy;
-        if self.starvation.unread < READ_EVERY && stretch < READ_EVERY { 0 } else { self.read_starvation(stretch) }
+        let is_due = self.starvation.unread >= self.read_every() || stretch >= READ_EVERY;
+        if is_due { self.read_starvation(stretch) } else { 0 }
+    }
+
+    /// An iteration ends. Its tasks have been added to the unread time as they ended.
+    #[inline]
+    pub(super) fn note_other_work(&mut self, busy: u64) {
+        let other_work = busy.saturating_sub(self.work.in_tasks);
+        self.starvation.unread += other_work;
+        let is_notable = other_work >= READ_EVERY || (busy >= self.thresholds.stall && self.work.in_untimed_tasks > 0);
+        if is_notable || self.starvation.unread >= self.read_every() {
+            self.read_starvation(0);
+        }
+    }
+
+    #[inline]
+    fn read_every(&self) -> u64 {
+        if self.tasks.is_under_load() { READ_EVERY_UNDER_LOAD } else { READ_EVERY }
     }
 
     #[cold]
@@ -91,7 +110,7 @@ impl<C: Clocks> Probe<C> {
         self.starvation.cpu += cpu.saturating_sub(before.cpu);
         self.work.starved += starved + (resumed_at - preempted_at);
         // Other work since the last answer has its share, unless it was too short to have been kept waiting.
-        let share = ((stretch + READ_EVERY) as f64 / awake.saturating_sub(before.awake).max(1) as f64).min(1.0);
+        let share = ((stretch + self.read_every()) as f64 / awake.saturating_sub(before.awake).max(1) as f64).min(1.0);
         let preempted = resumed_at.saturating_sub(preempted_at.max(now.saturating_sub(stretch)));
         ((starved as f64 * share) as u64 + preempted).min(stretch)
     }

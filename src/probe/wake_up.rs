@@ -11,6 +11,8 @@ use crate::model::{MILLISECOND, SECOND};
 /// A shorter wait is the ordinary price of a wake-up, and stays sleep.
 pub(super) const SHORTEST_WAIT: u64 = MILLISECOND;
 const ASK_EVERY: u64 = 10 * MILLISECOND;
+/// Under load, for sleeps that are each shorter than that.
+const ASK_EVERY_UNDER_LOAD: u64 = 60 * MILLISECOND;
 /// For this long after a wait, every sleep that could hide another is asked about.
 const WAITS_EXPECTED_FOR: u64 = SECOND;
 
@@ -32,7 +34,11 @@ pub(super) struct WakeUp {
 impl<C: Clocks> Probe<C> {
     #[inline]
     pub(super) fn is_time_to_ask(&self, slept_from: u64, slept: u64) -> bool {
-        let every = if slept_from < self.wake_ups.expected_until { SHORTEST_WAIT } else { ASK_EVERY };
+        let every = match self.tasks.is_under_load() {
+            _ if slept_from < self.wake_ups.expected_until => SHORTEST_WAIT,
+            true if slept < ASK_EVERY => ASK_EVERY_UNDER_LOAD,
+            _ => ASK_EVERY,
+        };
         self.features.scheduling && self.wake_ups.unread + slept >= every
     }
 
@@ -50,7 +56,7 @@ impl<C: Clocks> Probe<C> {
     /// and does not wait for the work that follows.
     #[cold]
     pub(super) fn send_late_wake_up(&self, end: u64, late: u64) {
-        self.outbox.push_iteration(&Phase::ALL.map(|phase| if phase == Phase::Poll { late } else { 0 }), late);
+        self.outbox.push_iteration(&Phase::ALL.map(|phase| if phase == Phase::Poll { late } else { 0 }), late, 0);
         self.live().late_wake_ups.add(late);
         self.live().starved.add(late);
         if late >= self.thresholds.stall {
@@ -65,7 +71,8 @@ impl<C: Clocks> Probe<C> {
         // The kernel's total also has the waits after earlier sleeps, and after signals that did not end this one.
         let longest = woke_at.saturating_sub(slept_from.max(self.live().seen_asleep_at.get()));
         let wait = self.take_queued_in_sleep(slept).min(longest);
-        if wait < SHORTEST_WAIT {
+        // Each of the unread sleeps has added its ordinary price.
+        if wait < SHORTEST_WAIT.max(unread / 10) {
             return WakeUp::default();
         }
         self.wake_ups.expected_until = woke_at + WAITS_EXPECTED_FOR;

@@ -35,6 +35,7 @@ use requests::{Owed, Requests};
 use route_table::RouteTable;
 use samples::{Sample, Samples};
 use signal_sampler::{Look, SignalSampler};
+pub use signal_schedule::Wanted;
 
 const ENTRY_POINTS: [&str; 3] = ["index.js", "prometheus.js", "otel.js"];
 /// A part of a task shorter than this is not worth a place among the blockers.
@@ -62,8 +63,8 @@ pub trait SignalSource {
     fn id(&self) -> u64;
     /// The time between the kernel's ticks. A running thread can be sampled only at those.
     fn tick(&self) -> u64;
-    /// Asks for a sample at the first tick, from that instant on, that finds the thread running. The answer wakes the asker.
-    fn ask(&self, from: u64);
+    /// Asks for a sample at the first wanted tick that finds the thread running. The answer wakes the asker.
+    fn ask(&self, wanted: Wanted);
     fn take_sample(&self) -> Option<AddressSample>;
     /// The stack of a thread that is in a wait at this moment. The thread notices nothing.
     fn sample_waiting(&self) -> Option<AddressSample>;
@@ -127,7 +128,7 @@ impl Profiler {
     /// Takes or asks for a stack if one is due, and says how soon to look again.
     pub fn sample(&mut self, source: &impl StackSource, live: &Live, busy_since: Option<u64>) -> Option<u64> {
         let (now, features, stall) = (source.now(), live.features(), self.stall_threshold);
-        let task_since = live.task_since.instant().filter(|_| features.stacks);
+        let task_since = live.task_start().filter(|_| features.stacks);
         if let Some(sampler) = source.sampler().filter(|sampler| Some(sampler.id()) == self.sampler_id) {
             if !self.signals.schedule.is_due(now) {
                 return Some(self.signals.schedule.due_in(now));
@@ -141,13 +142,12 @@ impl Profiler {
                 self.requests.want(last.request, now);
                 live.wanted_requests.set(self.requests.wanted_bits());
             }
-            let age = task_since
-                .or(busy_since.filter(|_| self.samples.last().is_some_and(|last| last.is_native)))
-                .map(|since| now.saturating_sub(since));
-            let (schedule, worked) = (&mut self.signals.schedule, self.long_time + live.short_task_time.get());
-            schedule.note_starvation(now, live.starved.get());
-            let look_in = schedule.plan(source.now(), age, worked, stall, sampler.tick());
-            sampler.ask(schedule.wanted_from());
+            let native_since = busy_since.filter(|_| self.samples.last().is_some_and(|last| last.is_native));
+            let since = task_since.or(native_since.map(|since| since.max(live.marked_at.get())));
+            let schedule = &mut self.signals.schedule;
+            schedule.note_work(now, self.long_time, live);
+            let look_in = schedule.plan(source.now(), since.map(|at| now.saturating_sub(at)), stall, sampler.tick());
+            sampler.ask(schedule.wanted());
             return look_in;
         }
         self.interrupts.refill(now);
@@ -161,6 +161,11 @@ impl Profiler {
         self.interrupts.next_look_in(now, task_since, live.stack_requested_at.instant())
     }
 
+    /// Whether the side thread is held to the budget.
+    pub fn is_thrifty(&self, live: &Live) -> bool {
+        self.signals.schedule.is_thrifty(live)
+    }
+
     /// Charges a task that has ended. `kept_from_cpu` is how much of it was starved or frozen.
     pub fn blame(&mut self, finished: &LongTask, kept_from_cpu: u64) -> Findings {
         let (task, by_signal) = (finished.task, self.sampler_id.is_some());
@@ -170,6 +175,8 @@ impl Profiler {
         samples.retain(|sample| sample.is_native == finished.is_native);
         if !by_signal {
             interrupt_sampler::weigh_to_end(finished, &mut samples);
+        } else if task.duration() >= signal_schedule::rate_rises_after(self.stall_threshold) {
+            signal_schedule::weigh_start(&task, &mut samples);
         }
         samples.iter_mut().for_each(|sample| self.tidy(&mut sample.sites));
 

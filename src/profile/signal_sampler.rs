@@ -61,14 +61,15 @@ impl SignalSampler {
     ) {
         // Read first, so that whatever is answered from here on comes after these events.
         let announced = look.sampler.code_events_sent();
-        let mut signalled = look.sampler.take_sample().map(|sample| (sample, self.schedule.note_answer()));
+        let mut signalled =
+            look.sampler.take_sample().map(|sample| (self.schedule.note_answer(sample.in_long_task), sample));
         for capture in captures {
-            if let Some((earlier, weight)) = signalled.take_if(|(sample, _)| sample.at < capture.taken_at) {
+            if let Some((weight, earlier)) = signalled.take_if(|(_, sample)| sample.at < capture.taken_at) {
                 self.add(look, &earlier, weight, samples);
             }
             self.refine(look.sampler, &capture, samples);
         }
-        if let Some((sample, weight)) = signalled {
+        if let Some((weight, sample)) = signalled {
             self.add_and_follow(look, &sample, weight, samples);
         }
         self.apply_code_events(look.sampler, announced);
@@ -81,6 +82,7 @@ impl SignalSampler {
     /// Samples the work under way, if it is waiting for something.
     pub fn sample_waiting(&mut self, look: &Look<impl StackSource>, samples: &mut Samples) {
         let Some(mut sample) = look.sampler.sample_waiting() else { return };
+        look.live.note_sighting(sample.at, sample.microtask.is_some());
         // Samples are kept in order, and the thread may have answered a signal just before its wait.
         self.receive(look, std::iter::empty(), samples);
         self.apply_code_events(look.sampler, sample.code_events);
@@ -98,7 +100,7 @@ impl SignalSampler {
     ) {
         let Some((frames, is_doubtful)) = self.add(look, raw, weight, samples) else { return };
         let Look { thread, live, .. } = look;
-        let Some(since) = live.task_since.instant().filter(|&since| since <= raw.at) else { return };
+        let Some(since) = live.task_start().filter(|&since| since <= raw.at) else { return };
         // Any later, and a regular expression might have begun and be far along.
         if live.stack_requested_at.get() != 0 || thread.now() >= raw.at + PROMPT {
             return;

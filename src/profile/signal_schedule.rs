@@ -1,12 +1,23 @@
 //! When to sample the loop. Looks come at a steady, jittered rate while the loop has work, so that they find each
 //! function in proportion to its time, and faster inside a long task. Each look takes the kernel's next tick if that
 //! finds the thread running, and otherwise the stack of a wait that it finds the thread in.
+//!
+//! Under the budget, a loop whose tasks are short gets sparse looks, and a task that grows long ends the wait for one.
 
+use super::samples::Sample;
+use crate::exchange::live::Live;
+use crate::exchange::message::{LONG_TASK, Task};
 use crate::model::{MICROSECOND, MILLISECOND, SECOND};
 
 /// Looks are paid for from a balance that grows at this rate, so over time there are no more than this.
 const LOOKS_PER_SECOND: f64 = 120.0;
 const STEADY_INTERVAL: u64 = 10 * MILLISECOND;
+/// With its jitter and a tick, it stays below the stall threshold.
+const SPARSE_INTERVAL: u64 = 30 * MILLISECOND;
+/// Looks are sparse only while long tasks have less than one part in this many of all task time.
+const FEW_LONG_TASKS: u64 = 10;
+/// The budget applies after this many looks, or as soon as the loop is under load.
+const OPENING_LOOKS: u64 = 4000;
 /// A full balance buys ten seconds or more of this, which is what gives a test or a short run its precision.
 const BURST_INTERVAL: u64 = 2 * MILLISECOND;
 const FULL_BALANCE: f64 = 5000.0;
@@ -30,7 +41,37 @@ pub fn rate_rises_after(stall_threshold: u64) -> u64 {
     (stall_threshold / 4).min(12 * MILLISECOND)
 }
 
+/// A sparse look stands for far more than the start of one long task, all the rest of which is sampled closely.
+pub fn weigh_start(task: &Task, samples: &mut [Sample]) {
+    for sample in samples.iter_mut().filter(|sample| sample.weight > STEADY_INTERVAL) {
+        sample.weight = sample.weight.min(sample.at.saturating_sub(task.start).max(LONG_TASK));
+    }
+}
+
+/// The ticks that are to answer.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub from: u64,
+    pub or_in_long_task: bool,
+}
+
+impl Wanted {
+    /// Safe in a signal handler.
+    pub fn is_now(self, live: &Live, now: u64) -> bool {
+        now >= self.from || (self.or_in_long_task && live.is_in_long_task(now))
+    }
+}
+
 pub struct SignalSchedule {
+    looks: u64,
+    /// An instant, and all time in long and in short tasks before it.
+    tasks_counted_from: (u64, u64, u64),
+    has_long_tasks: bool,
+    /// The budget applies, and so ordinary looks are at the steady rate or sparse.
+    is_thrifty: bool,
+    /// The look under way is a sparse one.
+    is_sparse: bool,
+    tick: u64,
     spent: f64,
     refilled_at: u64,
     active_until: u64,
@@ -54,6 +95,12 @@ pub struct SignalSchedule {
 impl Default for SignalSchedule {
     fn default() -> Self {
         Self {
+            looks: 0,
+            tasks_counted_from: (0, 0, 0),
+            has_long_tasks: false,
+            is_thrifty: false,
+            is_sparse: false,
+            tick: 0,
             spent: 0.0,
             refilled_at: 0,
             active_until: 0,
@@ -76,8 +123,30 @@ impl SignalSchedule {
         self.spent += cost as f64 / COST_OF_A_LOOK as f64;
     }
 
+    pub fn is_thrifty(&self, live: &Live) -> bool {
+        live.is_budgeted.get() != 0 && (live.is_under_load.get() != 0 || self.looks >= OPENING_LOOKS)
+    }
+
+    /// `long_time` is all time in long tasks so far.
+    pub fn note_work(&mut self, now: u64, long_time: u64, live: &Live) {
+        let short_time = live.short_task_time.get();
+        let (since, worked_before) = self.work_counted_from;
+        if long_time + short_time >= worked_before + LEAST_WORK {
+            (self.active_until, self.work_counted_from) = (now + ACTIVE_FOR, (now, long_time + short_time));
+        } else if now >= since + ACTIVE_FOR {
+            self.work_counted_from = (now, long_time + short_time);
+        }
+        let (since, long_before, short_before) = self.tasks_counted_from;
+        if now >= since + ACTIVE_FOR {
+            self.has_long_tasks = (long_time - long_before) * (FEW_LONG_TASKS - 1) > short_time - short_before;
+            self.tasks_counted_from = (now, long_time, short_time);
+        }
+        self.is_thrifty = self.is_thrifty(live);
+        self.note_starvation(now, live.starved.get());
+    }
+
     /// `starved` is all starved time so far.
-    pub fn note_starvation(&mut self, now: u64, starved: u64) {
+    fn note_starvation(&mut self, now: u64, starved: u64) {
         let (since, before) = self.starved_counted_from;
         if now >= since + STARVATION_MEASURED_OVER {
             self.starved_share = (starved.saturating_sub(before) as f64 / (now - since) as f64).min(0.9);
@@ -94,15 +163,15 @@ impl SignalSchedule {
         self.due_at.saturating_sub(now)
     }
 
-    pub fn wanted_from(&self) -> u64 {
-        self.wanted_from
+    pub fn wanted(&self) -> Wanted {
+        Wanted { from: self.wanted_from, or_in_long_task: self.is_sparse }
     }
 
     /// Ends the look, and gives the time that its sample stands for. Using the interval, and not the distance to the
     /// task's other samples, is what keeps the start of a task from being undercounted.
-    pub fn note_answer(&mut self) -> u64 {
+    pub fn note_answer(&mut self, in_long_task: bool) -> u64 {
         (self.due_at, self.is_answered) = (0, true);
-        self.interval
+        if self.is_sparse && in_long_task { self.tick } else { self.interval }
     }
 
     /// Ends a look, and says whether to search for a wait. `since` is when the work under way began.
@@ -125,19 +194,19 @@ impl SignalSchedule {
     }
 
     /// Returns how soon to look again; `None` for a loop with next to no work, whose every tick is wanted. `age` is
-    /// that of the task under way, and `worked` all task time so far.
-    pub fn plan(&mut self, now: u64, age: Option<u64>, worked: u64, stall_threshold: u64, tick: u64) -> Option<u64> {
+    /// that of the task under way.
+    pub fn plan(&mut self, now: u64, age: Option<u64>, stall_threshold: u64, tick: u64) -> Option<u64> {
         let earned = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now)) as f64 / SECOND as f64;
         self.spent = (self.spent - earned * LOOKS_PER_SECOND).clamp(0.0, FULL_BALANCE) + 1.0;
-        let (since, worked_before) = self.work_counted_from;
-        if worked >= worked_before + LEAST_WORK {
-            (self.active_until, self.work_counted_from) = (now + ACTIVE_FOR, (now, worked));
-        } else if now >= since + ACTIVE_FOR {
-            self.work_counted_from = (now, worked);
-        }
 
         let left = FULL_BALANCE - self.spent;
-        let usual = if left > KEPT_FOR_LONG_TASKS { BURST_INTERVAL } else { STEADY_INTERVAL };
+        let may_be_sparse = self.is_thrifty && !self.has_long_tasks;
+        self.is_sparse = may_be_sparse && age.is_none_or(|age| age < LONG_TASK);
+        let usual = match () {
+            _ if self.is_sparse => SPARSE_INTERVAL.min(stall_threshold * 3 / 5),
+            _ if left > KEPT_FOR_LONG_TASKS && (may_be_sparse || !self.is_thrifty) => BURST_INTERVAL,
+            _ => STEADY_INTERVAL,
+        };
         // Samples grow further apart as a task ages, so even an endless one costs little.
         let interval = match age {
             Some(age) if age >= rate_rises_after(stall_threshold) && left > 0.0 => (age / 32).max(MILLISECOND),
@@ -149,9 +218,10 @@ impl SignalSchedule {
         // The faster rates go by the loop's own progress, or they would take the CPU that it is short of.
         let slowed = (interval as f64 / (1.0 - self.starved_share)) as u64;
         (self.has_work, self.interval) = (interval > 0, interval.max(slowed.min(STEADY_INTERVAL)).max(tick));
+        (self.looks, self.tick) = (self.looks + u64::from(self.has_work), tick);
         // A steady interval would fall into step with the application's timers. It counts from the last one, and not
         // from the answer, so that no tick's chance depends on what an earlier one found.
-        let spread = (self.interval / 2).min(self.interval - tick);
+        let spread = (self.interval / if self.is_sparse { 3 } else { 2 }).min(self.interval - tick);
         let gap = self.random.u64(self.interval - spread..=self.interval + spread);
         self.wanted_from = if self.interval == tick { now } else { now.max(self.wanted_from.min(now) + gap) };
         self.due_at = if self.has_work { self.wanted_from + tick + self.random.u64(PATIENCE) } else { 0 };
@@ -168,8 +238,8 @@ mod tests {
         for (starved, expected_ms) in [(0, 2), (SECOND / 2, 4), (SECOND, 10)] {
             let mut schedule = SignalSchedule::default();
             schedule.note_starvation(SECOND, starved);
-            schedule.plan(SECOND, Some(0), SECOND, 50 * MILLISECOND, MILLISECOND);
-            assert_eq!(schedule.note_answer(), expected_ms * MILLISECOND);
+            schedule.plan(SECOND, Some(0), 50 * MILLISECOND, MILLISECOND);
+            assert_eq!(schedule.note_answer(false), expected_ms * MILLISECOND);
         }
     }
 }

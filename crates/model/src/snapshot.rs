@@ -38,6 +38,9 @@ pub struct Counters {
     /// The sum of each task's squared length in microseconds, without GC and starved time.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub task_squares: u64,
+    /// Busy time in which tasks were counted, and not timed.
+    #[serde(default, rename = "untimedNs", skip_serializing_if = "is_zero")]
+    pub untimed: u64,
     #[serde(skip)]
     pub stalls: u64,
     #[serde(skip)]
@@ -63,6 +66,7 @@ impl Counters {
             starved: with(self.starved, other.starved),
             unrouted: with(self.unrouted, other.unrouted),
             task_squares: with(self.task_squares, other.task_squares),
+            untimed: with(self.untimed, other.untimed),
             stalls: with(self.stalls, other.stalls),
             stalled: with(self.stalled, other.stalled),
             stalls_by_cause: std::array::from_fn(|i| with(self.stalls_by_cause[i], other.stalls_by_cause[i])),
@@ -203,6 +207,15 @@ impl<'a> Span<'a> {
         let busiest = Phase::ALL.into_iter().max_by_key(|phase| self.total(phase.series()));
         busiest
             .filter(|&phase| self.total(phase.series()) > 0 && (self.newer.features.six_phases || phase == Phase::Poll))
+    }
+
+    /// Busy time in which each task and drain was timed.
+    pub fn timed(&self) -> u64 {
+        self.total(Series::Busy).saturating_sub(self.counters().untimed)
+    }
+
+    pub fn coverage(&self) -> f64 {
+        if self.counters().untimed == 0 { 1.0 } else { self.timed() as f64 / self.total(Series::Busy).max(1) as f64 }
     }
 
     pub fn lag(&self) -> Lag {

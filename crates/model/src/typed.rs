@@ -94,6 +94,8 @@ pub struct Metrics {
     pub lag: Summary,
     pub busy: Distribution,
     pub phases: Phases,
+    pub timed_ms: Option<f64>,
+    pub coverage: Option<f64>,
     pub tasks: Option<Distribution>,
     pub microtasks: Option<Microtasks>,
     pub next_tick: Option<Distribution>,

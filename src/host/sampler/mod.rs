@@ -19,7 +19,7 @@ use super::engine::{DataCallback, ENGINE, Opaque, VmState};
 use super::remote::CpuClock;
 use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::{Live, SamplerFault};
-use crate::profile::SignalSource;
+use crate::profile::{SignalSource, Wanted};
 use code_events::CodeListener;
 use signal::SampledThread;
 use waiting::ExitFrame;
@@ -142,9 +142,8 @@ impl RemoteSampler {
 
     fn is_in_drain(&self) -> bool {
         let is_alive = self.isolate_is_alive.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: it reads one flag of the isolate's own queue.
-        *is_alive
-            && ENGINE.tasks.as_ref().is_some_and(|api| unsafe { (api.is_running_microtasks)(self.thread.isolate) })
+        // SAFETY: the lock keeps it so.
+        *is_alive && unsafe { self.thread.in_drain() }
     }
 }
 
@@ -157,13 +156,13 @@ impl SignalSource for RemoteSampler {
         self.tick
     }
 
-    fn ask(&self, from: u64) {
+    fn ask(&self, wanted: Wanted) {
         if self.is_removed.load(Ordering::Acquire) {
             return;
         }
         let obstacle = self.thread.obstacle();
         let obstacle = obstacle.or_else(|| libraries::any_imports_code_events().then_some(SamplerFault::RivalAddon));
-        if let Some(fault) = obstacle.or_else(|| self.thread.ask(from).err()) {
+        if let Some(fault) = obstacle.or_else(|| self.thread.ask(wanted).err()) {
             self.live.set_sampler_fault(fault);
         }
     }
@@ -176,7 +175,8 @@ impl SignalSource for RemoteSampler {
         let (thread, live, cpu) = (&self.thread, &self.live, self.cpu_clock.read()?);
         let stands_still = || self.cpu_clock.read() == Some(cpu);
         (stands_still() && waiting::is_asleep(thread.id)).then_some(())?;
-        let (at, in_task, in_gc) = (monotonic(), live.task_since.get() != 0, live.collections.get() != 0);
+        let (at, in_drain, in_gc) = (monotonic(), self.is_in_drain(), live.collections.get() != 0);
+        let in_task = in_drain || live.task_since.get() != 0;
         let count = || waiting::word_at(thread.microtask_count.load(Ordering::Relaxed).addr()).unwrap_or(0) as u64;
         let slot = Slot::from_words(live.request_slot.each_ref().map(|word| word.get()));
         let sample = AddressSample {
@@ -186,7 +186,7 @@ impl SignalSource for RemoteSampler {
             in_gc,
             is_native: !in_task && !in_gc,
             phase: live.known_phase(),
-            microtask: self.is_in_drain().then(count),
+            microtask: in_drain.then(count),
             request: if in_gc { 0 } else { slot.read_with(thread.isolate, &waiting::word_at) },
             copied: self.exit_frame.get()?.frames(&thread.stack),
             cost: monotonic() - at,

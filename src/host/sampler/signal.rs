@@ -14,7 +14,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 
@@ -26,6 +26,7 @@ use crate::host::context::Slot;
 use crate::host::engine::{ENGINE, Opaque, Registers, SamplerApi, VmState};
 use crate::host::valgrind::as_defined;
 use crate::model::SECOND;
+use crate::profile::Wanted;
 
 /// More frames than V8's default stack can hold. Pages that no stack has reached take no memory.
 const MOST_FRAMES: usize = 16_384;
@@ -68,8 +69,9 @@ pub struct SampledThread {
     state: AtomicU8,
     answer: UnsafeCell<Answer>,
     frames: Box<[UnsafeCell<MaybeUninit<usize>>]>,
-    /// Ticks before this instant are let pass.
+    /// See [`Wanted`].
     wanted_from: AtomicU64,
+    wanted_in_long_task: AtomicBool,
     /// Since when the timer is known to have fired with no answer; otherwise zero.
     overdue_since: AtomicU64,
     asker: OnceLock<Thread>,
@@ -154,6 +156,7 @@ impl SampledThread {
             // SAFETY: a cell of `MaybeUninit` needs no initialising.
             frames: unsafe { Box::new_uninit_slice(MOST_FRAMES).assume_init() },
             wanted_from: AtomicU64::new(0),
+            wanted_in_long_task: AtomicBool::new(false),
             overdue_since: AtomicU64::new(0),
             asker: OnceLock::new(),
             #[cfg(feature = "test-hooks")]
@@ -185,10 +188,11 @@ impl SampledThread {
         self.take()
     }
 
-    /// Asks for a sample at the first tick from that instant on. The answer unparks the calling thread.
-    pub fn ask(&self, from: u64) -> Result<(), SamplerFault> {
+    /// The answer unparks the calling thread.
+    pub fn ask(&self, wanted: Wanted) -> Result<(), SamplerFault> {
         self.asker.get_or_init(std::thread::current);
-        self.wanted_from.store(from, Ordering::Relaxed);
+        self.wanted_from.store(wanted.from, Ordering::Relaxed);
+        self.wanted_in_long_task.store(wanted.or_in_long_task, Ordering::Relaxed);
         // Read first, so that the answer was still outstanding when this iteration began.
         let iteration_start = self.live.iteration_start.get();
         match self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed) {
@@ -248,11 +252,22 @@ impl SampledThread {
         UnsafeCell::raw_get(self.frames.as_ptr()).cast()
     }
 
+    /// # Safety
+    /// The isolate must be alive.
+    pub unsafe fn in_drain(&self) -> bool {
+        // SAFETY: it reads one flag of the isolate's own queue.
+        ENGINE.tasks.as_ref().is_some_and(|api| unsafe { (api.is_running_microtasks)(self.isolate) })
+    }
+
     unsafe fn on_tick(&self, registers: &Registers) {
         if self.state.load(Ordering::Acquire) != ASKED {
             return;
         }
-        if monotonic_now() < self.wanted_from.load(Ordering::Relaxed) {
+        let (now, from) = (monotonic_now(), self.wanted_from.load(Ordering::Relaxed));
+        // SAFETY: the caller is the handler.
+        self.live.note_sighting(now, unsafe { self.in_drain() });
+        if !(Wanted { from, or_in_long_task: self.wanted_in_long_task.load(Ordering::Relaxed) }).is_now(&self.live, now)
+        {
             return self.timer.set(NEXT_TICK);
         }
         // SAFETY: the caller is the handler, and the state is `ASKED`.
@@ -270,11 +285,12 @@ impl SampledThread {
             let Answer { sample, frame_count, vm_state } = &mut *self.answer.get();
             sample.at = monotonic_now();
             (*frame_count, *vm_state) = self.api.sample(self.isolate, registers, self.frames_start(), MOST_FRAMES);
-            let in_drain = ENGINE.tasks.as_ref().is_some_and(|api| (api.is_running_microtasks)(self.isolate));
+            let in_drain = self.in_drain();
             let count = self.microtask_count.load(Ordering::Relaxed);
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
             sample.code_events = self.code_events_sent.load(Ordering::Acquire);
-            sample.in_task = self.live.task_since.get() != 0;
+            sample.in_task = in_drain || self.live.task_since.get() != 0;
+            sample.in_long_task = self.live.is_in_long_task(sample.at);
             sample.phase = self.live.known_phase();
             sample.in_gc = *vm_state == VmState::GC;
             sample.is_native = !sample.in_task && !sample.in_gc;

@@ -8,7 +8,7 @@ use crate::aggregate::Watched;
 use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::probe::Clocks;
-use crate::profile::{SignalSource, StackSource};
+use crate::profile::{SignalSource, StackSource, Wanted};
 
 /// The wall clock's reading when a fake loop is made.
 pub const EPOCH_MS: f64 = 1_800_000_000_000.0;
@@ -83,10 +83,10 @@ impl FakeClock {
         self.0.preemption.set(duration);
     }
 
-    /// When the thread will answer a signal, if it goes on as it is.
+    /// When the thread will get a signal, if it goes on as it is.
     pub fn next_signal(&self) -> Option<u64> {
         matches!(self.0.activity.get(), Activity::JavaScript | Activity::Native).then_some(())?;
-        Some(self.1.wanted_from.get()?.max(StackSource::now(self) + 1).next_multiple_of(TICK))
+        self.1.wanted.get().map(|_| (StackSource::now(self) + 1).next_multiple_of(TICK))
     }
 
     pub fn system_calls(&self) -> u64 {
@@ -175,8 +175,8 @@ impl SignalSource for FakeClock {
         TICK
     }
 
-    fn ask(&self, from: u64) {
-        self.1.wanted_from.set(Some(from));
+    fn ask(&self, wanted: Wanted) {
+        self.1.wanted.set(Some(wanted));
     }
 
     fn take_sample(&self) -> Option<AddressSample> {

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 use crate::exchange::code::{AddressSample, CodeEvent, Compiled, Position};
+use crate::exchange::live::Live;
 use crate::model::stack::Frame;
+use crate::profile::Wanted;
 
 const CODE_LENGTH: usize = 4096;
 
@@ -29,7 +31,7 @@ pub struct FakeSampler {
     /// What a signal would find.
     pub running: RefCell<AddressSample>,
     pub signals: Cell<u64>,
-    pub wanted_from: Cell<Option<u64>>,
+    pub wanted: Cell<Option<Wanted>>,
     pub answer: Cell<Option<AddressSample>>,
     compiled: RefCell<Vec<Frame>>,
 }
@@ -39,10 +41,16 @@ impl FakeSampler {
         self.compiled.borrow().len() as u64
     }
 
-    pub fn signal(&self, at: u64) {
-        self.signals.update(|signals| signals + 1);
-        self.wanted_from.set(None);
-        self.answer.set(Some(self.sample(at)));
+    /// Gives whether it was answered.
+    pub fn tick(&self, live: &Live, at: u64) -> bool {
+        live.note_sighting(at, self.running.borrow().microtask.is_some());
+        let is_wanted = self.wanted.get().is_some_and(|wanted| wanted.is_now(live, at));
+        if is_wanted {
+            self.signals.update(|signals| signals + 1);
+            self.wanted.set(None);
+            self.answer.set(Some(AddressSample { in_long_task: live.is_in_long_task(at), ..self.sample(at) }));
+        }
+        is_wanted
     }
 
     pub fn sample(&self, at: u64) -> AddressSample {
