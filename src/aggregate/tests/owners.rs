@@ -51,7 +51,7 @@ struct Service {
 
 impl Service {
     fn new(seed: u64, opener: RequestToken) -> Self {
-        let fake = FakeLoop::sampled();
+        let fake = FakeLoop::sampled().budgeted();
         ROUTES.into_iter().for_each(|name| fake.outbox.send_route_news(RouteNews::Name(name.into())));
         Self { fake, random: fastrand::Rng::with_seed(seed), clients: Vec::new(), last_token: 100, opener }
     }
@@ -134,6 +134,8 @@ impl Service {
 
     /// For each route that works, the shares of its work that went to it and to others.
     fn shares_after(&mut self, duration: u64) -> HashMap<&'static str, (f64, f64)> {
+        // A busy start uses up the credit, so that all is learned from sparse samples.
+        (0..20_000).for_each(|_| _ = self.fake.callback("start", 50_000).poll());
         while self.fake.passed() < duration {
             let slot = (0..self.clients.len()).min_by_key(|&slot| self.clients[slot].due_at).unwrap();
             self.fake.request = 0;
@@ -162,7 +164,7 @@ fn assert_shares(least_right: f64, build: impl Fn(Service) -> Service) {
         if opener == 1 {
             service.begin(100, 1, 3);
         }
-        let shares = service.shares_after(20 * SECOND);
+        let shares = service.shares_after(40 * SECOND);
         assert_eq!(shares.len(), 2);
         for (route, (right, wrong)) in shares {
             assert!(right >= least_right && wrong < 0.03, "seed {seed}, {route}: {right} right, {wrong} wrong");

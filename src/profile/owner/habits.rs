@@ -21,10 +21,11 @@ const MOST_COUNTED: f32 = 256.0;
 /// In how many tasks a function must have led to one route, to confirm a lead and to speak for other samples.
 const TASKS_TO_CONFIRM: f32 = 3.0;
 const TASKS_TO_SPEAK: f32 = 5.0;
-/// The odds against chance, if a function runs only while one route has a request open, that make it that route's...
-const CONVINCING_ODDS: f32 = 50.0;
-/// ...unless another route has these.
-const RIVAL_ODDS: f32 = 3.0;
+/// A function that runs only while one route has a request open is that route's, once chance would do that one time
+/// in fifty, which is so many bits...
+const CONVINCING_BITS: f32 = 5.6;
+/// ...unless another route has this share of its bits.
+const RIVAL_SHARE: f32 = 0.25;
 
 /// Counts a task once, since the samples of a long one all say the same.
 #[derive(Default)]
@@ -61,7 +62,7 @@ struct Habit {
     leads: Tally,
     /// The hits in which it did the work itself. Others may be for a callback that only one route passes it.
     own_hits: f32,
-    /// The routes that had a request open at each of its samples, with the odds against that being chance.
+    /// The routes that had a request open at each of its samples, and in bits, how unlikely that is by chance.
     candidates: Vec<(u16, f32)>,
     last_seen_at: u64,
 }
@@ -77,8 +78,9 @@ impl Habit {
     }
 
     fn only_route_open(&self) -> Option<u16> {
-        let mut rivals = self.candidates.iter().filter(|&&(_, odds)| odds >= RIVAL_ODDS);
-        rivals.next().filter(|&&(_, odds)| odds >= CONVINCING_ODDS && rivals.next().is_none()).map(|&(route, _)| route)
+        let &(route, most) = self.candidates.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let rivals = self.candidates.iter().filter(|&&(_, bits)| bits >= most * RIVAL_SHARE).count() - 1;
+        (most >= CONVINCING_BITS && rivals == 0).then_some(route)
     }
 }
 
@@ -102,8 +104,8 @@ impl Habits {
                 route: None,
                 leads: Tally::default(),
                 own_hits: 0.0,
-                candidates: scene.routes.iter().map(|open| (open.route, 1.0)).collect(),
-                last_seen_at: 0,
+                candidates: scene.routes.iter().map(|open| (open.route, 0.0)).collect(),
+                last_seen_at: scene.at,
             });
         }
     }
@@ -126,10 +128,10 @@ impl Habits {
         for site in path.functions.iter().rev() {
             let Some(habit) = self.all.get_mut(&site.function) else { continue };
             let last_seen_at = std::mem::replace(&mut habit.last_seen_at, scene.at);
-            habit.candidates.retain_mut(|(route, odds)| {
+            habit.candidates.retain_mut(|(route, bits)| {
                 let Some(open) = scene.routes.iter().find(|open| open.route == *route) else { return false };
                 if open.since > last_seen_at && !matches!(lead, Lead::Contested) {
-                    *odds = (*odds * open.rarity).min(CONVINCING_ODDS);
+                    *bits += open.rarity.log2();
                 }
                 true
             });
