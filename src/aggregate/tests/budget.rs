@@ -188,7 +188,7 @@ fn large_drains_and_storms_are_counted_and_long_callbacks_are_neither() {
             for _ in 0..50 {
                 serve_for(fake, &mut random, ms(100));
                 fake.call().ret().drain("storm", 1000, 50 * US);
-                fake.call().run("f", US).ret().call().begin_drain().run("long", ms(11)).end_drain(2).ret();
+                fake.call().ret().call().run("tick", US).begin_drain().run("long", ms(11)).end_drain(2).ret();
                 fake.call().run("callback", ms(11)).ret().drain("short", 2, US).poll();
             }
         });
