@@ -92,7 +92,10 @@ impl Service {
         *open = open.map(|(token, taken)| (token, taken + 1)).filter(|&(_, taken)| taken < steps.len());
         *due_at = self.fake.passed() + self.random.u64(..=if open.is_some() { ms(2) } else { 2 * *pause });
         if let (None, route) = (*open, *route) {
-            self.end(slot, route);
+            self.fake.answer(slot);
+            let answerer = stack.trim_end_matches(" > work");
+            self.fake.run_same_job(&format!("{root}{answerer} > node:end"), 100_000);
+            self.fake.probe.end_request(slot, Ending { route, status: 200, ..Ending::default() });
         }
     }
 
@@ -197,6 +200,24 @@ fn a_callback_belongs_with_the_one_that_is_written_inside_it() {
     assert_shares(0.7, |service| {
         let check = [(Via::Pool, "checkUser@10..19 > work", 1000), (Via::Pool, "checkSend@15..18", 300)];
         let roles = [(Via::Pipeline, "rolesCached@20..29 > work", 1000), (Via::Pool, "rolesSend@25..28", 300)];
+        service.with(4, "check", 0, &check).with(4, "roles", 0, &roles)
+    });
+}
+
+#[test]
+fn a_function_that_writes_one_routes_responses_is_that_routes_in_all_its_steps() {
+    assert_shares(0.7, |service| {
+        let (check, roles) =
+            ([(Via::Pool, "checkHandler > work", 500); 3], [(Via::Pool, "rolesHandler > work", 500); 3]);
+        service.with(4, "check", 0, &check).with(4, "roles", 0, &roles)
+    });
+}
+
+#[test]
+fn a_job_that_a_queue_starts_is_not_the_callbacks_that_it_was_called_from() {
+    assert_shares(0.0, |service| {
+        let roles = [(Via::Pool, "row@10..19 > queue/next > rolesJob", 1000), (Via::Pool, "send@30", 50)];
+        let check = [(Via::Pool, "row@10..19 > checkSend@12..13", 1000)];
         service.with(4, "check", 0, &check).with(4, "roles", 0, &roles)
     });
 }

@@ -20,6 +20,7 @@ pub fn parse(stack: &str) -> impl Iterator<Item = (&str, String, RangeInclusive<
         let (name, file) = match (name.strip_prefix("node:"), name.split_once('/')) {
             (Some(name @ "processTicksAndRejections"), _) => (name, "node:internal/process/task_queues".into()),
             (Some(name @ "onStreamRead"), _) => (name, "node:internal/stream_base_commons".into()),
+            (Some(name @ "end"), _) => (name, "node:_http_outgoing".into()),
             (Some(name), _) => (name, "node:internal".into()),
             (_, Some((package, name))) => (name, format!("/node_modules/{package}/index.js")),
             _ => (name, "app.js".into()),

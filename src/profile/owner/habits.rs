@@ -52,6 +52,15 @@ impl Tally {
     }
 }
 
+/// A function that itself writes the responses of one route is that route's handler, also where it does not answer.
+#[derive(Default)]
+struct Responses {
+    route: Option<u16>,
+    written: Tally,
+    /// It has been seen working for a second route, or as middleware.
+    is_shared: bool,
+}
+
 struct Habit {
     file: Arc<str>,
     text: RangeInclusive<Place>,
@@ -62,6 +71,7 @@ struct Habit {
     leads: Tally,
     /// The hits in which it did the work itself. Others may be for a callback that only one route passes it.
     own_hits: f32,
+    responses: Responses,
     /// The routes that had a request open at each of its samples, and in bits, how unlikely that is by chance.
     candidates: Vec<(u16, f32)>,
     last_seen_at: u64,
@@ -70,6 +80,16 @@ struct Habit {
 impl Habit {
     fn route_if_always(&self, tasks: f32) -> Option<u16> {
         self.route.filter(|_| self.leads.is_always(tasks))
+    }
+
+    fn handled_route(&self) -> Option<u16> {
+        let Responses { route, written, is_shared } = &self.responses;
+        route.filter(|_| !is_shared && written.is_always(TASKS_TO_CONFIRM))
+    }
+
+    /// The route of the functions that are written inside or around it.
+    fn speaks_for(&self) -> Option<u16> {
+        self.route_if_always(TASKS_TO_SPEAK).filter(|_| self.own_hits >= TASKS_TO_CONFIRM).or(self.handled_route())
     }
 
     fn is_nested_with(&self, other: &Self) -> bool {
@@ -96,7 +116,7 @@ impl Habits {
         if self.all.len() >= MOST_FUNCTIONS || scene.at >= self.since + KEPT_FOR {
             *self = Self { all: HashMap::new(), since: scene.at };
         }
-        for site in &path.functions {
+        for site in path.functions.iter().chain(&path.root) {
             self.all.entry(site.function).or_insert_with(|| Habit {
                 file: Arc::clone(&site.generated.file),
                 text: site.start..=code.end_of(&site.generated.file, site.start).unwrap_or(site.start),
@@ -104,6 +124,7 @@ impl Habits {
                 route: None,
                 leads: Tally::default(),
                 own_hits: 0.0,
+                responses: Responses::default(),
                 candidates: scene.routes.iter().map(|open| (open.route, 0.0)).collect(),
                 last_seen_at: scene.at,
             });
@@ -112,7 +133,7 @@ impl Habits {
 
     /// Says whether this code's contexts can be believed. Code that outlives them may run in anybody's.
     pub fn note_context(&mut self, path: &Path, scene: &Scene, is_open: bool) -> bool {
-        let Some(habit) = path.functions.first().and_then(|site| self.all.get_mut(&site.function)) else { return true };
+        let Some(habit) = path.root.and_then(|site| self.all.get_mut(&site.function)) else { return true };
         habit.contexts.add(scene, is_open.then_some(1.0));
         habit.contexts.is_always(0.0)
     }
@@ -124,6 +145,7 @@ impl Habits {
             Lead::Likely { owner, answers } => Some((owner.route, 1.0 / answers as f32)),
             Lead::Contested | Lead::None => None,
         };
+        self.note_responses(path, scene, lead);
         let mut has_worker = false;
         for site in path.functions.iter().rev() {
             let Some(habit) = self.all.get_mut(&site.function) else { continue };
@@ -155,6 +177,30 @@ impl Habits {
         }
     }
 
+    fn note_responses(&mut self, path: &Path, scene: &Scene, lead: Lead) {
+        let owner = match lead {
+            Lead::Sure(owner) | Lead::Context(owner) => Some(owner),
+            Lead::Likely { owner, answers: 1 } if path.is_writing => Some(owner),
+            _ => None,
+        };
+        let route = owner.and_then(|owner| owner.route);
+        let is_writing =
+            path.is_writing && route.is_some() && scene.previous_answer().is_some_and(|it| it.route == route);
+        for (depth, site) in path.functions.iter().enumerate() {
+            let Some(Habit { responses, .. }) = self.all.get_mut(&site.function) else { continue };
+            responses.route = responses.route.or(route);
+            responses.is_shared |= depth < path.middleware || (route.is_some() && route != responses.route);
+            if is_writing && depth + 1 == path.functions.len() {
+                responses.written.add(scene, Some(1.0));
+            }
+        }
+    }
+
+    /// Whether some of these functions is known to be another route's.
+    pub fn contradicts(&self, path: &Path, route: Option<u16>) -> bool {
+        route.is_some() && self.along(path).filter_map(Habit::only_route_open).any(|other| Some(other) != route)
+    }
+
     /// These functions have worked for that route, so none is another's alone.
     pub fn rule_out_others(&mut self, path: &Path, route: Option<u16>) {
         let Some(route) = route else { return };
@@ -169,17 +215,19 @@ impl Habits {
 
     /// The route that alone runs some of these functions, if all that is known agrees.
     pub fn route_of(&self, path: &Path, scene: &Scene) -> Option<u16> {
-        let speakers = Vec::from_iter(self.all.values().filter_map(|habit| {
-            Some((habit, habit.route_if_always(TASKS_TO_SPEAK).filter(|_| habit.own_hits >= TASKS_TO_CONFIRM)?))
-        }));
-        let just_answered = scene.previous_answer().and_then(|request| request.route);
+        let just_answered = scene.previous_answer().and_then(|request| request.route).filter(|_| !path.is_writing);
+        // What a function calls after its answer may be the next job of a queue.
+        if just_answered.is_some() && self.along(path).any(|habit| habit.speaks_for() == just_answered) {
+            return None;
+        }
+        let speakers = Vec::from_iter(self.all.values().filter_map(|habit| Some((habit, habit.speaks_for()?))));
         let mut routes = Vec::new();
         for habit in self.along(path) {
-            routes.extend(habit.only_route_open());
-            routes.extend(habit.route_if_always(TASKS_TO_SPEAK).filter(|&route| Some(route) == just_answered));
+            let is_candidate = |route: &u16| habit.candidates.iter().any(|it| it.0 == *route);
+            routes.extend(habit.only_route_open().into_iter().chain(habit.handled_route().filter(is_candidate)));
             // The callbacks of one request are written one inside the other.
             let nested = Vec::from_iter(speakers.iter().filter(|it| it.0.is_nested_with(habit)).map(|it| it.1));
-            routes.extend(agreed(&nested).filter(|&route| habit.candidates.iter().any(|it| it.0 == route)));
+            routes.extend(agreed(&nested).filter(is_candidate));
         }
         agreed(&routes)
     }

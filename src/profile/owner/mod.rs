@@ -75,6 +75,7 @@ impl Owners {
         let lead = self.lead(sample, &path, &scene);
         self.habits.learn(&path, &scene, lead);
         let owner = match lead {
+            Lead::Context(owner) if self.habits.contradicts(&path, owner.route) => return Owner::default(),
             Lead::Context(owner) => return owner,
             Lead::Sure(owner) => owner,
             Lead::Likely { owner, .. } if self.habits.always_leads_to(&path, owner.route) => owner,

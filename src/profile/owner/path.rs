@@ -44,8 +44,12 @@ pub struct Path<'a> {
     /// A library other than a router has called the application, perhaps with another request's work.
     pub is_handed_over: bool,
     pub is_writing: bool,
-    /// The application's functions, outermost first. Without any, the outermost of a library stands for them.
+    /// The application's outermost function. Without any, the outermost of a library stands for it.
+    pub root: Option<&'a Arc<Site>>,
+    /// From there inward, but none from outside a library that may have handed over: those can be another request's.
     pub functions: Vec<&'a Arc<Site>>,
+    /// How many of those have called on through a router, as middleware does.
+    pub middleware: usize,
 }
 
 fn is_in(files: &[&str], frame: &Frame) -> bool {
@@ -76,15 +80,23 @@ impl<'a> Path<'a> {
         let calls_that_count = if sample.in_drain { 1 } else { usize::MAX };
         let is_handed_over = to_innermost_own.split(is_own).take(calls_that_count).any(may_queue);
 
-        let mut functions: Vec<&Arc<Site>> = Vec::new();
-        for site in inward.iter().copied().filter(is_own) {
+        let (mut functions, mut middleware) = (Vec::<&Arc<Site>>::new(), 0);
+        for call in inward.split_inclusive(is_own) {
+            let Some((&site, callers)) = call.split_last().filter(|(site, _)| is_own(site)) else { break };
+            if may_queue(callers) {
+                (functions, middleware) = (Vec::new(), 0);
+            } else if callers.iter().any(|caller| caller.generated.package().is_some()) {
+                middleware = functions.len();
+            }
             if functions.len() < MOST_FUNCTIONS && functions.iter().all(|known| known.function != site.function) {
                 functions.push(site);
             }
         }
+        let root = inward.iter().copied().find(is_own).or(sample.root());
         if functions.is_empty() {
-            functions.extend(sample.root());
+            functions.extend(root);
         }
-        Self { source, is_handed_over, is_writing: frames().any(|frame| is_in(&RESPONSES, frame)), functions }
+        let is_writing = frames().any(|frame| is_in(&RESPONSES, frame));
+        Self { source, is_handed_over, is_writing, root, functions, middleware }
     }
 }
