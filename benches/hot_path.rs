@@ -11,7 +11,7 @@ use loopscope::exchange::live::Live;
 use loopscope::model::series::{Features, Phase};
 use loopscope::model::{MILLISECOND, SECOND};
 use loopscope::probe::outbox::channel;
-use loopscope::probe::{Clocks, Probe, Thresholds};
+use loopscope::probe::{Clocks, Engine, Probe, Thresholds};
 use loopscope::profile::StackSource;
 
 const STALL: u64 = 50 * MILLISECOND;
@@ -45,6 +45,18 @@ impl Clocks for TickingClock {
 
     fn idle_time(&self) -> u64 {
         0
+    }
+}
+
+struct AtRest;
+
+impl Engine for AtRest {
+    fn in_drain(&self) -> bool {
+        false
+    }
+
+    fn in_javascript(&self) -> bool {
+        false
     }
 }
 
@@ -85,10 +97,10 @@ fn iteration(probe: &mut Probe<TickingClock>, may_sleep: bool) {
 }
 
 fn task(probe: &mut Probe<TickingClock>, microtasks: u64) {
-    probe.call_entered(|| false);
+    probe.call_entered(&AtRest);
     probe.call_completed();
     probe.drain_started();
-    probe.drain_ended(Some(microtasks));
+    probe.drain_ended(Some(microtasks), &AtRest);
 }
 
 fn request(probe: &mut Probe<TickingClock>) {

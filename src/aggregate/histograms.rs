@@ -8,8 +8,6 @@ use crate::model::snapshot::Snapshot;
 
 #[derive(Clone, Copy, Default)]
 struct Totals {
-    samples: u64,
-    /// With all that the samples stand for.
     count: u64,
     total: u64,
     max: u64,
@@ -28,7 +26,6 @@ pub struct Histograms {
 impl Histograms {
     #[inline]
     pub fn record(&mut self, sample: Measured) {
-        self.totals[sample.kind.index()].samples += 1;
         self.add(sample.kind, sample.value, sample.weight.into());
     }
 
@@ -65,14 +62,13 @@ impl Histograms {
                 continue;
             };
             let (sum, dropped) = (&mut sums[series as usize], lost.count.get());
-            counts[kind.index()] = sent.samples + dropped;
-            sum.count += sent.count + lost.weight.get();
+            counts[kind.index()] = sent.count + dropped;
+            sum.count += sent.count + dropped;
             sum.total += sent.total + lost.total.get();
             sum.max = sum.max.max(sent.max).max(lost.max.get());
             snapshot.counters.dropped += dropped;
         }
-        snapshot.counters.tasks_by_phase =
-            Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()] + live.untimed_tasks[phase as usize].get());
+        snapshot.counters.tasks_by_phase = Phase::ALL.map(|phase| counts[Kind::task_in(phase).index()]);
         snapshot.counters.large_drains = counts[Kind::LARGE_DRAIN.index()] + counts[Kind::STORM.index()];
         snapshot.counters.storms = counts[Kind::STORM.index()];
 

@@ -32,7 +32,7 @@ use thread_pool::PoolTally;
 use watchdog::Watchdog;
 
 /// Under the budget, what the loop has sent is taken in this often.
-const THRIFTY_STEP: u64 = 200 * MILLISECOND;
+const THRIFTY_STEP: u64 = 400 * MILLISECOND;
 
 /// The loop thread, as seen from another thread.
 pub trait Watched: StackSource {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
-use super::message::{Kind, LONG_TASK, NOTABLE_TASK};
+use super::message::{Kind, LONG_TASK};
 use crate::model::series::{Features, Phase};
 
 /// A number that one thread writes and any thread reads. Writing is a plain store, not a locked instruction.
@@ -32,8 +32,6 @@ impl Gauge {
 #[derive(Debug, Default)]
 pub struct Lost {
     pub count: Gauge,
-    /// With all that they stand for, as `total` is.
-    pub weight: Gauge,
     pub total: Gauge,
     pub max: Gauge,
 }
@@ -42,8 +40,7 @@ impl Lost {
     pub fn add(&self, value: u64, weight: u8) {
         self.total.add(value * u64::from(weight));
         self.max.set(self.max.get().max(value));
-        self.weight.add(weight.into());
-        self.count.add(1);
+        self.count.add(weight.into());
     }
 }
 
@@ -93,7 +90,8 @@ pub struct Live {
     pub wants_timing: Gauge,
     /// Untimed drains, by their number of microtasks.
     pub small_drains: [Gauge; SMALL_DRAINS],
-    pub untimed_tasks: [Gauge; Phase::ALL.len()],
+    /// While this is zero, so is `task_since` only until a phase's first task, and it moves on with each drain.
+    pub is_timing: Gauge,
     /// Written by whoever looks: the last sighting of work outside a drain, and the first inside the latest drain.
     pub seen_outside_drain_at: Gauge,
     pub seen_in_drain_at: Gauge,
@@ -163,7 +161,7 @@ impl Live {
         } else if self.sighted_drain().is_none() {
             self.seen_in_drain_at.set(now);
         }
-        if now >= self.marked_at.get() + NOTABLE_TASK {
+        if now >= self.iteration_start.get() + LONG_TASK {
             self.wants_timing.set(1);
         }
     }
@@ -176,6 +174,11 @@ impl Live {
     /// A drain that V8 starts by itself, as after `Atomics.waitAsync`, is a task that no call announces.
     pub fn task_start(&self) -> Option<u64> {
         self.task_since.instant().or_else(|| self.sighted_drain())
+    }
+
+    /// `in_javascript` is what a sample has shown, which has to do where tasks are not being timed.
+    pub fn is_in_task(&self, in_drain: bool, in_javascript: bool) -> bool {
+        in_drain || (self.task_since.get() != 0 && (in_javascript || self.is_timing.get() != 0))
     }
 
     /// A collection alone does not make a task worth a closer look.

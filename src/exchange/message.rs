@@ -4,10 +4,8 @@ use crate::model::MILLISECOND;
 use crate::model::series::{Phase, Series};
 use crate::model::stack::{ANONYMOUS, Frame, WASM};
 
-/// Tasks that run this long are candidates for blame.
+/// Tasks that run this long are timed whatever the budget says, and are candidates for blame.
 pub const LONG_TASK: u64 = 3 * MILLISECOND;
-/// Tasks that run this long are timed whatever the budget says.
-pub const NOTABLE_TASK: u64 = MILLISECOND;
 /// A drain of no more microtasks than this is one piece of work, however its time is spread.
 pub const FEW_MICROTASKS: u64 = 8;
 /// Where no samples tell, a large drain of this many is a storm.

@@ -20,7 +20,7 @@ use super::scheduling::RunState;
 use crate::model::routes::RequestToken;
 use crate::model::series::{Features, Phase};
 use crate::probe::outbox::Outbox;
-use crate::probe::{Probe, Thresholds};
+use crate::probe::{Needs, Probe, Thresholds};
 
 thread_local! {
     /// Null before the attachment exists, and from the moment its teardown begins.
@@ -259,8 +259,14 @@ impl Attachment {
 
     /// The thread is about to wait for work outside its loop.
     pub fn park(&self) {
+        Core::with_current(|core| core.probe.with(|probe| probe.park(&core.engine, core.engine.take_executed())));
+    }
+
+    pub fn unpark(&self) {
         Core::with_current(|core| {
-            core.probe.with(|probe| probe.park(core.engine.in_drain(), core.engine.take_executed()))
+            core.probe.with(|probe| probe.unpark());
+            // SAFETY: called from JavaScript.
+            unsafe { core.engine.provide(Needs { returns: true, marker: false }) };
         });
     }
 

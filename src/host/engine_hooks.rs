@@ -4,9 +4,10 @@
 //! callback is given a pointer: each finds this thread's attachment, or nothing, through a thread-local.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use napi::sys;
 
@@ -17,6 +18,7 @@ use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
 use crate::model::series::{Features, GcKind};
+use crate::probe::{Engine, Needs};
 use crate::profile::SignalSource;
 
 /// The word of V8's private `MicrotaskQueue` that counts finished microtasks. It is only ever read.
@@ -30,6 +32,9 @@ thread_local! {
     static CURRENT: Cell<*const Core> = const { Cell::new(std::ptr::null()) };
 }
 
+/// One isolate, usually the main thread's, and its core. A library's thread-local costs a call into the loader.
+static FIRST: (AtomicPtr<c_void>, AtomicPtr<Core>) = (AtomicPtr::new(null_mut()), AtomicPtr::new(null_mut()));
+
 /// What every hook works on.
 pub struct Core {
     pub probe: GuardedProbe,
@@ -40,7 +45,31 @@ impl Core {
     /// # Safety
     /// The core must stay in place until this is called again, and until no hook is on the stack.
     pub unsafe fn make_current(core: *const Self) {
-        CURRENT.set(core);
+        let before = CURRENT.replace(core);
+        if !before.is_null() && FIRST.1.load(Ordering::Relaxed) == before.cast_mut() {
+            FIRST.0.store(null_mut(), Ordering::Relaxed);
+            FIRST.1.store(null_mut(), Ordering::Release);
+        }
+        // SAFETY: as the caller promises.
+        if let Some(isolate) = unsafe { core.as_ref() }.map(|core| core.engine.isolate)
+            && FIRST.1.compare_exchange(null_mut(), core.cast_mut(), Ordering::AcqRel, Ordering::Relaxed).is_ok()
+        {
+            FIRST.0.store(isolate, Ordering::Relaxed);
+        }
+    }
+
+    /// For the hooks that run for each task, which V8 calls on the isolate's thread.
+    #[inline]
+    fn with_core_of(isolate: Opaque, action: impl FnOnce(&Self)) {
+        let core =
+            if FIRST.0.load(Ordering::Relaxed) == isolate { FIRST.1.load(Ordering::Relaxed) } else { Self::current() };
+        // SAFETY: as `make_current` requires. Only this thread can have named its isolate there, or withdraw it.
+        unsafe { core.as_ref() }.map(action);
+    }
+
+    #[inline(never)]
+    fn current() -> *const Self {
+        CURRENT.get()
     }
 
     #[inline]
@@ -60,8 +89,8 @@ pub struct EngineHooks {
     calibrated: Cell<bool>,
     /// The count at the end of the last drain, plus our own microtasks since.
     accounted_for: Cell<isize>,
-    /// V8's function, kept here since every call asks it.
-    is_running_microtasks: Option<unsafe extern "C" fn(Opaque) -> bool>,
+    hears_returns: Cell<bool>,
+    has_marker: Cell<bool>,
     sampler: RefCell<Option<Sampler>>,
     is_checking: Cell<bool>,
     pub context: RequestContext,
@@ -81,7 +110,8 @@ impl EngineHooks {
             calibration_base: Cell::new(0),
             calibrated: Cell::new(false),
             accounted_for: Cell::new(0),
-            is_running_microtasks: ENGINE.tasks.as_ref().map(|api| api.is_running_microtasks),
+            hears_returns: Cell::new(false),
+            has_marker: Cell::new(false),
             sampler: RefCell::new(None),
             is_checking: Cell::new(false),
         }
@@ -117,9 +147,8 @@ impl EngineHooks {
             }
             let Some(api) = ENGINE.tasks.as_ref().filter(|_| features.tasks) else { return false };
             (api.add_call_entered)(isolate, on_call_entered);
-            (api.add_call_completed)(isolate, on_call_completed);
             (api.add_drain_completed)(isolate, on_drain_completed, null_mut());
-            (api.enqueue_microtask)(isolate, on_drain_marker, null_mut());
+            self.provide(Needs { returns: true, marker: true });
             if let Some(queue_api) = ENGINE.queue.as_ref().filter(|_| features.microtask_count) {
                 if self.finished_count.get().is_null() {
                     let queue = (queue_api.microtask_queue)((queue_api.current_context)(isolate));
@@ -206,16 +235,38 @@ impl EngineHooks {
             }
             if let Some(api) = ENGINE.tasks.as_ref().filter(|_| installed.tasks) {
                 (api.remove_call_entered)(isolate, on_call_entered);
-                (api.remove_call_completed)(isolate, on_call_completed);
+                if self.hears_returns.take() {
+                    (api.remove_call_completed)(isolate, on_call_completed);
+                }
                 (api.remove_drain_completed)(isolate, on_drain_completed, null_mut());
             }
         }
     }
 
+    /// # Safety
+    /// On the isolate's thread, with the probe not borrowed, since V8 may collect garbage here. Not as a call returns.
     #[inline]
-    pub fn in_drain(&self) -> bool {
-        // SAFETY: it reads one flag of the isolate, which outlives the attachment.
-        !self.isolate.is_null() && self.is_running_microtasks.is_some_and(|ask| unsafe { ask(self.isolate) })
+    pub unsafe fn provide(&self, needs: Needs) {
+        if needs.returns != self.hears_returns.get() || (needs.marker && !self.has_marker.get()) {
+            // SAFETY: as the caller promises.
+            unsafe { self.change_hooks(needs) }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn change_hooks(&self, needs: Needs) {
+        let Some(api) = ENGINE.tasks.as_ref().filter(|_| self.marks_tasks()) else { return };
+        // SAFETY: V8 is not going through its list of the callbacks for returns.
+        unsafe {
+            match (self.hears_returns.replace(needs.returns), needs.returns) {
+                (false, true) => (api.add_call_completed)(self.isolate, on_call_completed),
+                (true, false) => (api.remove_call_completed)(self.isolate, on_call_completed),
+                _ => {}
+            }
+            if needs.marker && !self.has_marker.replace(true) {
+                (api.enqueue_microtask)(self.isolate, on_drain_marker, null_mut());
+            }
+        }
     }
 
     fn read_count(&self) -> isize {
@@ -255,8 +306,32 @@ impl EngineHooks {
     }
 }
 
-unsafe extern "C" fn on_call_entered(_isolate: Opaque) {
-    Core::with_current(|core| core.probe.with(|probe| probe.call_entered(|| core.engine.in_drain())));
+impl Engine for EngineHooks {
+    fn in_drain(&self) -> bool {
+        // SAFETY: it reads one flag of the isolate, which outlives the attachment.
+        ENGINE
+            .tasks
+            .as_ref()
+            .is_some_and(|api| self.marks_tasks() && unsafe { (api.is_running_microtasks)(self.isolate) })
+    }
+
+    fn in_javascript(&self) -> bool {
+        let (mut frame, here) = (0, (&raw const self).addr());
+        // SAFETY: this is the isolate's thread, in native code, so V8's walk needs only a bound for the stack.
+        ENGINE
+            .sampler
+            .as_ref()
+            .is_some_and(|api| unsafe { api.sample(self.isolate, &Registers::new(0, here, 0), &mut frame, 1).0 > 0 })
+    }
+}
+
+unsafe extern "C" fn on_call_entered(isolate: Opaque) {
+    Core::with_core_of(isolate, |core| {
+        if let Some(needs) = core.probe.with(|probe| probe.call_entered(&core.engine)).flatten() {
+            // SAFETY: V8 calls this on the isolate's thread, as a call begins.
+            unsafe { core.engine.provide(needs) };
+        }
+    });
 }
 
 unsafe extern "C" fn on_call_completed(_isolate: Opaque) {
@@ -270,6 +345,7 @@ unsafe extern "C" fn on_call_completed(_isolate: Opaque) {
 unsafe extern "C" fn on_drain_marker(_data: Opaque) {
     Core::with_current(|core| {
         core.engine.note_own_microtask();
+        core.engine.has_marker.set(false);
         // SAFETY: this is a microtask.
         unsafe { core.engine.context.leave() };
         core.probe.with(|probe| {
@@ -298,16 +374,15 @@ unsafe extern "C" fn on_calibration(step: Opaque) {
 }
 
 unsafe extern "C" fn on_drain_completed(isolate: Opaque, _data: Opaque) {
-    Core::with_current(|core| {
+    Core::with_core_of(isolate, |core| {
+        // A drain that was terminated has dropped the marker with the rest of the queue.
+        core.engine.has_marker.set(false);
         // SAFETY: V8 calls this on the isolate's thread, as a drain ends.
         unsafe { core.engine.context.leave() };
         let executed = core.engine.take_executed();
-        if core.probe.with(|probe| probe.drain_ended(executed)) != Some(false)
-            && let Some(api) = &ENGINE.tasks
-        {
-            // SAFETY: V8 calls this with the isolate entered and the queue empty, so the marker runs
-            // first in the next drain. It may collect garbage here, which is why the probe is not borrowed.
-            unsafe { (api.enqueue_microtask)(isolate, on_drain_marker, null_mut()) };
+        if let Some(needs) = core.probe.with(|probe| probe.drain_ended(executed, &core.engine)) {
+            // SAFETY: as above. The queue is empty, so the marker runs first in the next drain.
+            unsafe { core.engine.provide(needs) };
         }
     });
 }

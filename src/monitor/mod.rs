@@ -229,7 +229,7 @@ impl Monitor {
     }
 
     pub fn unpark(&self) {
-        self.attachment.with_probe(|probe| probe.unpark());
+        self.attachment.unpark();
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -18,6 +18,7 @@ use super::settings::Settings;
 use super::writer::{Pending, Writer};
 use crate::aggregate::history::History;
 use crate::aggregate::profile_history::Addition;
+use crate::aggregate::thread_pool::PoolReading;
 use crate::aggregate::{Aggregator, Event, Watched};
 use crate::alerts::Alerts;
 use crate::alerts::episodes::Episodes;
@@ -26,6 +27,7 @@ use crate::host::{Remote, ThreadPool, process_cpu_time};
 use crate::model::{MILLISECOND, from_ms};
 
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
+const THRIFTY_POOL_READING: u64 = 190 * MILLISECOND;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Line {
@@ -37,6 +39,7 @@ enum Line {
 pub struct State {
     pub aggregator: Aggregator,
     stepped_at: u64,
+    pool_read_at: u64,
     published_at: u64,
     stillness: Stillness,
     logging: Schedule,
@@ -58,6 +61,13 @@ impl State {
     fn adopt(&mut self, settings: &Settings) {
         self.aggregator.limits = settings.limits();
         self.aggregator.profiler.map_sources = settings.map_sources;
+    }
+
+    fn read_pool(&mut self, pool: Option<&ThreadPool>, now: u64) -> Option<PoolReading> {
+        let reading = pool.and_then(ThreadPool::read);
+        self.aggregator.thread_pool.add(reading);
+        self.pool_read_at = now;
+        reading
     }
 
     /// Of the log or the recording.
@@ -100,6 +110,7 @@ impl SideThread {
             state: Mutex::new(State {
                 aggregator,
                 stepped_at: 0,
+                pool_read_at: 0,
                 published_at: 0,
                 stillness: Stillness::default(),
                 logging: Schedule::default(),
@@ -164,6 +175,9 @@ impl SideThread {
         let (thread, now) = (self.remote.thread(), self.remote.now());
         if state.aggregator.may_glance(now - state.stepped_at) && state.next_line_at().is_none_or(|at| now < at) {
             state.aggregator.glance(&thread);
+            if now >= state.pool_read_at + THRIFTY_POOL_READING {
+                state.read_pool(pool, now);
+            }
             return state.aggregator.watch(&thread);
         }
         state.stepped_at = now;
@@ -171,8 +185,7 @@ impl SideThread {
         state.adopt(&settings);
         let stalled = state.aggregator.catch_up(&thread);
         let wake_at = state.aggregator.watch(&thread);
-        let pool = pool.and_then(ThreadPool::read);
-        state.aggregator.thread_pool.add(pool);
+        let pool = state.read_pool(pool, now);
         let log_is_due = state.logging.take_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
             state.recording.take_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))

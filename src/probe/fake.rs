@@ -8,7 +8,7 @@ mod turns;
 use std::sync::Arc;
 
 use super::outbox::{Outbox, channel};
-use super::{Probe, Thresholds};
+use super::{Engine, Needs, Probe, Thresholds};
 use crate::aggregate::{Aggregator, Event, Limits};
 use crate::exchange::code::AddressSample;
 use crate::exchange::live::Live;
@@ -37,6 +37,23 @@ pub const fn ms(milliseconds: u64) -> u64 {
     milliseconds * MILLISECOND
 }
 
+#[derive(Clone, Copy)]
+pub struct FakeEngine {
+    hooks: Needs,
+    in_drain: bool,
+    in_call: bool,
+}
+
+impl Engine for FakeEngine {
+    fn in_drain(&self) -> bool {
+        self.in_drain
+    }
+
+    fn in_javascript(&self) -> bool {
+        self.in_call
+    }
+}
+
 pub struct FakeLoop {
     pub probe: Probe<FakeClock>,
     pub aggregator: Aggregator,
@@ -50,9 +67,7 @@ pub struct FakeLoop {
     /// Whose request the code that runs is for.
     pub request: RequestToken,
     in_gc: bool,
-    in_drain: bool,
-    /// Our microtask is in the queue.
-    has_marker: bool,
+    pub engine: FakeEngine,
     /// How often the side thread has woken, and how often that was for a full step.
     pub side_wakes: u64,
     pub side_steps: u64,
@@ -104,8 +119,7 @@ impl FakeLoop {
             published_at: 0,
             request: 0,
             in_gc: false,
-            in_drain: false,
-            has_marker: true,
+            engine: FakeEngine { hooks: Needs { returns: true, marker: true }, in_drain: false, in_call: false },
             side_wakes: 0,
             side_steps: 0,
             stepped_at: 0,
@@ -152,12 +166,21 @@ impl FakeLoop {
 
     /// Native code calls into JavaScript.
     pub fn call(&mut self) -> &mut Self {
-        let in_drain = self.in_drain;
-        self.if_hooked(|probe| probe.call_entered(|| in_drain))
+        if let Some(needs) = self.probe.features().tasks.then(|| self.probe.call_entered(&self.engine)).flatten() {
+            self.engine.hooks = Needs { marker: needs.marker || self.engine.hooks.marker, ..needs };
+        }
+        self.engine.in_call |= !self.engine.in_drain;
+        self
     }
 
     pub fn ret(&mut self) -> &mut Self {
-        self.if_hooked(Probe::call_completed)
+        self.engine.in_call = false;
+        if self.engine.hooks.returns { self.if_hooked(Probe::call_completed) } else { self }
+    }
+
+    /// A pool's worker waits for its next job.
+    pub fn park(&mut self, executed: Option<u64>) {
+        self.probe.park(&self.engine, executed);
     }
 
     pub fn drain(&mut self, stack: &str, microtasks: u64, duration: u64) -> &mut Self {
@@ -171,14 +194,16 @@ impl FakeLoop {
     }
 
     pub fn begin_drain(&mut self) -> &mut Self {
-        self.in_drain = true;
-        if std::mem::take(&mut self.has_marker) { self.if_hooked(Probe::drain_started) } else { self }
+        self.engine.in_drain = true;
+        if std::mem::take(&mut self.engine.hooks.marker) { self.if_hooked(Probe::drain_started) } else { self }
     }
 
     pub fn end_drain(&mut self, microtasks: u64) -> &mut Self {
         let features = self.probe.features();
-        self.in_drain = false;
-        self.has_marker = !features.tasks || self.probe.drain_ended(features.microtask_count.then_some(microtasks));
+        self.engine.in_drain = false;
+        if features.tasks {
+            self.engine.hooks = self.probe.drain_ended(features.microtask_count.then_some(microtasks), &self.engine);
+        }
         self
     }
 
@@ -312,14 +337,14 @@ impl FakeLoop {
         self.clock.begin(activity);
         self.job += 1;
         if self.clock.1.is_installed.get() {
-            let in_task = self.in_drain || self.probe.live().task_since.get() != 0;
+            let in_task = self.probe.live().is_in_task(self.engine.in_drain, self.engine.in_call);
             self.clock.1.running.replace(AddressSample {
                 in_task,
                 phase: self.probe.live().known_phase(),
                 request: self.request,
                 in_gc: self.in_gc,
                 is_native: !in_task && !self.in_gc,
-                microtask: self.in_drain.then_some(self.job),
+                microtask: self.engine.in_drain.then_some(self.job),
                 callers: if in_task { self.clock.1.addresses(stack) } else { vec![1] },
                 ..AddressSample::default()
             });
@@ -361,7 +386,7 @@ impl FakeLoop {
     }
 
     pub fn answer_interrupt(&mut self, stack: &str) {
-        let Some((mut capture, same_task)) = self.probe.begin_capture(self.in_drain) else { return };
+        let Some((mut capture, same_task)) = self.probe.begin_capture(self.engine.in_drain) else { return };
         for (function, file, line) in sampler::parse(stack).filter(|_| same_task) {
             capture.push(function.as_bytes(), file.as_bytes(), line, 1);
         }

@@ -125,17 +125,20 @@ impl<C: Clocks> Probe<C> {
         }
     }
 
-    /// Called before JavaScript runs, since `setTimeout` and others refresh the loop's time.
+    /// Called before JavaScript runs, since `setTimeout` and others refresh the loop's time. True after a poll.
     #[inline]
-    pub(super) fn note_wake(&mut self) {
-        match self.iteration {
-            Some(Iteration { may_sleep: true, woke_at: None, start, .. }) => self.wake_from_poll(start),
-            Some(Iteration { phase: Some(Phase::IdlePrepare), .. }) => self.note_unannounced_timers(),
-            _ => {}
+    pub(super) fn note_wake(&mut self) -> bool {
+        if let Some(Iteration { may_sleep: true, woke_at: None, start, .. }) = self.iteration {
+            self.wake_from_poll(start);
+            return true;
         }
+        if self.phase() == Some(Phase::IdlePrepare) {
+            self.note_unannounced_timers();
+        }
+        false
     }
 
-    #[inline(never)]
+    #[inline]
     fn wake_from_poll(&mut self, start: u64) {
         let woke_at = self.clocks.loop_time();
         self.announce_wake(woke_at);
@@ -144,7 +147,6 @@ impl<C: Clocks> Probe<C> {
             self.sleep_so_far(now);
         }
         self.live().woke_in.set(start);
-        self.resume_tasks();
     }
 
     fn announce_wake(&mut self, woke_at: u64) {

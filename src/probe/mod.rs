@@ -19,6 +19,7 @@ use iterations::Iteration;
 use outbox::Outbox;
 use starvation::Starvation;
 use tasks::Tasks;
+pub use tasks::{Engine, Needs};
 use wake_up::WakeUps;
 
 /// The clocks that the loop thread can read, all in nanoseconds.

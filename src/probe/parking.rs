@@ -1,7 +1,7 @@
 //! A pool's worker may wait for its jobs in `Atomics.wait`, and never return to its loop. Such a wait
 //! stands for the loop's own: it ends the iteration and the task, and new ones begin after it.
 
-use super::{Clocks, Probe};
+use super::{Clocks, Engine, Probe};
 use crate::model::series::Phase;
 
 /// Where the thread was when it began to wait.
@@ -12,14 +12,15 @@ pub(super) struct Parked {
 
 impl<C: Clocks> Probe<C> {
     /// `executed` is the number of microtasks that the drain under way has finished.
-    pub fn park(&mut self, in_drain: bool, executed: Option<u64>) {
+    pub fn park(&mut self, engine: &impl Engine, executed: Option<u64>) {
+        let in_drain = engine.in_drain();
         let (parked, now) = (Parked { phase: self.phase(), in_drain }, self.clocks.now());
         if self.iteration.is_none() {
             self.begin_measuring(now, None);
         } else if in_drain {
             self.live().note_sighting(now, true);
             // The microtask that waits has run too.
-            self.drain_ended(executed.map(|executed| executed + 1));
+            self.drain_ended(executed.map(|executed| executed + 1), engine);
         }
         self.finish();
         self.parked = Some(parked);

@@ -1,8 +1,8 @@
 //! Finds busy time in which the thread was ready to run, and was given no CPU.
 //!
 //! Asking the kernel takes microseconds, so it is asked only once 2 ms of busy time have passed since
-//! the last answer, or under load 20 ms. Every long drain, task and stall ends with an answer of its own, and a wait
-//! for a CPU makes its task a long one.
+//! the last answer, or under load 20 ms. Every long drain, task and stall ends with an answer of its own, and a long
+//! wait for a CPU makes its task a long one.
 
 use super::{Clocks, Probe};
 use crate::model::{MICROSECOND, MILLISECOND};

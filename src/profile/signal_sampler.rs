@@ -11,8 +11,8 @@ use super::{SignalSource, StackSource};
 use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::Live;
 use crate::exchange::message::Capture;
-use crate::model::MICROSECOND;
 use crate::model::stack::FunctionId;
+use crate::model::{MICROSECOND, MILLISECOND};
 
 /// The side thread wakes, and a running thread answers an interrupt, well within this.
 const PROMPT: u64 = 400 * MICROSECOND;
@@ -136,7 +136,7 @@ impl SignalSampler {
         };
         if raw.is_native {
             // Naming it is slow, and of no use for the moment between two tasks.
-            look.busy_since?;
+            look.busy_since.filter(|&since| raw.at >= since.max(look.live.marked_at.get()) + MILLISECOND)?;
             sample.sites = self.symbols.native_sites(&raw.callers, |address| look.sampler.native_name(address));
             sample.is_native = true;
             samples.push(sample);

@@ -68,9 +68,19 @@ fn a_minute_under_load_reads_as_it_does_in_full() {
     assert_alike(&drains.drains, &exact_drains.drains, 0.1);
     assert_alike(auto.next_tick.as_ref().unwrap(), full.next_tick.as_ref().unwrap(), 0.1);
 
+    assert_near(auto.phases.check.tasks.unwrap() as f64, full.phases.check.tasks.unwrap() as f64, 0.05);
+
     let exact = |of: &Metrics| {
         let drains = of.microtasks.as_ref().unwrap();
-        serde_json::json!([of.phases, of.lag, of.busy, drains.executed, drains.per_drain, drains.large_drains])
+        serde_json::json!([
+            of.phases.poll.time,
+            of.phases.check.time,
+            of.lag,
+            of.busy,
+            drains.executed,
+            drains.per_drain,
+            drains.large_drains
+        ])
     };
     assert_eq!(exact(&auto), exact(&full));
     let shares = |of: &Metrics| {
@@ -99,7 +109,7 @@ fn work_that_comes_in_any_rhythm_is_counted_without_bias() {
         let snapshot = fake.poll().snapshot();
         let (drains, tasks) = (snapshot.tally(Series::Drains).count, snapshot.tally(Series::Tasks).count);
         assert!(drains.abs_diff(rounds) as f64 <= 4.0 * (64.0 * rounds as f64).sqrt(), "{period}: {drains} {rounds}");
-        assert!(tasks.abs_diff(rounds * period) <= 256, "{period}: {tasks}");
+        assert!(tasks.abs_diff(rounds * period) <= 512, "{period}: {tasks}");
     }
 }
 
@@ -114,6 +124,18 @@ fn a_test_and_a_quiet_service_are_timed_in_full_and_so_is_one_whose_load_has_pas
     for (metrics, tasks) in [(test, 2000), (quiet, 500), (after_load, 500)] {
         assert_eq!((metrics.coverage, metrics.tasks.unwrap().count), (Some(1.0), tasks));
     }
+}
+
+#[test]
+fn a_few_timers_are_not_lost_among_many_requests() {
+    let (mut fake, mut random) = under_load(Features::ALL, 1);
+    let metrics = during(&mut fake, |fake| {
+        for _ in 0..100 {
+            serve_for(fake, &mut random, ms(50));
+            fake.phase(Phase::Check).phase(Phase::Timers).callback("timer", 5 * US).poll();
+        }
+    });
+    assert_eq!(metrics.phases.timers.tasks, Some(100));
 }
 
 #[test]

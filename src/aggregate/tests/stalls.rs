@@ -202,10 +202,10 @@ fn a_worker_that_waits_for_jobs_inside_one_drain_is_asleep_between_them() {
     let mut fake = FakeLoop::new();
     fake.call().ret().begin_drain();
     for _ in 0..3 {
-        fake.run("job", ms(20)).probe.park(true, Some(1));
+        fake.run("job", ms(20)).park(Some(1));
         fake.blocked(6 * SECOND).probe.unpark();
     }
-    fake.run("job", ms(20)).probe.park(true, Some(1));
+    fake.run("job", ms(20)).park(Some(1));
     let metrics = fake.blocked(SECOND).metrics_while_blocked();
     assert_eq!((metrics.wait_ms, metrics.busy.total_ms, metrics.iterations), (19_000.0, 80.0, 4));
     assert_eq!((metrics.tasks.unwrap().count, metrics.microtasks.unwrap().executed), (4, Some(8)));

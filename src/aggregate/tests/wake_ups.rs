@@ -96,9 +96,9 @@ fn a_healthy_loop_makes_one_system_call_for_each_2_ms_of_work_and_10_ms_of_sleep
 #[test]
 fn a_parked_worker_waits_for_a_cpu_too() {
     let mut fake = FakeLoop::sampled();
-    fake.phase(Phase::Check).call().probe.park(false, None);
+    fake.phase(Phase::Check).call().park(None);
     fake.blocked(ms(200)).starve("", ms(300)).probe.unpark();
-    fake.run("job", ms(1)).probe.park(false, None);
+    fake.run("job", ms(1)).park(None);
     let metrics = fake.metrics();
     assert_eq!((metrics.wait_ms, metrics.busy.total_ms, metrics.starved_ms), (200.0, 301.0, Some(300.0)));
     assert_eq!((metrics.stalls.recent[0].cause, metrics.blockers.len()), (Some(Cause::Starved), 0));

@@ -30,6 +30,9 @@ const FEWEST_EXISTING: u64 = 100;
 const LARGEST_HEAP: usize = 48 << 20;
 const HEAP_TOO_LARGE: &str = "starting it on a heap of over 48 MB would pause the process; load loopscope earlier, with node --require loopscope";
 
+/// How often to look for a rival addon, and for a timer that has fired with no answer.
+const CHECK_EVERY: u64 = 150 * crate::model::MILLISECOND;
+
 static INSTALLATIONS: AtomicU64 = AtomicU64::new(0);
 
 /// The loop thread's end.
@@ -48,6 +51,7 @@ pub struct RemoteSampler {
     live: Arc<Live>,
     events: Receiver<CodeEvent>,
     sent: Arc<AtomicU64>,
+    checked_at: AtomicU64,
     is_removed: AtomicBool,
     /// Held for the one call that this end makes into the isolate.
     isolate_is_alive: Mutex<bool>,
@@ -94,6 +98,7 @@ impl Sampler {
                     live,
                     events,
                     sent,
+                    checked_at: AtomicU64::new(0),
                     is_removed: AtomicBool::new(false),
                     isolate_is_alive: Mutex::new(true),
                 }),
@@ -157,12 +162,16 @@ impl SignalSource for RemoteSampler {
     }
 
     fn ask(&self, wanted: Wanted) {
-        if self.is_removed.load(Ordering::Acquire) {
+        let is_check_due = wanted.from >= self.checked_at.load(Ordering::Relaxed) + CHECK_EVERY;
+        if self.is_removed.load(Ordering::Acquire) || (self.thread.want(wanted) && !is_check_due) {
             return;
         }
-        let obstacle = self.thread.obstacle();
-        let obstacle = obstacle.or_else(|| libraries::any_imports_code_events().then_some(SamplerFault::RivalAddon));
-        if let Some(fault) = obstacle.or_else(|| self.thread.ask(wanted).err()) {
+        let has_rival = || {
+            self.checked_at.store(wanted.from, Ordering::Relaxed);
+            libraries::any_imports_code_events().then_some(SamplerFault::RivalAddon)
+        };
+        let obstacle = self.thread.obstacle().or_else(|| is_check_due.then(has_rival)?);
+        if let Some(fault) = obstacle.or_else(|| self.thread.ask().err()) {
             self.live.set_sampler_fault(fault);
         }
     }
@@ -176,7 +185,8 @@ impl SignalSource for RemoteSampler {
         let stands_still = || self.cpu_clock.read() == Some(cpu);
         (stands_still() && waiting::is_asleep(thread.id)).then_some(())?;
         let (at, in_drain, in_gc) = (monotonic(), self.is_in_drain(), live.collections.get() != 0);
-        let in_task = in_drain || live.task_since.get() != 0;
+        let copied = self.exit_frame.get()?.frames(&thread.stack);
+        let in_task = live.is_in_task(in_drain, !copied.is_empty());
         let count = || waiting::word_at(thread.microtask_count.load(Ordering::Relaxed).addr()).unwrap_or(0) as u64;
         let slot = Slot::from_words(live.request_slot.each_ref().map(|word| word.get()));
         let sample = AddressSample {
@@ -188,7 +198,7 @@ impl SignalSource for RemoteSampler {
             phase: live.known_phase(),
             microtask: in_drain.then(count),
             request: if in_gc { 0 } else { slot.read_with(thread.isolate, &waiting::word_at) },
-            copied: self.exit_frame.get()?.frames(&thread.stack),
+            copied,
             cost: monotonic() - at,
             ..AddressSample::default()
         };

@@ -188,11 +188,16 @@ impl SampledThread {
         self.take()
     }
 
-    /// The answer unparks the calling thread.
-    pub fn ask(&self, wanted: Wanted) -> Result<(), SamplerFault> {
-        self.asker.get_or_init(std::thread::current);
+    /// Gives whether the timer has been set for it already.
+    pub fn want(&self, wanted: Wanted) -> bool {
         self.wanted_from.store(wanted.from, Ordering::Relaxed);
         self.wanted_in_long_task.store(wanted.or_in_long_task, Ordering::Relaxed);
+        self.state.load(Ordering::Acquire) == ASKED
+    }
+
+    /// The answer unparks the calling thread.
+    pub fn ask(&self) -> Result<(), SamplerFault> {
+        self.asker.get_or_init(std::thread::current);
         // Read first, so that the answer was still outstanding when this iteration began.
         let iteration_start = self.live.iteration_start.get();
         match self.state.compare_exchange(IDLE, ASKED, Ordering::AcqRel, Ordering::Relaxed) {
@@ -289,7 +294,7 @@ impl SampledThread {
             let count = self.microtask_count.load(Ordering::Relaxed);
             sample.microtask = in_drain.then(|| if count.is_null() { 0 } else { count.read_volatile() as u64 });
             sample.code_events = self.code_events_sent.load(Ordering::Acquire);
-            sample.in_task = in_drain || self.live.task_since.get() != 0;
+            sample.in_task = self.live.is_in_task(in_drain, *frame_count > 0 || *vm_state == VmState::JAVASCRIPT);
             sample.in_long_task = self.live.is_in_long_task(sample.at);
             sample.phase = self.live.known_phase();
             sample.in_gc = *vm_state == VmState::GC;

@@ -1,21 +1,36 @@
-//! V8's marks, on the path that most take under load: it follows the shape of tasks, counts them and their
-//! microtasks, and reads the clock once for each drain. It hands over to [`timed`] for the tasks of a slice, and in
-//! the middle of any task that proves to be rare.
+//! V8's marks, on the path that most take under load. It hears of no call's return, so it knows no tasks, only the
+//! stretches between the ends of drains. It counts their microtasks and reads the clock once for each, and hands over
+//! to [`timed`] for a slice, and in the middle of anything that proves to be rare.
 
 mod shape;
 mod slices;
 mod timed;
 
 use super::{Clocks, Probe};
-use crate::exchange::message::{Kind, NOTABLE_TASK};
+use crate::exchange::message::{Kind, LONG_TASK};
 use crate::model::MILLISECOND;
 use crate::model::series::{Phase, Series};
-use shape::{Before, Shape, State};
 use slices::Slices;
 use timed::Timing;
 
 /// The sampler's ticks place the start of a drain closely enough to tell whether it lasted this long.
 const SHORTEST_SIGHTED_LIMIT: u64 = 10 * MILLISECOND;
+
+/// What V8 can say of the present moment.
+pub trait Engine {
+    fn in_drain(&self) -> bool;
+    /// Asked only as timing is taken up, since it walks the stack.
+    fn in_javascript(&self) -> bool;
+}
+
+/// What the probe needs of V8 from here on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Needs {
+    /// To hear when a call returns.
+    pub returns: bool,
+    /// Our microtask at the head of the next drain.
+    pub marker: bool,
+}
 
 /// An instant, with all GC time before it.
 #[derive(Clone, Copy, Default)]
@@ -24,19 +39,28 @@ struct Stamp {
     gc: u64,
 }
 
+/// What has happened in the untimed stretch under way.
+#[derive(Clone, Copy, PartialEq)]
+enum Stretch {
+    /// Nothing, in the whole phase.
+    Fresh,
+    Drained,
+    /// JavaScript has run.
+    Called,
+}
+
 pub(super) struct Tasks {
-    shape: Shape,
+    stretch: Stretch,
     /// Every drain is to have our microtask at its head, and not only those that are timed.
     marks_all_drains: bool,
-    /// Where the open task began.
-    start: Option<Stamp>,
     /// The latest reading of the clock.
     last: Stamp,
     /// A task that has lasted this long is timed from there on, and stands for itself alone.
     notable: u64,
-    /// Those that ended in the phase under way, and were not recorded.
-    untimed: u64,
     slices: Slices,
+    /// Timers have a budget of their own, or a few would be lost among many requests. The two change places.
+    other_slices: Slices,
+    is_on_timers: bool,
     /// `None` while marks take the short path.
     timing: Option<Timing>,
 }
@@ -44,20 +68,20 @@ pub(super) struct Tasks {
 impl Tasks {
     pub fn new(seed: u64) -> Self {
         Self {
-            shape: Shape::default(),
+            stretch: Stretch::Fresh,
             marks_all_drains: true,
-            start: None,
             last: Stamp::default(),
-            notable: NOTABLE_TASK,
-            untimed: 0,
+            notable: LONG_TASK,
             slices: Slices::new(seed),
+            other_slices: Slices::new(!seed),
+            is_on_timers: false,
             timing: Some(Timing::default()),
         }
     }
 
     /// The budget is in force, so the kernel is asked less often too.
     pub fn is_under_load(&self) -> bool {
-        self.slices.weight > 1
+        self.slices.is_sparse() || self.other_slices.is_sparse()
     }
 }
 
@@ -65,54 +89,72 @@ impl<C: Clocks> Probe<C> {
     /// Follows a change of thresholds or features.
     pub(super) fn set_budget(&mut self) {
         let (limits, features, now) = (self.thresholds, self.features, self.clocks.now());
-        self.tasks.notable = NOTABLE_TASK.min(limits.large_drain_duration);
+        self.tasks.notable = LONG_TASK.min(limits.large_drain_duration);
         self.tasks.marks_all_drains = !features.sampler || limits.large_drain_duration < SHORTEST_SIGHTED_LIMIT;
-        // Without the count, only its length tells a drain with work from an empty one.
-        self.tasks.slices.set_budgeted(limits.is_budgeted && features.microtask_count, now);
+        for slices in [&mut self.tasks.slices, &mut self.tasks.other_slices] {
+            // Without the count, only its length tells a drain with work from an empty one.
+            slices.set_budgeted(limits.is_budgeted && features.microtask_count, now);
+        }
         self.live().is_budgeted.set(limits.is_budgeted.into());
         self.live().wants_timing.set(1);
     }
 
-    /// `in_drain` is V8's answer, which tells a call that a microtask makes from one that the loop makes.
+    /// Gives nothing unless the call is timed.
     #[inline]
-    pub fn call_entered(&mut self, in_drain: impl FnOnce() -> bool) {
-        if self.tasks.shape.in_call() || in_drain() {
-            return;
+    pub fn call_entered(&mut self, engine: &impl Engine) -> Option<Needs> {
+        if self.tasks.stretch == Stretch::Fresh || self.wants_timing() {
+            return self.look_at_call(engine);
         }
-        if self.tasks.shape.state == State::Idle {
-            self.note_wake();
+        self.tasks.stretch = Stretch::Called;
+        None
+    }
+
+    #[inline(never)]
+    fn look_at_call(&mut self, engine: &impl Engine) -> Option<Needs> {
+        if self.in_timed_call() || engine.in_drain() {
+            return None;
         }
-        if self.wants_timing() {
-            return self.time_call();
+        if self.tasks.stretch == Stretch::Fresh {
+            self.begin_phase_work();
         }
-        if self.tasks.shape.enter(self.in_list_phase()) {
-            self.open_untimed_task();
-        } else if self.tasks.shape.state == State::Undecided {
+        let needs = self.wants_timing().then(|| self.time_call(engine));
+        self.tasks.stretch = Stretch::Called;
+        needs
+    }
+
+    /// JavaScript is about to run for the first time in this phase.
+    fn begin_phase_work(&mut self) {
+        let has_woken = self.note_wake();
+        self.choose_slices();
+        if has_woken {
+            // Only a sighting makes the time until now worth keeping: it may be long native work.
+            let now = if self.wants_timing() { self.read_clock() } else { self.stamp() };
+            self.tasks.slices.review(now.at);
+            self.tasks.other_slices.review(now.at);
+        }
+        if self.tasks.slices.is_at_hand() {
+            self.live().wants_timing.set(1);
+        }
+        if self.tasks.timing.is_none() {
             self.live().task_since.set(self.tasks.last.at);
         }
     }
 
-    #[inline]
-    pub fn call_completed(&mut self) {
-        if !self.tasks.shape.in_call() {
-            return;
-        }
-        if self.wants_timing() {
-            return self.time_return();
-        }
-        if self.tasks.shape.complete() {
-            self.open_untimed_task();
-        } else if self.tasks.shape.state == State::Idle {
-            self.close_untimed_task();
-            self.live().task_since.set(0);
+    fn choose_slices(&mut self) {
+        let is_on_timers = self.phase() == Some(Phase::Timers);
+        if std::mem::replace(&mut self.tasks.is_on_timers, is_on_timers) != is_on_timers {
+            std::mem::swap(&mut self.tasks.slices, &mut self.tasks.other_slices);
         }
     }
 
     /// Our own microtask ran, ahead of all others in the queue.
     #[inline]
     pub fn drain_started(&mut self) {
-        self.note_wake();
-        if self.wants_timing() {
+        if self.tasks.stretch == Stretch::Fresh {
+            self.begin_phase_work();
+            self.tasks.stretch = Stretch::Drained;
+        }
+        if self.tasks.timing.is_some() {
             return self.time_drain_start();
         }
         let now = self.clocks.now();
@@ -121,41 +163,44 @@ impl<C: Clocks> Probe<C> {
     }
 
     /// `executed` leaves out our own microtasks, and is `None` where V8's counter cannot be read.
-    /// Gives whether the next drain is to have our microtask at its head.
     #[inline]
-    pub fn drain_ended(&mut self, executed: Option<u64>) -> bool {
-        let is_ordinary = !self.wants_timing()
-            && executed.is_some_and(|count| count < self.thresholds.large_drain_microtasks && self.pass_drain(count));
-        if !is_ordinary {
-            self.time_drain_end(executed);
+    pub fn drain_ended(&mut self, executed: Option<u64>, engine: &impl Engine) -> Needs {
+        if !executed.is_some_and(|executed| self.pass_drain(executed)) {
+            self.time_drain_end(executed, engine);
         }
-        self.tasks.marks_all_drains || self.tasks.timing.is_some()
+        let is_timing = self.tasks.timing.is_some();
+        Needs { returns: is_timing, marker: is_timing || self.tasks.marks_all_drains }
     }
 
-    /// False, with nothing changed, if the drain or its task needs a closer look.
+    /// False, with nothing changed, if the drain or its stretch needs a closer look.
     #[inline]
     fn pass_drain(&mut self, executed: u64) -> bool {
-        let (mut shape, in_list_phase) = (self.tasks.shape, self.in_list_phase());
-        match shape.drain(executed == 0, in_list_phase) {
-            Before::Nothing => return executed == 0,
-            Before::ListAfterAll => return false,
-            Before::Callback | Before::Ticks => {}
+        let is_rare = self.tasks.stretch == Stretch::Fresh || executed >= self.thresholds.large_drain_microtasks;
+        if is_rare || self.wants_timing() {
+            return false;
         }
         let now = self.read_clock();
-        if self.tasks.start.is_none_or(|start| now.at >= start.at + self.tasks.notable) {
+        let duration = now.at - self.tasks.last.at;
+        if duration >= self.tasks.notable {
             return false;
         }
         self.mark(now);
-        self.tasks.shape = shape;
+        self.live().task_since.set(now.at);
+        self.count_untimed_task(duration);
         if executed > 0 {
             self.count_microtasks(executed);
         }
-        if !shape.in_call() {
-            self.live().task_since.set(0);
-        } else if shape.list_goes_on(in_list_phase) {
-            self.open_untimed_task();
+        self.tasks.stretch = self.stretch_after_drain();
+        if self.tasks.slices.pass_stretch() {
+            self.live().wants_timing.set(1);
         }
         true
+    }
+
+    /// A list goes on with no further call.
+    #[inline]
+    fn stretch_after_drain(&self) -> Stretch {
+        if self.in_list_phase() { Stretch::Called } else { Stretch::Drained }
     }
 
     #[inline]
@@ -167,66 +212,22 @@ impl<C: Clocks> Probe<C> {
         }
     }
 
-    /// It begins at the latest reading of the clock, so it also has the native work that led to it.
-    #[inline]
-    fn open_untimed_task(&mut self) {
-        self.close_untimed_task();
-        self.tasks.start = Some(self.tasks.last);
-        self.live().task_since.set(self.tasks.last.at);
-        self.tasks.slices.until_next -= 1;
-        if self.tasks.slices.until_next == 0 {
-            self.live().wants_timing.set(1);
-        }
-    }
-
-    #[inline]
-    fn close_untimed_task(&mut self) {
-        if let Some(start) = self.tasks.start.take() {
-            self.count_untimed_task(self.tasks.last.at - start.at);
-        }
-    }
-
     #[inline]
     fn count_untimed_task(&mut self, duration: u64) {
-        self.tasks.untimed += 1;
+        self.work.tasks += 1;
         self.work.in_untimed_tasks += duration;
     }
 
     /// A phase ends, and any task with it.
     #[inline]
     pub(super) fn end_tasks(&mut self, now: u64) {
-        if self.tasks.shape.state != State::Idle || self.tasks.untimed > 0 || self.in_marked_drain() {
-            self.become_idle();
+        if std::mem::replace(&mut self.tasks.stretch, Stretch::Fresh) != Stretch::Fresh {
+            if self.tasks.timing.is_some() {
+                self.end_timed_tasks();
+            }
+            self.live().task_since.set(0);
         }
         self.mark(Stamp { at: now, gc: self.gc.total });
-    }
-
-    /// Out of line, to keep the markers short when no task ran.
-    #[inline(never)]
-    fn become_idle(&mut self) {
-        self.tasks.shape.state = State::Idle;
-        match self.tasks.timing {
-            Some(_) => self.end_timed_tasks(),
-            None => self.close_untimed_task(),
-        }
-        let untimed = std::mem::take(&mut self.tasks.untimed);
-        self.work.tasks += untimed;
-        if let Some(phase) = self.phase() {
-            self.live().untimed_tasks[phase as usize].add(untimed);
-        }
-        self.live().task_since.set(0);
-    }
-
-    /// The loop has slept since the clock was last read.
-    pub(super) fn resume_tasks(&mut self) {
-        // A task is being timed, or native work has been sighted, and either needs to know of the time until now.
-        if !self.wants_timing() {
-            let now = self.stamp();
-            self.tasks.slices.review(now.at);
-            if self.tasks.slices.until_next == 0 {
-                self.live().wants_timing.set(1);
-            }
-        }
     }
 
     #[inline]

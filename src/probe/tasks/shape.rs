@@ -45,6 +45,10 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn at(state: State) -> Self {
+        Self { state, last_drain_was_empty: false }
+    }
+
     #[inline]
     pub fn in_call(self) -> bool {
         self.state >= State::Callback

@@ -1,13 +1,14 @@
 //! Chooses the tasks that are timed, within a budget.
 //!
-//! Tasks are counted off in blocks of `weight` slices, and one slice of each block is drawn. So a task's chance is
-//! exactly one in `weight`, whatever rhythm the work has, and the weights add up to the number of tasks.
+//! The stretches between the ends of drains are counted off in blocks of `weight` slices, and one slice of each block
+//! is drawn. A task begins in one stretch, so its chance is exactly one in `weight`, whatever rhythm the work has.
 
 use crate::model::MILLISECOND;
 
 /// Neighbours share the cost of bringing the code that times them into the cache.
-const TASKS_IN_SLICE: u32 = 4;
-pub const HIGHEST_WEIGHT: u8 = 64;
+const STRETCHES_IN_SLICE: u32 = 8;
+const LEAD: u32 = 2;
+const HIGHEST_WEIGHT: u8 = 64;
 /// The budget allows one timed task for this much time in tasks...
 const PRICE: u64 = 2 * MILLISECOND;
 /// ...and one for this many times as much time of any kind.
@@ -19,14 +20,14 @@ const STEP: u64 = 2 * PRICE;
 const REVIEW_EVERY: u64 = 100 * MILLISECOND;
 
 pub struct Slices {
-    /// Untimed tasks before the next slice.
-    pub until_next: u32,
+    /// Untimed stretches before the next slice.
+    until_next: u32,
     left_in_slice: u32,
-    /// Untimed tasks between that slice and the end of its block.
+    /// Untimed stretches between that slice and the end of its block.
     after_slice: u32,
     /// How many tasks each in the slice stands for.
-    pub weight: u8,
-    pub is_budgeted: bool,
+    weight: u8,
+    is_budgeted: bool,
     debt: u64,
     paid_at: u64,
     review_at: u64,
@@ -37,7 +38,7 @@ impl Slices {
     pub fn new(seed: u64) -> Self {
         Self {
             until_next: 0,
-            left_in_slice: TASKS_IN_SLICE,
+            left_in_slice: STRETCHES_IN_SLICE,
             after_slice: 0,
             weight: 1,
             is_budgeted: false,
@@ -48,21 +49,37 @@ impl Slices {
         }
     }
 
-    /// A task begins. Gives its weight, which is zero outside a slice.
+    pub fn is_sparse(&self) -> bool {
+        self.weight > 1
+    }
+
+    /// That of a task that begins now: zero outside a slice.
+    pub fn weight(&self) -> u8 {
+        if self.until_next == 0 { self.weight } else { 0 }
+    }
+
+    /// Timing begins ahead of a slice, to have found the shape of tasks by then.
     #[inline]
-    pub fn next(&mut self, now: u64) -> u8 {
+    pub fn is_at_hand(&self) -> bool {
+        self.until_next <= LEAD
+    }
+
+    /// An untimed stretch ends. Gives whether the next slice is at hand.
+    #[inline]
+    pub fn pass_stretch(&mut self) -> bool {
+        self.until_next -= 1;
+        self.is_at_hand()
+    }
+
+    pub fn end_stretch(&mut self, now: u64) {
         if self.until_next > 0 {
             self.until_next -= 1;
-            return 0;
-        }
-        let weight = self.weight;
-        if self.is_budgeted {
+        } else if self.is_budgeted {
             self.left_in_slice -= 1;
             if self.left_in_slice == 0 {
                 self.draw_after(self.after_slice, now);
             }
         }
-        weight
     }
 
     /// `time` is that of all the tasks that the timed one stands for.
@@ -97,12 +114,12 @@ impl Slices {
         (1 + excess / STEP).min(HIGHEST_WEIGHT.into()) as u8
     }
 
-    /// Plans the block that begins once so many more tasks have passed.
-    fn draw_after(&mut self, tasks: u32, now: u64) {
+    /// Plans the block that begins once so many more stretches have passed.
+    fn draw_after(&mut self, stretches: u32, now: u64) {
         self.weight = self.affordable_weight(now);
         let place = self.random.u8(..self.weight);
-        self.until_next = tasks + u32::from(place) * TASKS_IN_SLICE;
-        self.after_slice = u32::from(self.weight - 1 - place) * TASKS_IN_SLICE;
-        self.left_in_slice = TASKS_IN_SLICE;
+        self.until_next = stretches + u32::from(place) * STRETCHES_IN_SLICE;
+        self.after_slice = u32::from(self.weight - 1 - place) * STRETCHES_IN_SLICE;
+        self.left_in_slice = STRETCHES_IN_SLICE;
     }
 }

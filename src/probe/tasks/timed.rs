@@ -1,10 +1,10 @@
 //! Times a task, its drains and its nextTick runs.
 //!
-//! A notable task is taken up in its middle. The clock was last read less than a kernel tick before it was first
-//! sighted, and it has done the same thing since, so that reading stands for the marks in between.
+//! Timing is taken up in the middle of a stretch. That has done the same thing since about when it was first sighted,
+//! so the last reading of the clock stands for the marks in between.
 
-use super::shape::{Before, State};
-use super::{Clocks, Probe, Stamp};
+use super::shape::{Before, Shape, State};
+use super::{Clocks, Engine, Needs, Probe, Stamp, Stretch};
 use crate::exchange::message::{FEW_MICROTASKS, Kind, LONG_TASK, LongTask, MANY_MICROTASKS, Message, Task};
 use crate::model::series::Series;
 use crate::model::{MICROSECOND, SECOND};
@@ -14,12 +14,16 @@ const SHORTEST_UNCOUNTED_DRAIN: u64 = 10 * MICROSECOND;
 /// Keeps a sum of squares far from its limit.
 const LONGEST_SQUARED: u64 = 10 * SECOND;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Timing {
-    /// The parts of the open task.
+    shape: Shape,
+    /// Where the open task began, and its parts.
+    start: Option<Stamp>,
     task: Task,
     /// How many tasks it stands for; zero outside a slice.
     weight: u8,
+    /// It may be long though it is young, since it was taken up in its middle.
+    was_sighted: bool,
     /// Where it ends, as far as is known.
     end: Stamp,
     /// Where the call under way began, or resumed after a drain.
@@ -29,22 +33,38 @@ pub(super) struct Timing {
 }
 
 impl<C: Clocks> Probe<C> {
-    /// Takes up the open task, if it has been untimed so far.
-    fn timing(&mut self) -> &mut Timing {
+    /// The stretch under way becomes the open task, unless nothing has run in it.
+    fn take_up_timing(&mut self, state: State) {
         let last = self.tasks.last;
-        self.tasks.timing.get_or_insert_with(|| Timing { end: last, resumed: last, ..Timing::default() })
+        let start = (state != State::Idle).then_some(last);
+        self.tasks.timing =
+            Some(Timing { shape: Shape::at(state), start, end: last, resumed: last, ..Timing::default() });
     }
 
-    /// Goes back to the short path, unless a slice is at hand or the open task is notable.
+    fn state_in_call(&self) -> State {
+        if self.in_list_phase() { State::Callback } else { State::Continuation }
+    }
+
+    fn timing(&mut self) -> &mut Timing {
+        self.tasks.timing.get_or_insert_default()
+    }
+
+    /// Goes back to the short path, unless a slice is at hand, or the open task is of one or may be notable.
     fn settle_timing(&mut self) {
-        let is_wanted = |timing: &Timing| {
-            let is_notable = |start: Stamp| timing.weight > 0 || self.tasks.last.at >= start.at + self.tasks.notable;
-            self.tasks.start.is_some_and(is_notable) || timing.drain_start.is_some()
-        };
-        if self.tasks.slices.until_next > 0 && !self.tasks.timing.as_ref().is_some_and(is_wanted) {
+        let (last, notable) = (self.tasks.last, self.tasks.notable);
+        let Timing { shape, start, weight, drain_start, was_sighted, .. } = *self.timing();
+        let is_wanted = start.is_some_and(|start| weight > 0 || was_sighted || last.at >= start.at + notable);
+        let goes_on = is_wanted || drain_start.is_some() || self.tasks.slices.is_at_hand();
+        if !goes_on {
             self.tasks.timing = None;
+            if self.tasks.stretch != Stretch::Fresh {
+                self.tasks.stretch = if shape.state >= State::Returned { Stretch::Called } else { Stretch::Drained };
+                self.work.in_untimed_tasks += start.map_or(0, |start| last.at - start.at);
+                self.live().task_since.set(last.at);
+            }
         }
-        self.live().wants_timing.set((self.tasks.timing.is_some() || self.tasks.slices.until_next == 0).into());
+        self.live().wants_timing.set(goes_on.into());
+        self.live().is_timing.set(goes_on.into());
         self.live().is_under_load.set(self.tasks.is_under_load().into());
     }
 
@@ -54,86 +74,120 @@ impl<C: Clocks> Probe<C> {
             return;
         }
         let now = self.stamp();
+        self.tasks.stretch = Stretch::Called;
         self.open_task(now);
         let timing = self.timing();
         (timing.resumed, timing.drain_start) = (now, in_drain.then_some(now));
-        self.tasks.shape.state = if in_drain { State::Returned } else { State::Callback };
+        timing.shape.state = if in_drain { State::Returned } else { State::Callback };
         self.settle_timing();
     }
 
     /// Ends the task under way here, because no further mark will come.
     pub(in crate::probe) fn interrupt_task(&mut self) {
-        let (resumed, drain_start) = (self.timing().resumed, self.timing().drain_start.take());
-        let now = self.stamp();
-        if drain_start.is_some() || self.tasks.shape.in_call() {
-            if self.tasks.shape.state == State::Undecided {
+        if self.tasks.timing.is_none() {
+            self.take_up_timing(if self.tasks.stretch == Stretch::Called { State::Callback } else { State::Idle });
+        }
+        let (Timing { shape, resumed, drain_start, .. }, now) = (*self.timing(), self.stamp());
+        if drain_start.is_some() || shape.in_call() {
+            if shape.state == State::Undecided {
                 self.open_task(resumed);
             }
             let timing = self.timing();
             timing.task.in_microtasks += drain_start.map_or(0, |start| now.at - start.at);
             timing.end = now;
         }
-        self.become_idle();
-        self.live().wants_timing.set(1);
-    }
-
-    pub(super) fn end_timed_tasks(&mut self) {
-        self.close_task();
-        self.timing().drain_start = None;
-        self.settle_timing();
+        self.tasks.stretch = Stretch::Fresh;
+        self.end_timed_tasks();
     }
 
     #[inline(never)]
-    pub(super) fn time_call(&mut self) {
-        if self.timing().drain_start.is_some() || self.iteration.is_none() {
-            return;
+    pub(super) fn end_timed_tasks(&mut self) {
+        self.close_task();
+        let timing = self.timing();
+        (timing.shape.state, timing.drain_start) = (State::Idle, None);
+        self.live().task_since.set(0);
+        self.settle_timing();
+    }
+
+    pub(super) fn in_timed_call(&self) -> bool {
+        self.tasks.timing.as_ref().is_some_and(|timing| timing.shape.in_call() || timing.drain_start.is_some())
+    }
+
+    pub(super) fn time_call(&mut self, engine: &impl Engine) -> Needs {
+        if self.tasks.timing.is_none() {
+            if self.tasks.stretch != Stretch::Fresh && engine.in_javascript() {
+                self.take_up_timing(self.state_in_call());
+                self.timing().was_sighted = true;
+                self.settle_timing();
+                return Needs { returns: true, marker: false };
+            }
+            let has_run = self.tasks.stretch == Stretch::Called;
+            self.take_up_timing(if has_run { State::Returned } else { State::Idle });
+            self.timing().was_sighted = has_run;
         }
-        let now = self.stamp();
+        if self.iteration.is_none() {
+            return Needs { returns: true, marker: false };
+        }
+        let (now, in_list_phase) = (self.stamp(), self.in_list_phase());
+        self.tasks.stretch = Stretch::Called;
         self.timing().resumed = now;
-        if self.tasks.shape.enter(self.in_list_phase()) {
+        let begins_task = self.timing().shape.enter(in_list_phase);
+        if begins_task {
             self.open_task(now);
-        } else if self.tasks.shape.state == State::Undecided {
+        } else if self.timing().shape.state == State::Undecided {
             self.live().task_since.set(now.at);
         }
         self.settle_timing();
+        let is_timing = self.tasks.timing.is_some();
+        Needs { returns: is_timing, marker: is_timing && begins_task }
     }
 
-    #[inline(never)]
-    pub(super) fn time_return(&mut self) {
-        let resumed = self.timing().resumed;
-        if self.tasks.shape.complete() {
+    pub fn call_completed(&mut self) {
+        let Some(Timing { shape, resumed, .. }) = self.tasks.timing.as_mut().filter(|it| it.shape.in_call()) else {
+            return;
+        };
+        let resumed = *resumed;
+        if shape.complete() {
             self.open_task(resumed);
         }
         self.timing().end = self.stamp();
-        if self.tasks.shape.state == State::Idle {
-            self.live().task_since.set(0);
-            return self.end_timed_tasks();
+        match self.timing().shape.state {
+            State::Idle => self.end_timed_tasks(),
+            _ => self.settle_timing(),
         }
-        self.settle_timing();
     }
 
     #[inline(never)]
     pub(super) fn time_drain_start(&mut self) {
-        let has_timed_return = self.has_timed_return();
-        if self.timing().drain_start.is_some() || self.iteration.is_none() {
+        let Timing { shape, end, drain_start, .. } = *self.timing();
+        if drain_start.is_some() || self.iteration.is_none() {
             return;
         }
-        let start = if has_timed_return { self.timing().end } else { self.stamp() };
+        let start = if shape.state == State::Returned { end } else { self.stamp() };
         self.timing().drain_start = Some(start);
-        if self.tasks.shape.state <= State::Drained {
+        if shape.state <= State::Drained {
             self.live().task_since.set(start.at);
         }
     }
 
     #[inline(never)]
-    pub(super) fn time_drain_end(&mut self, executed: Option<u64>) {
+    pub(super) fn time_drain_end(&mut self, executed: Option<u64>, engine: &impl Engine) {
         if self.iteration.is_none() {
             return;
         }
-        let (has_timed_return, was_sighted) = (self.has_timed_return(), self.wants_timing());
-        let timing = self.timing();
-        let known_start = timing.drain_start.take().or(has_timed_return.then_some(timing.end));
-        let (start, end) = match known_start {
+        let (is_taken_up, was_sighted) = (self.tasks.timing.is_none(), self.wants_timing());
+        if is_taken_up {
+            self.take_up_timing(match self.tasks.stretch {
+                _ if engine.in_javascript() => self.state_in_call(),
+                Stretch::Called => State::Returned,
+                _ => State::Idle,
+            });
+            self.timing().was_sighted = was_sighted;
+        }
+        self.choose_slices();
+        self.tasks.stretch = Stretch::Drained;
+        let Timing { shape, end, resumed, drain_start, .. } = *self.timing();
+        let (start, end) = match drain_start.or((shape.state == State::Returned && !is_taken_up).then_some(end)) {
             Some(start) if executed == Some(0) => (start, start),
             Some(start) => (start, self.read_clock()),
             None => {
@@ -142,49 +196,44 @@ impl<C: Clocks> Probe<C> {
             }
         };
         self.mark(std::cmp::max_by_key(end, self.tasks.last, |stamp| stamp.at));
-        let duration = end.at - start.at;
+        let (duration, in_list_phase) = (end.at - start.at, self.in_list_phase());
         let is_empty = executed.map_or(duration < SHORTEST_UNCOUNTED_DRAIN, |executed| executed == 0);
 
-        let (resumed, in_list_phase) = (self.timing().resumed, self.in_list_phase());
-        // Unless it was sighted, a task that was taken up here may have spent its time in the call before this one.
-        let call_is_known = was_sighted || self.tasks.shape.state != State::Continuation;
-        match self.tasks.shape.drain(is_empty, in_list_phase) {
+        self.timing().drain_start = None;
+        let before = self.timing().shape.drain(is_empty, in_list_phase);
+        match before {
             Before::ListAfterAll => self.open_task(resumed),
-            Before::Ticks if call_is_known => self.timing().task.in_next_tick += start.at.saturating_sub(resumed.at),
-            Before::Nothing if is_empty => {
-                self.live().task_since.set(0);
-                return self.settle_timing();
-            }
-            Before::Nothing => self.open_task(start),
-            Before::Callback | Before::Ticks => {}
+            // Unless it was sighted, the time may have gone to the call before this one.
+            Before::Ticks if was_sighted => self.timing().task.in_next_tick += start.at.saturating_sub(resumed.at),
+            Before::Nothing if !is_empty => self.open_task(start),
+            _ => {}
         }
         if !is_empty {
             self.record_drain(duration, executed);
         }
+        self.tasks.slices.end_stretch(end.at);
         let timing = self.timing();
-        (timing.end, timing.resumed) = (end, end);
-        if !self.tasks.shape.in_call() {
+        if !is_empty || before != Before::Nothing {
+            (timing.end, timing.resumed) = (end, end);
+        }
+        if !timing.shape.in_call() {
             self.live().task_since.set(0);
-        } else if self.tasks.shape.list_goes_on(in_list_phase) {
+        } else if timing.shape.list_goes_on(in_list_phase) {
             self.open_task(end);
         }
         self.settle_timing();
     }
 
-    fn has_timed_return(&self) -> bool {
-        self.tasks.timing.is_some() && self.tasks.shape.state == State::Returned
-    }
-
     /// With no microtask of ours at its head, it began between the last sighting outside it and the first inside.
     fn start_of_unmarked_drain(&mut self, end: Stamp, executed: Option<u64>) -> Stamp {
+        let earliest = self.tasks.last.at.max(self.woke_unseen(end.at));
         if executed.is_none_or(|executed| executed == 0) {
             return end;
         }
-        let earliest = self.tasks.last.at.max(self.woke_unseen(end.at));
         let since_earliest = |at: u64| Some(at).filter(|&at| at >= earliest);
         let (outside, inside) = (self.live().seen_outside_drain_at.get(), self.live().seen_in_drain_at.get());
         let is_likelier_drain =
-            self.tasks.shape.state <= State::Drained || executed >= Some(self.thresholds.large_drain_microtasks);
+            self.timing().shape.state <= State::Drained || executed >= Some(self.thresholds.large_drain_microtasks);
         let at = match (since_earliest(outside), since_earliest(inside)) {
             (Some(outside), Some(inside)) => outside.midpoint(inside),
             (Some(outside), None) if is_likelier_drain => outside.midpoint(end.at),
@@ -193,10 +242,6 @@ impl<C: Clocks> Probe<C> {
             (_, None) => end.at,
         };
         Stamp { at: at.min(end.at), gc: self.tasks.last.gc }
-    }
-
-    pub(in crate::probe) fn in_marked_drain(&self) -> bool {
-        self.tasks.timing.as_ref().is_some_and(|timing| timing.drain_start.is_some())
     }
 
     /// Everything that lasts as long as a large drain is seen, so it stands for itself alone.
@@ -245,10 +290,9 @@ impl<C: Clocks> Probe<C> {
         if start.at >= previous_end.at + LONG_TASK && self.features.sampler {
             self.report_native_work(previous_end, start);
         }
-        self.tasks.start = Some(start);
-        let weight = self.tasks.slices.next(start.at);
-        let timing = self.timing();
-        (timing.task, timing.weight, timing.end) = (Task::default(), weight, start);
+        let (weight, timing) = (self.tasks.slices.weight(), self.timing());
+        *timing =
+            Timing { start: Some(start), task: Task::default(), weight, was_sighted: false, end: start, ..*timing };
         self.live().task_since.set(start.at);
     }
 
@@ -271,8 +315,8 @@ impl<C: Clocks> Probe<C> {
     }
 
     fn close_task(&mut self) {
-        let Some(start) = self.tasks.start.take() else { return };
-        let &mut Timing { task, weight, end, .. } = self.timing();
+        let Some(start) = self.timing().start.take() else { return };
+        let Timing { task, weight, end, .. } = *self.timing();
         let mut task = Task { start: start.at, end: end.at, in_gc: end.gc.saturating_sub(start.gc), ..task };
         let duration = task.duration();
         if weight > 0 {

@@ -51,10 +51,10 @@ fn apply(fake: &mut FakeLoop, mark: Mark) {
         Mark::Poll { sleep: Some(duration) } => _ = fake.poll().sleep(duration),
         Mark::Begins(phase) => _ = fake.phase(phase),
         Mark::Was(phase) => fake.probe.phase_was(phase),
-        Mark::CallEntered => fake.probe.call_entered(|| false),
+        Mark::CallEntered => _ = fake.probe.call_entered(&fake.engine),
         Mark::CallCompleted => fake.probe.call_completed(),
         Mark::DrainStarted => fake.probe.drain_started(),
-        Mark::DrainEnded(executed) => _ = fake.probe.drain_ended(executed),
+        Mark::DrainEnded(executed) => _ = fake.probe.drain_ended(executed, &fake.engine),
         Mark::GcStarted(kind) => fake.probe.gc_started(kind),
         Mark::GcEnded(kind) => fake.probe.gc_ended(kind),
         Mark::Run(duration) => _ = fake.run(["", "a", "a > b", "c > node:d"][duration as usize % 4], duration),
@@ -84,6 +84,17 @@ proptest! {
         for series in [Series::Tasks, Series::Drains, Series::NextTick] {
             prop_assert!(total(series) <= in_phases, "{:?}", series);
         }
+    }
+
+    #[test]
+    fn under_load_marks_in_any_order_leave_the_phases_exact(marks in vec(mark(), 0..300)) {
+        let mut fake = FakeLoop::sampled().budgeted();
+        (0..3000).for_each(|_| _ = fake.callback("", 1));
+        marks.into_iter().for_each(|mark| apply(&mut fake, mark));
+        fake.probe.finish();
+        let snapshot = fake.snapshot();
+        prop_assert_eq!(snapshot.elapsed(), fake.passed());
+        prop_assert!(snapshot.counters.untimed <= snapshot.tally(Series::Busy).total);
     }
 }
 
