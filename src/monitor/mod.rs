@@ -231,7 +231,7 @@ impl Monitor {
     }
 
     pub fn unpark(&self) {
-        self.attachment.with_probe(|probe| probe.unpark());
+        self.attachment.unpark();
     }
 
     /// The slots of the open requests that JavaScript is to look at now.
