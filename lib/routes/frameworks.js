@@ -46,7 +46,7 @@ const FASTIFY = {
   prototypeIn: (exported) => exported.prototype,
   property: 'raw',
   messageOf: (_, raw) => raw,
-  choiceOf: (owner) => owner,
+  choiceOf: () => undefined,
   patternOf (owner) {
     // `routeOptions` builds a large object from this one at each reading. Another copy of Fastify has another key.
     fastifyContext ??= Object.getOwnPropertySymbols(owner).find(({ description }) => description === 'fastify.context') ?? ''

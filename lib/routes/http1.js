@@ -67,6 +67,8 @@ function createHttp1 (native, requests, context, servers) {
   let latest = null
   /** @type {(() => void) | null} */
   let unwatchHeads = null
+  /** As of the latest new connection. */
+  let isTraced = false
 
   /** @type {(message: any) => Request | null} */
   const requestOf = (message) => latest?.message === message ? latest : requestOn(message.socket, message)
@@ -122,12 +124,13 @@ function createHttp1 (native, requests, context, servers) {
     }
   }
 
-  /** @param {any} response */
-  function onHead (response) {
+  /** @type {(response: any, statusMessage: unknown) => void} */
+  function onHead (response, statusMessage) {
     try {
       const request = latest?.response === response ? latest : requestOn(response.socket, response.req)
       if (request === null) return
       const isWanted = native.answerRequest(request.slot)
+      request.isOk = statusMessage === 'OK'
       request.bytesBefore = request.carrier._bytesDispatched
       if (request.isTraced) requests.noteSpan(request)
       if (isWanted) requests.describe(request.token)
@@ -161,15 +164,16 @@ function createHttp1 (native, requests, context, servers) {
         if (unwatchHeads === null || !isCarrier(socket)) {
           servers.meet(server)
           unwatchHeads ??= watchHeads(response)
+          isTraced = isTracing()
         }
         const request = latest = requests.begin(protocol)
-        request.message = request.source = message
+        request.message = message
         request.response = response
         request.method = /** @type {string} */ (message.method)
         attach(request, socket)
         listenBeyondLimit(response, 'close', onClose)
         if (request.method !== 'GET') listenBeyondLimit(message, 'end', onBodyEnd)
-        if (!isTracing()) return
+        if (!isTraced) return
         request.isTraced = true
         request.inheritedSpan = activeSpan()
         if (server.listenerCount('request') > 0) servers.listen(server, 'request', onTracedRequest)
@@ -179,13 +183,15 @@ function createHttp1 (native, requests, context, servers) {
     },
 
     /** @param {Exchange} exchange */
-    onFinish ({ request: message, socket }) {
+    onFinish ({ request: message, response, socket }) {
       try {
-        const request = requestOn(socket, message)
+        const request = latest?.message === message ? latest : requestOn(socket, message)
         // It may have begun before monitoring did, or have ended with its head.
         if (request === null) return
-        if (socket.destroyed || socket.errored) endAllFrom(request)
-        else requests.end(request, outcomeOf(request))
+        if (socket.destroyed || socket.errored) return endAllFrom(request)
+        // Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking.
+        const isPlain = request.isOk && response.statusCode === 200 && !response.chunkedEncoding
+        requests.end(request, isPlain ? 200 : outcomeOf(request))
       } catch (error) {
         report(error)
       }

@@ -82,7 +82,7 @@ function createHttp2 (native, requests, context) {
       unwatchHeads ??= watchHeads(stream)
       const request = requests.begin(protocol)
       request.message = stream
-      request.source = { headers }
+      request.headers = headers
       request.method = headers[':method'] ?? ''
       attach(request, stream)
       listenBeyondLimit(stream, 'close', onClose)

@@ -24,7 +24,8 @@ const activeSpan = () => otelContext()?.active().getValue(OTEL_SPAN)
  * @type {(span: Span | undefined, headers: Headers | undefined) => { requestId: string | null, traceId: string | null, isSampled: boolean }}
  */
 function idsOf (span, headers) {
-  const [given, parent] = [headers?.['x-request-id'], headers?.traceparent]
+  const given = headers?.['x-request-id']
+  const parent = headers?.traceparent
   const requestId = typeof given === 'string' && given !== '' ? given.slice(0, MOST_REQUEST_ID_CHARS) : null
   const own = span?.spanContext()
   if (own && TRACE_ID.test(own.traceId)) return { requestId, traceId: own.traceId, isSampled: (own.traceFlags & SAMPLED) !== 0 }

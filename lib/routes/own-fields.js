@@ -8,6 +8,29 @@ class Adopting {
   }
 }
 
+/** @type {unknown} the value for the field that is being defined */
+let pending
+
+/**
+ * Does what `Reflect.defineProperty` does, which V8 can then compile like an assignment, provided that no other property
+ * shares the code. Hence the two that a fast server assigns have classes of their own. V8 does not inline an implicit
+ * constructor, which spreads its arguments.
+ * @type {(property: string | symbol) => new (owner: object) => object}
+ */
+function definerOf (property) {
+  switch (property) {
+    case 'raw': return class extends Adopting {
+      raw = pending
+      constructor (/** @type {object} */ owner) { super(owner) }
+    }
+    case 'statusMessage': return class extends Adopting {
+      statusMessage = pending
+      constructor (/** @type {object} */ owner) { super(owner) }
+    }
+    default: return class extends Adopting { [property] = pending }
+  }
+}
+
 /**
  * A setter on the prototype sees an object's first assignment of a property, and makes it the plain property that it
  * would have been.
@@ -17,17 +40,7 @@ class Adopting {
  * @returns {() => void} undoes it
  */
 function watchFirstAssignments (prototype, property, onAssigned) {
-  /** @type {unknown} */
-  let pending
-  /** Does what `Reflect.defineProperty` does, which V8 can then compile like an assignment. */
-  class Defining extends Adopting {
-    [property] = pending
-
-    /** @param {object} owner V8 does not inline the implicit constructor, which spreads its arguments */
-    constructor (owner) {
-      super(owner)
-    }
-  }
+  const Defining = definerOf(property)
 
   /** @type {(this: object, value: unknown) => void} */
   function set (value) {

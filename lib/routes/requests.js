@@ -36,10 +36,12 @@ class Request {
   message = null
   /** @type {any} HTTP/1's */
   response = null
-  /** @type {any} whatever has the request's `headers`, which Node builds only once they are read */
-  source = null
-  /** What the socket had sent before this response. */
+  /** What the socket had sent before that response. */
   bytesBefore = 0
+  /** That response's message is "OK". */
+  isOk = false
+  /** @type {import('./ids').Headers | null} HTTP/2's; those of HTTP/1 are built only once they are read */
+  headers = null
 
   /** @type {any} this and the next two belong to carriers.js */
   carrier = null
@@ -106,8 +108,8 @@ function createRequests (native, wanted, context, followRouter) {
     detach(request)
     request.token = request.bytesBefore = 0
     request.route = UNMATCHED
-    request.isNamed = request.isTraced = false
-    request.protocol = request.message = request.response = request.source = request.framework = request.owner = null
+    request.isNamed = request.isOk = request.isTraced = false
+    request.protocol = request.message = request.response = request.headers = request.framework = request.owner = null
     request.choice = request.span = request.inheritedSpan = undefined
     if (request.slot >= MOST_KEPT) bySlot[request.slot] = undefined
     freeSlots.push(request.slot)
@@ -122,13 +124,13 @@ function createRequests (native, wanted, context, followRouter) {
     }
   }
 
-  const describe = guarded((/** @type {Request} */ { token, span, source }, /** @type {number | null} */ route) => {
-    const { requestId, traceId, isSampled } = idsOf(span, source?.headers)
+  const describe = guarded((/** @type {Request} */ { token, span, headers, message }, /** @type {number | null} */ route) => {
+    const { requestId, traceId, isSampled } = idsOf(span, headers ?? message?.headers)
     native.describeRequest(token, route, requestId, traceId, isSampled)
   })
 
-  const identify = guarded((/** @type {Request} */ { route, span, source }, /** @type {number} */ duration) => {
-    const { requestId, traceId } = idsOf(span, source?.headers)
+  const identify = guarded((/** @type {Request} */ { route, span, headers, message }, /** @type {number} */ duration) => {
+    const { requestId, traceId } = idsOf(span, headers ?? message?.headers)
     if (requestId ?? traceId) native.identifySlowRequest(route, duration, requestId, traceId)
   })
 

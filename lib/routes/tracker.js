@@ -52,7 +52,8 @@ function track (native, names, shared, option) {
 
     /** @type {<T>(name: string, work: () => T) => T} */
     withRoute (name, work) {
-      const [route, request] = [names.ofName(name), requests.get(context.current())]
+      const route = names.ofName(name)
+      const request = requests.get(context.current())
       if (!request?.protocol || request.protocol.isAnswered(request)) return jobs.run(route, work)
       request.route = route
       request.isNamed = true
