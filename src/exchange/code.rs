@@ -67,6 +67,7 @@ pub struct AddressSample {
     pub code_events: u64,
     /// Zero between tasks.
     pub task_since: u64,
+    pub in_long_task: bool,
     pub in_gc: bool,
     pub phase: Option<crate::model::series::Phase>,
     /// Inside a drain, the number of microtasks that had finished.

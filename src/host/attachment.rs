@@ -253,13 +253,21 @@ impl Attachment {
         Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
     }
 
+    /// As a sample has it. Zero where microtasks are not counted.
+    #[inline]
+    pub fn finished_microtasks(&self) -> u64 {
+        Core::with_current(|core| core.engine.read_count() as u64).unwrap_or(0)
+    }
+
     pub fn with_probe<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
         Core::with_current(|core| core.probe.with(action))?
     }
 
     /// The thread is about to wait for work outside its loop.
     pub fn park(&self) {
-        Core::with_current(|core| core.probe.with(|probe| probe.park(core.engine.take_executed())));
+        Core::with_current(|core| {
+            core.probe.with(|probe| probe.park(core.engine.in_drain(), core.engine.take_executed()))
+        });
     }
 
     /// Removes every hook, and sends the unfinished iteration.
