@@ -55,7 +55,7 @@ function watchFirstAssignments (prototype, property, onAssigned) {
   }
 
   const before = Object.getOwnPropertyDescriptor(prototype, property)
-  Reflect.defineProperty(prototype, property, { get () {}, set, configurable: true })
+  Reflect.defineProperty(prototype, property, { get: () => undefined, set, configurable: true })
   return () => {
     if (Object.getOwnPropertyDescriptor(prototype, property)?.set !== set) return
     if (before) Reflect.defineProperty(prototype, property, before)
