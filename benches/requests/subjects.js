@@ -71,7 +71,8 @@ const SUBJECTS = {
   'Datadog with its tracer': startDatadogWithTracer,
   'empty subscribers to requests': subscribeToRequests,
   "'phases', no routes": () => void startMonitoring({ detail: 'phases', routes: false }),
-  "'full', no routes": () => void startMonitoring({ routes: false }),
+  "'auto', no routes": () => void startMonitoring({ routes: false }),
+  "'full', no routes": () => void startMonitoring({ detail: 'full', routes: false }),
   'everything on': () => void everythingSwitch().on(),
 }
 

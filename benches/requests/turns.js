@@ -9,6 +9,7 @@
 
 const { once } = require('node:events')
 const { setTimeout: sleep } = require('node:timers/promises')
+const { keepTickAlive } = require('../../lib/monitor/next-tick')
 const { startChild } = require('../support/child')
 const { readCpuNs } = require('../support/proc')
 const { against, withMargin } = require('../support/report')
@@ -32,15 +33,15 @@ const WARM_UP_MS = 15_000
 const MEASURE_MS = 20_000
 const WANTED_MARGIN = 0.008
 /** A saturated service is never idle enough for the memory reducer, but one that waits for its turn is. */
-const V8_FLAGS = ['--expose-gc', '--no-memory-reducer']
+const V8_FLAGS = ['--no-memory-reducer']
 
 /** @param {{ service: Service, subject: Subject }} input */
 async function serve({ service, subject }) {
+  // Every subject gets this guard, or luck would decide which are slowed.
+  keepTickAlive()
   const change = await SUBJECTS[subject]()
   const { server, request } = await SERVICES[service]()
   if (change) change(server)
-  // A full collection that finds no tick alive makes every later nextTick slower. Whether start-up has one is luck.
-  await new Promise((resolve) => process.nextTick(() => resolve(globalThis.gc?.())))
   server.keepAliveTimeout = 0
   await once(server.listen(0, '127.0.0.1'), 'listening')
   return { request, port: /** @type {import('node:net').AddressInfo} */ (server.address()).port }

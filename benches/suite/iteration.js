@@ -12,7 +12,7 @@ const { immediates } = require('../support/workloads')
 
 // Two of the side thread's polls and one snapshot. Longer rounds let the machine's speed drift within a pair.
 const ROUND_MS = 40
-const DETAILS = /** @type {const} */ ([['phases', 1], ['full', 3]])
+const DETAILS = /** @type {const} */ ([['phases', 1], ['auto', 2], ['full', 3]])
 
 /** @type {import('../run').Bench} */
 async function run({ quick }) {

@@ -5,7 +5,7 @@
 const { compareSubjects } = require('../requests/turns')
 
 /** @type {import('../requests/turns').Subject[]} */
-const LAYERS = ['empty subscribers to requests', "'phases', no routes", "'full', no routes", 'everything on', 'Datadog with its tracer']
+const LAYERS = ['empty subscribers to requests', "'phases', no routes", "'auto', no routes", "'full', no routes", 'everything on', 'Datadog with its tracer']
 
 /** @type {import('../run').Bench} */
 async function run({ quick }) {

@@ -13,9 +13,9 @@ function temporaryDirectory() {
   return directory
 }
 
-/** Full detail and a recording, beside the default alert rules. It survives JSON, so a logger is not in it. */
+/** A recording, beside the default detail and alert rules. It survives JSON, so a logger is not in it. */
 function everythingOn() {
-  return { detail: /** @type {const} */ ('full'), record: temporaryDirectory() }
+  return { record: temporaryDirectory() }
 }
 
 /**

@@ -94,6 +94,7 @@ function summarize (figures) {
     starvedMs: figures.starvedMs && round(figures.starvedMs),
     lag: summarizeWait(lag),
     phasesMs: Object.fromEntries(Object.entries(figures.phases).map(([name, phase]) => [name, round(phase.totalMs)])),
+    coverage: figures.coverage && round(figures.coverage),
     tasks: tasks && { count: tasks.count, p99Ms: round(tasks.p99Ms), maxMs: round(tasks.maxMs) },
     microtasks: microtasks && {
       executed: microtasks.executed,

@@ -2,7 +2,7 @@
 
 // What was skipped in recordings, or is missing from their figures.
 
-const { counted } = require('./format')
+const { counted, percent } = require('./format')
 
 /** @typedef {import('../native/analysis').Finding} Note */
 
@@ -38,4 +38,10 @@ const noteText = (note) => NOTES[note.kind](note)
 /** @type {(report: import('../native/analysis').FoundReport) => import('../native/analysis').Report} */
 const wordedReport = (report) => ({ ...report, notes: report.notes.map(noteText) })
 
-module.exports = { noteText, wordedReport }
+/** @type {(figures: { coverage: number | null }) => string | null} */
+function coverageText ({ coverage }) {
+  if (coverage === null || coverage >= 0.9995) return null
+  return `Short tasks, drains and nextTick are estimated from the ${percent(coverage)} of busy time in which each was timed.`
+}
+
+module.exports = { coverageText, noteText, wordedReport }

@@ -5,6 +5,7 @@ const { causesSeen, explained, wordingsOf } = require('../../wording/causes')
 const { blockersText, callText, frameText, hotspotsText } = require('./blockers')
 const { counted, duration, instant, number, percent } = require('../../wording/format')
 const { keyFrames } = require('../../wording/frames')
+const { coverageText } = require('../../wording/notes')
 const { rangeText } = require('../../wording/range')
 const { othersText, servingText } = require('../../wording/roles')
 const { requestIds } = require('../../wording/routes')
@@ -86,12 +87,14 @@ function timeText ({ figures }) {
     ...row('nextTick', nextTick),
     ...Object.entries(gc ?? {}).flatMap(([kind, distribution]) => row(`GC ${kind}`, distribution)),
   ]
-  return table([
+  const lines = table([
     ['Phases', ...columns],
     ...Object.entries(phases).flatMap(([name, phase]) => row(name, phase)),
     ['  waiting', ...time(waitMs)],
     ...inside.length > 0 ? [[], ['Inside the phases', ...columns], ...inside] : [],
   ])
+  const estimated = coverageText(figures)
+  return estimated ? [...lines, `  ${estimated}`] : lines
 }
 
 /** @param {Report} report */

@@ -163,7 +163,7 @@ impl<C: Clocks> Probe<C> {
     }
 
     /// `executed` leaves out our own microtasks, and is `None` where V8's counter cannot be read.
-    #[inline]
+    #[inline(always)]
     pub fn drain_ended(&mut self, executed: Option<u64>, engine: &impl Engine) -> Needs {
         if !executed.is_some_and(|executed| self.pass_drain(executed)) {
             self.time_drain_end(executed, engine);
@@ -173,7 +173,7 @@ impl<C: Clocks> Probe<C> {
     }
 
     /// False, with nothing changed, if the drain or its stretch needs a closer look.
-    #[inline]
+    #[inline(always)]
     fn pass_drain(&mut self, executed: u64) -> bool {
         let is_rare = self.tasks.stretch == Stretch::Fresh || executed >= self.thresholds.large_drain_microtasks;
         if is_rare || self.wants_timing() {

@@ -3,6 +3,7 @@
 // What was recorded, and its figures as a whole.
 
 const { counted, duration, instant, number, percent } = require('../../../wording/format')
+const { coverageText } = require('../../../wording/notes')
 const { html } = require('../html')
 const { measured, notMeasured, section, table, tiles } = require('../parts')
 const { commonDirectory } = require('../paths')
@@ -93,7 +94,8 @@ function durations (report, title = 'Durations') {
     return [name, ...sums, ...[meanMs, p50Ms, p90Ms, p99Ms, p999Ms, maxMs].map(durationIfKept)]
   })
   const scope = report.selected?.isPart ? 'The page has most percentiles only for the whole recording.' : 'Over all that was recorded.'
-  return section(title, `${scope} Lag is weighted by time.`, table(title, headings, rows))
+  const meaning = [scope, 'Lag is weighted by time.', coverageText(report.figures)].filter(Boolean).join(' ')
+  return section(title, meaning, table(title, headings, rows))
 }
 
 /** @type {[string, (report: Report) => Content][]} */

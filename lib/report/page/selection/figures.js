@@ -63,6 +63,7 @@ const elapsedOf = (row) => row('wait').totalMs + row('busy').totalMs
 function figuresOf (whole, row, cells) {
   const [busy, elapsedMs, pool, { microtasks }] = [row('busy'), elapsedOf(row), threadPool(row), whole]
   const lagIntegral = busy.buckets().reduce((sum, [ms, count]) => sum + count * ms * ms / 2, 0)
+  const timedMs = Math.max(busy.totalMs - row('untimed').totalMs, 0)
   const share = (/** @type {number} */ part) => elapsedMs > 0 ? part / elapsedMs : 0
   /** @type {(measured: unknown, value: number) => number | null} */
   const like = (measured, value) => measured === null ? null : value
@@ -81,6 +82,8 @@ function figuresOf (whole, row, cells) {
     phases: sameKeys(whole.phases, (phase) => {
       return { ...distribution(row(phase)), tasks: like(whole.phases[phase].tasks, row(`${phase}Tasks`).count) }
     }),
+    timedMs: like(whole.timedMs, timedMs),
+    coverage: like(whole.coverage, busy.totalMs > 0 ? timedMs / busy.totalMs : 1),
     tasks: whole.tasks && distribution(row('tasks')),
     microtasks: microtasks && {
       drains: distribution(row('drains')),

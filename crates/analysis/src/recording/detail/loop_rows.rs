@@ -12,7 +12,7 @@ use crate::model::snapshot::Counters;
 /// A name, and what gives its count and its nanoseconds.
 type Counter = (&'static str, fn(&Counters) -> (u64, u64));
 
-const COUNTERS: [Counter; 8] = [
+const COUNTERS: [Counter; 9] = [
     ("wait", |all| (0, all.wait)),
     ("requests", |all| (all.requests, 0)),
     ("dropped", |all| (all.dropped, 0)),
@@ -20,6 +20,7 @@ const COUNTERS: [Counter; 8] = [
     ("storms", |all| (all.storms, 0)),
     ("cpu", |all| (0, all.cpu)),
     ("starved", |all| (0, all.starved)),
+    ("untimed", |all| (0, all.untimed)),
     ("stalls", |all| (all.stalls, all.stalled)),
 ];
 
