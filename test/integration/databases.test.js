@@ -83,7 +83,8 @@ async function service({ loopscope, report, settle }, { style, ports }) {
   loopscope.stop()
   const { routes, elapsedMs } = reader.metrics()
   require('node:fs').writeFileSync('profile.pb.gz', await loopscope.profile({ windowMs: elapsedMs }))
-  server.close().closeAllConnections()
+  server.close()
+  server.closeAllConnections()
   redis.disconnect()
   await pool.end()
   return { ownMs, routes }
