@@ -64,7 +64,7 @@ async function serve({ detail }) {
     for (const each of functions) each.ms = 0
   })
   await app.listen({ host: '127.0.0.1', port: 0 })
-  return { request: 'GET / HTTP/1.1\r\nHost: bench\r\n\r\n', port: app.addresses()[0].port }
+  return { request: 'GET / HTTP/1.1\r\nHost: bench\r\n\r\n', port: /** @type {import('node:net').AddressInfo} */ (app.server.address()).port }
 }
 
 /** @typedef {{ metrics: any, named: number, own: [string, number][] }} Reading */

@@ -21,8 +21,8 @@ const COUNTED_CHANNELS = ['http.server.request.start', 'http2.server.stream.star
 
 /** @type {(native: Native) => Shared} */
 function share (native) {
-  const requests = new BigUint64Array(native.shareRequestCount())
-  return { count () { requests[0] += 1n }, wanted: new Uint32Array(native.shareWantedRequests()) }
+  const requests = new Float64Array(native.shareRequestCount())
+  return { count () { requests[0]++ }, wanted: new Uint32Array(native.shareWantedRequests()) }
 }
 
 /** @param {Shared} shared */

@@ -272,7 +272,7 @@ impl Aggregator {
         let now = watched.now();
         let draft = &mut self.draft;
         draft.features = self.live.features();
-        draft.counters.requests = self.live.requests.get();
+        draft.counters.requests = self.live.request_count();
         self.histograms.write_to(draft, &self.live);
         draft.counters.dropped += self.live.lost_requests.get();
         self.thread_pool.write_to(draft);

@@ -178,6 +178,10 @@ impl Live {
         }
     }
 
+    pub fn request_count(&self) -> u64 {
+        f64::from_bits(self.requests.get()) as u64
+    }
+
     /// When the drain under way was first sighted.
     pub fn sighted_drain(&self) -> Option<u64> {
         Some(self.seen_in_drain_at.get()).filter(|&at| at > self.marked_at.get())
