@@ -14,17 +14,18 @@ let pending
 /**
  * Does what `Reflect.defineProperty` does, which V8 can then compile like an assignment, provided that no other property
  * shares the code. Hence the two that a fast server assigns have classes of their own. V8 does not inline an implicit
- * constructor, which spreads its arguments.
+ * constructor, which spreads its arguments. The keys must stay computed: once a named field has met many shapes, some
+ * versions of V8 run the prototype's setter in place of defining it.
  * @type {(property: string | symbol) => new (owner: object) => object}
  */
 function definerOf (property) {
   switch (property) {
     case 'raw': return class extends Adopting {
-      raw = pending
+      [property] = pending
       constructor (/** @type {object} */ owner) { super(owner) }
     }
     case 'statusMessage': return class extends Adopting {
-      statusMessage = pending
+      [property] = pending
       constructor (/** @type {object} */ owner) { super(owner) }
     }
     default: return class extends Adopting { [property] = pending }

@@ -139,3 +139,18 @@ test('a router that keeps no paths still gives capitals, wildcards and parameter
     'GET /userProfiles/:id': [2, 0], 'GET /v:version/orders/:id': [2, 0], 'GET /span/:from-:to/:id': [1, 0], 'GET /files/*rest/end/:id': [1, 0],
   })
 })
+
+test('status lines stay as they were once V8 has met many shapes of response', async () => {
+  const messages = await run(async () => {
+    const http = require('node:http')
+    const { port, close } = await require('./client').connect(http.createServer(require('express')().get('/', (req, res) => res.json({}))))
+    const seen = new Set()
+    for (let request = 0; request < 300; request++) {
+      const response = await new Promise((resolve) => http.get({ host: '127.0.0.1', port, agent: false }, resolve))
+      seen.add(response.resume().statusMessage)
+    }
+    close()
+    return [...seen]
+  })
+  assert.deepEqual(messages, ['OK'])
+})
