@@ -81,7 +81,7 @@ export interface Native {
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null, isSampled: boolean): void
   /** Slots. Each is asked for until it has ended or is marked. */
   requestsToReview(): number[]
-  markReviewed(slot: number): void
+  markReviewed(slot: number, hasHead: boolean): void
   /** Counts none of them. */
   dropAllRequests(): void
   /**

@@ -75,6 +75,7 @@ function createHttp1 (native, requests, context, servers) {
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
+    hasHead: ({ response }) => Boolean(response._header),
     isAnswered: ({ response }) => response.writableEnded,
     review (request) {
       const socket = request.carrier
@@ -127,7 +128,7 @@ function createHttp1 (native, requests, context, servers) {
   /** @type {(response: any, statusMessage: unknown) => void} */
   function onHead (response, statusMessage) {
     try {
-      const request = latest?.response === response ? latest : requestOn(response.socket, response.req)
+      const request = latest?.response === response ? latest : requestOn(response.socket ?? response.req?.socket, response.req)
       if (request === null) return
       const isWanted = native.answerRequest(request.slot)
       request.isOk = statusMessage === 'OK'
@@ -191,7 +192,10 @@ function createHttp1 (native, requests, context, servers) {
         if (socket.destroyed || socket.errored) return endAllFrom(request)
         // Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking.
         const isPlain = request.isOk && response.statusCode === 200 && !response.chunkedEncoding
+        const { later } = request
         requests.end(request, isPlain ? 200 : outcomeOf(request))
+        // Node closes the connection, and tells the responses that waited behind this one nothing.
+        if (later !== null && /** @type {any} */ (response)._last) endAllFrom(later)
       } catch (error) {
         report(error)
       }

@@ -36,6 +36,7 @@ function createHttp2 (native, requests, context) {
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
+    hasHead: ({ message }) => message.headersSent,
     isAnswered: ({ message }) => message.headersSent && message.writableEnded,
     review (request) {
       const outcome = outcomeOf(request)
@@ -86,6 +87,7 @@ function createHttp2 (native, requests, context) {
       request.method = headers[':method'] ?? ''
       attach(request, stream)
       listenBeyondLimit(stream, 'close', onClose)
+      listenBeyondLimit(stream, 'aborted', onClose)
       if (!stream.endAfterHeaders) stream.on('finish', onFinish).on('end', onBodyEnd)
       request.isTraced = isTracing()
       if (request.isTraced) request.inheritedSpan = activeSpan()

@@ -19,6 +19,7 @@ const nextToken = () => (lastToken = lastToken % LAST_TOKEN + 1)
 /**
  * @typedef {object} Protocol What differs between HTTP/1 and HTTP/2.
  * @property {(request: Request) => void} review ends a request whose end no event tells
+ * @property {(request: Request) => boolean} hasHead
  * @property {(request: Request) => boolean} isAnswered the application has ended its response, though not all may be sent
  */
 
@@ -138,7 +139,7 @@ function createRequests (native, wanted, context, followRouter) {
     request?.protocol?.review(request)
     if (!request?.token) return
     updateRoute(request)
-    native.markReviewed(request.slot)
+    native.markReviewed(request.slot, request.protocol?.hasHead(request) ?? false)
   })
 
   return {

@@ -79,11 +79,8 @@ pub fn requests_to_review() -> Vec<u32> {
 }
 
 #[napi(catch_unwind)]
-pub fn mark_reviewed(slot: u32) {
-    with_probe(|probe| {
-        let now = probe.now();
-        probe.live().open_requests.slot(slot as usize).map(|slot| slot.reviewed_at.set(now))
-    });
+pub fn mark_reviewed(slot: u32, has_head: bool) {
+    with_probe(|probe| probe.review_request(slot as usize, has_head));
 }
 
 #[napi(catch_unwind)]

@@ -121,7 +121,7 @@ pub struct Live {
     pub late_wake_ups: Gauge,
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
-    /// Written by JavaScript.
+    /// Written by JavaScript, as a double.
     pub requests: Gauge,
     pub open_requests: OpenTable,
     /// Written by the side thread: how often it has begun to read the ring.

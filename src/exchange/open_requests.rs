@@ -10,6 +10,8 @@ use crate::model::routes::RequestToken;
 pub const UNMATCHED: u16 = 0;
 /// Most requests have ended by then, and are never reviewed.
 const FIRST_REVIEW_AFTER: u64 = 100 * MILLISECOND;
+/// From one review to the next, a request grows this many times as old.
+const REVIEW_SPACING: u64 = 4;
 /// Most responses have ended this long after their head.
 const REVIEW_AFTER_ANSWER: u64 = 20 * MILLISECOND;
 const CHUNK_SLOTS: usize = 512;
@@ -33,10 +35,13 @@ pub struct OpenRequest {
 
 impl OpenRequest {
     /// No event tells that a request has become a stream, or that its socket was taken over, so JavaScript has to look.
-    /// It does so at most three times, which leaves a process with only long polls asleep.
+    /// It does so ever more rarely, which leaves a process with only long polls asleep.
     pub fn needs_review(&self, now: u64, hang_after: u64) -> bool {
         let last = self.answered_at.map_or(self.began_at + hang_after / 2, |at| at + REVIEW_AFTER_ANSWER);
-        [self.began_at + FIRST_REVIEW_AFTER, last].into_iter().any(|due| due <= now && self.reviewed_at < Some(due))
+        let steps = (now.saturating_sub(self.began_at) / FIRST_REVIEW_AFTER).max(1).ilog(REVIEW_SPACING);
+        [self.began_at + FIRST_REVIEW_AFTER * REVIEW_SPACING.pow(steps), last]
+            .into_iter()
+            .any(|due| due <= now && self.reviewed_at < Some(due))
     }
 }
 

@@ -245,7 +245,7 @@ impl Attachment {
 
     pub fn enter_request(&self, token: RequestToken) {
         // SAFETY: called from JavaScript.
-        Core::with_current(|core| core.engine.marks_tasks().then(|| unsafe { core.engine.context.enter(token) }));
+        Core::with_current(|core| core.engine.marks_tasks().then(|| unsafe { core.engine.enter_request(token) }));
     }
 
     pub fn current_request(&self) -> RequestToken {

@@ -151,6 +151,11 @@ impl RequestContext {
         }
     }
 
+    /// Node 18 and 20 leave the slot as it is for a microtask that was made outside any request.
+    pub fn leaks_into_microtasks(&self) -> bool {
+        self.slot.get().context_handle != 0
+    }
+
     /// Whether a slot that holds this word is free, or has a token.
     fn is_ours(&self, held: usize) -> bool {
         held == self.free.get() || token_in(held).is_some()

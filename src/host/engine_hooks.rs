@@ -17,6 +17,7 @@ use super::guarded_probe::GuardedProbe;
 use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
+use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind};
 use crate::probe::{Engine, Needs};
 use crate::profile::SignalSource;
@@ -250,6 +251,20 @@ impl EngineHooks {
         if needs.returns != self.hears_returns.get() || (needs.marker && !self.has_marker.get()) {
             // SAFETY: as the caller promises.
             unsafe { self.change_hooks(needs) }
+        }
+    }
+
+    /// # Safety
+    /// Call from JavaScript, with the probe not borrowed.
+    #[inline]
+    pub unsafe fn enter_request(&self, token: RequestToken) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.context.enter(token);
+            // Only the marker can take the token out ahead of the next drain.
+            if token != 0 && !self.has_marker.get() && self.context.leaks_into_microtasks() && !self.in_drain() {
+                self.change_hooks(Needs { returns: self.hears_returns.get(), marker: true });
+            }
         }
     }
 

@@ -42,6 +42,17 @@ impl<C: Clocks> Probe<C> {
         live.task_since.instant() == Some(live.wanted_task.get())
     }
 
+    /// Koa gives a response its status long before the head, which then has no sign of its own.
+    pub fn review_request(&mut self, slot: usize, has_head: bool) {
+        let now = self.now();
+        let Some(slot) = self.live().open_requests.slot(slot) else { return };
+        if has_head != slot.answered_at.instant().is_some() {
+            slot.answered_in.set(0);
+            slot.answered_at.set(if has_head { now } else { 0 });
+        }
+        slot.reviewed_at.set(now);
+    }
+
     /// Gives its duration if it may be the slowest of some span, which then needs its ids.
     #[inline]
     pub fn end_request(&mut self, slot: usize, Ending { route, status, abandoned, at_head }: Ending) -> Option<u64> {

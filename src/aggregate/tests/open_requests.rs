@@ -74,11 +74,11 @@ fn only_the_slowest_since_the_last_reading_is_asked_for_its_ids() {
 }
 
 #[test]
-fn a_request_that_waits_is_reviewed_twice_and_only_the_oldest_is_asked_about() {
+fn a_request_that_waits_is_reviewed_ever_more_rarely_and_only_the_oldest_is_asked_about() {
     let mut fake = server();
     begin(&mut fake, 1, 7);
     begin(&mut fake, 0, 8);
-    assert_eq!(serve(&mut fake, 60 * SECOND), (2, vec![7]));
+    assert_eq!(serve(&mut fake, 60 * SECOND), (6, vec![7]));
     fake.answer(1);
-    assert_eq!(serve(&mut fake, 60 * SECOND), (1, vec![8]));
+    assert_eq!(serve(&mut fake, 60 * SECOND), (2, vec![8]));
 }

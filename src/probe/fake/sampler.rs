@@ -1,5 +1,6 @@
 //! V8's side of the sampler for a fake loop: each function that a test names gets code of its own.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -13,7 +14,7 @@ const CODE_LENGTH: usize = 4096;
 
 /// `stack` is outermost first: `"handler > lodash/map > node:pbkdf2Sync"`, or `"handler@7"` to give a line.
 /// `"handler@7..9"` also gives its last line. The result is innermost first.
-pub fn parse(stack: &str) -> impl Iterator<Item = (&str, String, RangeInclusive<u32>)> {
+pub fn parse(stack: &str) -> impl Iterator<Item = (&str, Cow<'static, str>, RangeInclusive<u32>)> {
     stack.rsplit(" > ").filter(|frame| !frame.is_empty()).map(|frame| {
         let (name, lines) = frame.split_once('@').unwrap_or((frame, "1"));
         let (first, last) = lines.split_once("..").unwrap_or((lines, lines));
@@ -22,7 +23,7 @@ pub fn parse(stack: &str) -> impl Iterator<Item = (&str, String, RangeInclusive<
             (Some(name @ "onStreamRead"), _) => (name, "node:internal/stream_base_commons".into()),
             (Some(name @ "end"), _) => (name, "node:_http_outgoing".into()),
             (Some(name), _) => (name, "node:internal".into()),
-            (_, Some((package, name))) => (name, format!("/node_modules/{package}/index.js")),
+            (_, Some((package, name))) => (name, format!("/node_modules/{package}/index.js").into()),
             _ => (name, "app.js".into()),
         };
         (name, file, first.parse().unwrap()..=last.parse().unwrap())
@@ -63,9 +64,9 @@ impl FakeSampler {
     }
 
     pub fn addresses(&self, stack: &str) -> Vec<usize> {
-        let address = |(function, file, lines): (&str, String, RangeInclusive<u32>)| {
+        let address = |(function, file, lines): (&str, Cow<str>, RangeInclusive<u32>)| {
             let (line, last_line) = lines.into_inner();
-            let frame = Frame { function: function.into(), file: file.as_str().into(), line, column: 1 };
+            let frame = Frame { function: function.into(), file: file.as_ref().into(), line, column: 1 };
             let mut compiled = self.compiled.borrow_mut();
             let index = compiled.iter().position(|known| *known == frame).unwrap_or_else(|| {
                 let title = format!("JS:~{function} {file}:{line}:1").into();
