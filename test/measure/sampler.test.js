@@ -223,13 +223,13 @@ test("Node's own decoding of a worker's message is named", async () => {
     const thread = startWorker(() => {
       const { parentPort } = require('node:worker_threads')
       const rows = Array.from({ length: 300_000 }, (_, id) => ({ id, tags: [`tag${id}`] }))
-      parentPort.once('message', () => parentPort.postMessage(rows)).postMessage('ready')
+      parentPort.on('message', () => parentPort.postMessage(rows)).postMessage('ready')
     })
     await once(thread, 'message')
     return loopscope.measure(async () => {
       thread.postMessage('send')
       await once(thread, 'message')
-    })
+    }).finally(() => thread.terminate())
   })
   assert.match(functionsOf(metrics.stalls.longest[0].stack).join(), /Message/)
   assert.deepEqual([metrics.blockers[0].file, metrics.blockers[0].caller], ['node:native', null])
