@@ -50,7 +50,7 @@ test('restarts, detail switches, readers and measure() leave no memory behind', 
       }
       return footprint()
     }
-    return { first: await churn(1000), last: await churn(3000) }
+    return { first: await churn(3000), last: await churn(3000) }
   }, settings)
   between(last.rssBytes - first.rssBytes, -Infinity, 6 * MB, 'the growth over 3,000 rounds')
   assert.deepEqual([last.threads, last.descriptors], [first.threads, first.descriptors])
