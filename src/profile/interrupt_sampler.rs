@@ -97,6 +97,7 @@ impl InterruptSampler {
             at: capture.requested_at,
             weight: capture.delay + interval_at(capture.requested_at.saturating_sub(self.task_since)),
             late: capture.delay >= LATE,
+            came_early: false,
             in_drain: capture.in_drain,
             is_blank: false,
             is_native: false,

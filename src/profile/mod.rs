@@ -275,7 +275,9 @@ impl Profiler {
         let (phase, now) = (finished.phase.unwrap_or(Phase::Poll), finished.task.end);
         // A stall is never charged to a function that was not seen in it.
         let estimated = duration < self.stall_threshold && !finished.is_native;
-        if estimated && !samples.iter().any(Sample::is_telling) {
+        // Such samples never fall in a task's beginning, which here is most of it.
+        let sees_only_end = duration < 2 * LONG_TASK && samples.first().is_some_and(|first| first.came_early);
+        if estimated && (sees_only_end || !samples.iter().any(Sample::is_telling)) {
             return self.blockers.note_unsampled(phase, duration, now);
         }
         let mut stands_for = estimated.then(|| self.blockers.take_unsampled(phase, duration, now));

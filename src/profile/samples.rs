@@ -13,6 +13,8 @@ pub struct Sample {
     pub weight: u64,
     /// An interrupt that had to wait for a native call to return.
     pub late: bool,
+    /// It ended the wait for a sparse look, because its task had grown long.
+    pub came_early: bool,
     pub in_drain: bool,
     pub phase: Option<crate::model::series::Phase>,
     /// Taken in a collection, or between two frames: it says nothing, and its stretch is shared out.

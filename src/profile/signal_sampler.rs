@@ -61,8 +61,10 @@ impl SignalSampler {
     ) {
         // Read first, so that whatever is answered from here on comes after these events.
         let announced = look.sampler.code_events_sent();
-        let mut signalled =
-            look.sampler.take_sample().map(|sample| (self.schedule.note_answer(sample.in_long_task), sample));
+        let mut signalled = look.sampler.take_sample().map(|mut sample| {
+            sample.in_long_task &= self.schedule.wanted().or_in_long_task;
+            (self.schedule.note_answer(sample.in_long_task), sample)
+        });
         for capture in captures {
             if let Some((weight, earlier)) = signalled.take_if(|(_, sample)| sample.at < capture.taken_at) {
                 self.add(look, &earlier, weight, samples);
@@ -133,6 +135,7 @@ impl SignalSampler {
             request: raw.request,
             in_drain: raw.microtask.is_some(),
             job: raw.microtask,
+            came_early: raw.in_long_task,
             ..Sample::default()
         };
         if raw.is_native {

@@ -169,9 +169,9 @@ impl SignalSchedule {
 
     /// Ends the look, and gives the time that its sample stands for. Using the interval, and not the distance to the
     /// task's other samples, is what keeps the start of a task from being undercounted.
-    pub fn note_answer(&mut self, in_long_task: bool) -> u64 {
+    pub fn note_answer(&mut self, came_early: bool) -> u64 {
         (self.due_at, self.is_answered) = (0, true);
-        if self.is_sparse && in_long_task { self.tick } else { self.interval }
+        if came_early { self.tick } else { self.interval }
     }
 
     /// Ends a look, and says whether to search for a wait. `since` is when the work under way began.

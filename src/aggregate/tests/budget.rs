@@ -221,6 +221,19 @@ fn large_drains_and_storms_are_counted_and_long_callbacks_are_neither() {
 }
 
 #[test]
+fn a_blocker_of_a_few_milliseconds_is_not_taken_for_the_code_that_follows_it() {
+    let (mut fake, mut random) = under_load(Features::ALL, 1);
+    let metrics = during(&mut fake, |fake| {
+        for _ in 0..300 {
+            serve_for(fake, &mut random, ms(70));
+            fake.call().run("handle > blocks", ms(3)).run("handle > responds", 500 * US).ret().empty_drain().poll();
+        }
+    });
+    assert_eq!(&*metrics.blockers[0].frame.function, "blocks");
+    assert_near(metrics.blockers[0].total_ms, 900.0, 0.3);
+}
+
+#[test]
 fn a_wait_for_a_cpu_outside_a_slice_is_starved_time_and_no_blocker() {
     let (mut fake, mut random) = under_load(Features::ALL, 1);
     let metrics = during(&mut fake, |fake| {
