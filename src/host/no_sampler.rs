@@ -7,7 +7,7 @@ use napi::sys;
 use super::engine::{DataCallback, Opaque};
 use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::Live;
-use crate::profile::SignalSource;
+use crate::profile::{SignalSource, Wanted};
 
 pub struct Sampler {
     pub remote: Arc<RemoteSampler>,
@@ -44,7 +44,7 @@ impl SignalSource for RemoteSampler {
         match *self {}
     }
 
-    fn ask(&self, _from: u64) {
+    fn ask(&self, _wanted: Wanted) {
         match *self {}
     }
 
