@@ -11,8 +11,9 @@ const { parseTime } = require('./time')
  * @typedef {{ warmupMs?: number, limits: Limit[] }} Criteria without `warmupMs`, the end of warm-up is found
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
  * @typedef {{ bounds: import('./time').Bounds, profile?: import('./profile').ProfileTarget }} ReportSettings
- * @typedef {{ name: 'report', paths: string[] } & ReportSettings & Formats} Report
- * @typedef {{ name: 'top', paths: string[], once?: boolean }} Top
+ * @typedef {[name: string, value: string]} Label
+ * @typedef {{ name: 'report', paths: string[], where: Label[] } & ReportSettings & Formats} Report
+ * @typedef {{ name: 'top', paths: string[], where: Label[], once?: boolean }} Top
  * @typedef {{ name: 'compare', before: string[], after: string[] } & Criteria & Formats} Compare
  * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
  * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
@@ -26,20 +27,22 @@ const DEFAULT_READY_TIMEOUT = '60s'
 const HELP = `Usage:
   loopscope run [--record PATH] -- COMMAND...
       Watch a Node program with no change to its code, and report on stderr when it ends.
-  loopscope report PATH... [--since TIME] [--until TIME] [--json] [--html FILE] [--profile FILE]
+  loopscope report PATH|URL... [--where LABEL=VALUE]... [--since TIME] [--until TIME] [--json] [--html FILE] [--profile FILE]
       Merge recordings, and print lag, phases, tasks, drains, GC, stalls and blockers.
-  loopscope top PATH... [--once]
+  loopscope top PATH|URL... [--where LABEL=VALUE]... [--once]
       Follow live recordings: each thread, then routes, hotspots and stalls. q quits; --once prints one screen.
   loopscope compare --before PATH... --after PATH... [--warmup DURATION] [--limit METRIC=VALUE]... [--json] [--html FILE]
       Say whether a change made the event loop worse, and where.
   loopscope ab --before COMMAND --after COMMAND --load COMMAND [--ready URL] [--budget DURATION] [options of compare]
       Start the old and the new code in turns, run the load against each, and compare them.
 
-A PATH is a recording or a directory of them. A DURATION is like 500ms, 15s, 2m or 1h.
+A PATH is a recording, a log written with recordToLog, or a directory of them. A URL is that of loopscope/http.
+A DURATION is like 500ms, 15s, 2m or 1h.
 A TIME is like 2026-03-01T14:05, 14:05 or 15m (ago). It is UTC unless it has an offset, as in 14:05+01:00.
 
 Options:
   --record PATH          Keep the recording: in a file, or in a directory if PATH is one or ends in "/"
+  --where LABEL=VALUE    Read only the processes with this label, or with host=NAME. A label given twice means either value
   --since, --until TIME  Report only the intervals that overlap this range
   --warmup DURATION      Leave out this much of the start of each run, instead of finding where warm-up ends
   --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50
@@ -66,6 +69,7 @@ class UsageError extends Error {}
 
 const TEXT = /** @type {const} */ ({ type: 'string' })
 const FORMATS = /** @type {const} */ ({ json: { type: 'boolean' }, html: TEXT })
+const WHERE = /** @type {const} */ ({ where: { type: 'string', multiple: true } })
 const CRITERIA = /** @type {const} */ ({ warmup: TEXT, limit: { type: 'string', multiple: true } })
 
 /**
@@ -136,20 +140,30 @@ function parseBounds (values) {
   return { since, until }
 }
 
+/** @type {(flag: string, text: string) => Label} */
+function parseLabel (flag, text) {
+  const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? []
+  if (!name) throw new UsageError(`--${flag} needs a label and its value, as in version=1.4.0; got ${text}`)
+  return [name, value]
+}
+
+/** @type {(values: { where?: string[] }) => Label[]} */
+const parseWhere = ({ where = [] }) => where.map((text) => parseLabel('where', text))
+
 /** @type {(args: string[]) => Report} */
 function parseReport (args) {
-  const { values, positionals } = parse(args, { ...FORMATS, since: TEXT, until: TEXT, profile: TEXT })
-  if (positionals.length === 0) throw new UsageError('report needs the path of a recording, or of a directory of them')
+  const { values, positionals } = parse(args, { ...FORMATS, ...WHERE, since: TEXT, until: TEXT, profile: TEXT })
+  if (positionals.length === 0) throw new UsageError('report needs the path of a recording, or of a directory of them, or a URL')
   const profile = values.profile === undefined ? undefined : profileTarget(values.profile)
   if (profile === null) throw new UsageError(`--profile needs a file that ends in .pb.gz, .cpuprofile or .folded; got ${values.profile}`)
-  return { name: 'report', json: values.json, html: values.html, paths: positionals, bounds: parseBounds(values), profile }
+  return { name: 'report', json: values.json, html: values.html, paths: positionals, where: parseWhere(values), bounds: parseBounds(values), profile }
 }
 
 /** @type {(args: string[]) => Top} */
 function parseTop (args) {
-  const { values, positionals } = parse(args, { once: { type: 'boolean' } })
-  if (positionals.length === 0) throw new UsageError('top needs the path of a recording, or of a directory of them')
-  return { name: 'top', ...values, paths: positionals }
+  const { values, positionals } = parse(args, { ...WHERE, once: { type: 'boolean' } })
+  if (positionals.length === 0) throw new UsageError('top needs the path of a recording, or of a directory of them, or a URL')
+  return { name: 'top', once: values.once, paths: positionals, where: parseWhere(values) }
 }
 
 /**

@@ -5,6 +5,7 @@ const { refuseRecording, writePage } = require('./html')
 const { print, printJson, say } = require('./output')
 const { writeProfile } = require('./profile')
 const { readProfiledReport, readReport } = require('./recordings')
+const { fetchSources } = require('./sources')
 const { MERGED_PHASES, reportText } = require('../report/text/report')
 const { instant } = require('../wording/format')
 const { rangeText } = require('../wording/range')
@@ -27,16 +28,19 @@ function refuseEmptyRange ({ range, intervals }) {
 }
 
 /** @param {import('./arguments').Report} command */
-async function report ({ paths, bounds, json, html, profile: target }) {
+async function report ({ paths, bounds, where, json, html, profile: target }) {
   if (html) refuseRecording(html)
   if (target) refuseRecording(target.file, 'profile')
-  const options = { withDetail: Boolean(html) }
-  const { merged, profile } = target ? readProfiledReport(paths, bounds, target.format, options) : { merged: readReport(paths, bounds, options) }
+  const [sources, selection, options] = [await fetchSources(paths), { ...bounds, where }, { withDetail: Boolean(html) }]
+  const { merged, profile } = target
+    ? readProfiledReport(sources, selection, target.format, options)
+    : { merged: readReport(sources, selection, options) }
   refuseEmptyRange(merged)
   if (target && !profile) throw new Error(NO_PROFILE)
   if (json) {
-    const { hangs, alerts } = merged
-    await printJson({ ...toMetrics(merged), ...hangs.length > 0 && { hangs }, ...alerts.length > 0 && { alerts } })
+    const { hosts, hangs, alerts } = merged
+    const lists = Object.entries({ hosts, hangs, alerts }).filter(([, list]) => list.length > 0)
+    await printJson({ ...toMetrics(merged), ...Object.fromEntries(lists) })
     await say(merged.notes)
   } else {
     await print(reportText(merged))

@@ -24,6 +24,7 @@ export interface Point {
 
 /** A block that reached `hangAfterMs`, or of a second or more that its recording ends in. */
 export interface Hang {
+  host?: string
   pid: number
   threadId: number
   startedAt: number
@@ -42,6 +43,7 @@ export interface RecordedAlert {
   route: string | null
   /** For a rule on `unanswered`: the route that had the most. */
   worstRoute?: string
+  host?: string
   pid: number
   threadId: number
   limit: number
@@ -74,6 +76,14 @@ export interface Threads {
   figures: Figures
 }
 
+export interface Host {
+  host: string
+  requests: number
+  stalls: number
+  stalledMs: number
+  lagMaxMs: number
+}
+
 export interface Report {
   figures: Figures
   /** `null` unless some threads served requests and some did not. */
@@ -81,6 +91,10 @@ export interface Report {
   /** What every interval measured. */
   features: Features
   stallsByCause: Record<NonNullable<Stall['cause']>, number>
+  /** For each of `figures.stalls.longest`. */
+  stallHosts: (string | null)[]
+  /** The most stalled first. Lines of earlier releases name none. */
+  hosts: Host[]
   /** Longest first, at most 32. */
   hangs: Hang[]
   /** In the order in which they fired; at most 512, the longest. */
@@ -176,15 +190,21 @@ export type FoundReport = Omit<Report, 'notes'> & { notes: Finding[] }
 export type FoundComparison = Omit<Comparison, 'summary' | 'warnings' | 'changes' | 'peaks'> &
   { summary: Finding[], warnings: Finding[], changes: FoundChange[], peaks: Pick<Change, 'metric' | 'before' | 'after'>[] }
 
+export type Download = { url: string, bytes: Buffer }
+/** A path, or what a URL gave. */
+export type Source = string | Download
+/** `selection` is a `Selection` of lib/cli/recordings.js. */
+export type Input = { sources: Source[], selection: string }
 export type Follower = { readonly opaque: unique symbol }
 
 /** Each throws an error that names the file. They give a `FoundReport` or a `FoundComparison`, which lib/wording words. */
 export interface Analyser {
-  report(paths: string[], onProgress: (share: number) => void, bounds?: string, withDetail?: boolean): string
+  report(input: Input, onProgress: (share: number) => void, withDetail: boolean): string
   isRecording(path: string): boolean
-  profiledReport(paths: string[], onProgress: (share: number) => void, bounds: string, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
-  compare(before: string[], after: string[], onProgress: (share: number) => void, criteria?: string): string
-  follow(paths: string[]): Follower
+  profiledReport(input: Input, onProgress: (share: number) => void, format: ProfileFormat, withDetail: boolean): { report: string, profile?: Buffer }
+  compare(before: Input, after: Input, onProgress: (share: number) => void, criteria?: string): string
+  follow(paths: string[], where?: string): Follower
+  addDownload(follower: Follower, download: Download, now: number): void
   /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */
   pollFollower(follower: Follower, now: number): string
   /** From `[metric, windowMs][]` to `(number | null)[]`. */

@@ -24,6 +24,7 @@ export interface SampledTime extends SampleTable {
 
 export interface Thread {
   run: string
+  host?: string
   pid: number
   threadId: number
   script?: string

@@ -5,6 +5,7 @@ import type { Finding, RecordedAlert } from './analysis'
 import type { ShownFigures as Figures } from './index'
 
 export interface ThreadRow {
+  host?: string
   pid: number
   threadId: number
   script?: string
@@ -13,7 +14,7 @@ export interface ThreadRow {
   /** This, `block` and `firing` are of its latest line. */
   seenAt: number
   block: { blockedMs: number, isHang: boolean, stack: Frame[] | null } | null
-  firing: Omit<RecordedAlert, 'pid' | 'threadId' | 'lastSeenAt'>[]
+  firing: Omit<RecordedAlert, 'host' | 'pid' | 'threadId' | 'lastSeenAt'>[]
   /** Of its last 10 s, or of its last interval if that is longer. Only while it is running. */
   figures: {
     elapsedMs: number
@@ -31,6 +32,6 @@ export interface View {
   /** The running threads' figures, merged. */
   figures: Figures | null
   /** Latest first. */
-  stalls: (Stall & { pid: number, threadId: number })[]
+  stalls: (Stall & { host?: string, pid: number, threadId: number })[]
   notes: Finding[]
 }

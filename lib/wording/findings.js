@@ -83,7 +83,7 @@ const recorded = (sides) => `${sides.length > 1 ? 'Both sides were' : `The ${SID
 
 /** @type {Record<string, (finding: import('../native/analysis').Finding) => string>} */
 const SENTENCES = {
-  newHang: ({ hang }) => `The loop of process ${hang.pid} ${hung(hang)}.`,
+  newHang: ({ hang }) => `The loop of process ${hang.pid}${hang.host ? ` on ${hang.host}` : ''} ${hung(hang)}.`,
   unmetLimit: ({ metric, limit, value, route }) => value === null
     ? `The limit on ${metric} could not be checked: the after side did not measure it.`
     : `Over the limit: ${metric} is ${number(value)}${route ? ` on ${route}` : ''}, and may be ${limit}.`,

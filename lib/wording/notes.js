@@ -30,6 +30,8 @@ const NOTES = {
   mixedRoutes: () => "Some intervals were recorded without routes, so the routes' figures are left out.",
   mixedOutcomes: () => 'Some intervals are from an earlier release, so statuses and open requests are left out, and errors include abandoned requests.',
   droppedAlerts: ({ kept }) => `There were more alerts than the ${kept} that are kept.`,
+  droppedHosts: ({ kept }) => `There were more hosts than the ${kept} that are listed. The other figures are of all.`,
+  nothingToFollow: ({ reason }) => `${reason[0].toUpperCase()}${reason.slice(1)}.`,
   unreadable: ({ path, error }) => `${path} cannot be read: ${error}`,
 }
 

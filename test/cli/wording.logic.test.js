@@ -86,7 +86,7 @@ test('an unreadable folder among recordings is skipped and named', (t) => {
     const { reportText } = require(${JSON.stringify(require.resolve('../../lib/report/text/report'))})
     const { wordedReport } = require(${JSON.stringify(require.resolve('../../lib/wording/notes'))})
     if (process.getuid() === 0) process.setuid(65534)
-    console.log(reportText(wordedReport(JSON.parse(native.report(['recordings'], () => {})))).join(' '))`
+    console.log(reportText(wordedReport(JSON.parse(native.report({ sources: ['recordings'], selection: '{}' }, () => {}, false)))).join(' '))`
   const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', script], { cwd: home, encoding: 'utf8' })
   assert.equal(status, 0, stderr)
   assert.match(stdout, /in 8 intervals.*1 unreadable path .*locked: Permission denied/s)

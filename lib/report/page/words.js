@@ -3,6 +3,7 @@
 // Wording that only the page needs.
 
 const { counted, duration, instant, number } = require('../../wording/format')
+const { threadName } = require('../../wording/threads')
 
 /** @type {(epochMs: number) => string} */
 const timeOfDay = (epochMs) => instant(epochMs).replace(/.* /, '')
@@ -34,9 +35,6 @@ const durationIfKept = (ms) => Number.isNaN(ms) ? '-' : duration(ms)
  * @type {(view: { runs: number }) => string}
  */
 const summed = ({ runs }) => runs === 1 ? '' : `, summed over ${runs > 1 ? counted(runs, 'thread') : 'threads'}`
-
-/** @type {(thread: { pid: number, threadId: number }) => string} */
-const threadName = ({ pid, threadId }) => `pid ${pid}${threadId ? `, thread ${threadId}` : ''}`
 
 /** @param {import('./view').View} view */
 function stallThreshold ({ stallThresholdsMs }) {

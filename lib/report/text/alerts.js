@@ -1,6 +1,7 @@
 'use strict'
 
 const { duration, instant, number } = require('../../wording/format')
+const { threadName } = require('../../wording/threads')
 const { frameText } = require('./blockers')
 const { indented } = require('./layout')
 
@@ -13,7 +14,7 @@ const lengthMs = ({ firedAt, lastSeenAt }) => lastSeenAt - firedAt
 
 /** @param {RecordedAlert} alert */
 function alertText (alert) {
-  const { name, metric, route, value, limit, firedAt, resolvedAt, lastSeenAt, pid, threadId, cause, blocker, worstRoute } = alert
+  const { name, metric, route, value, limit, firedAt, resolvedAt, lastSeenAt, cause, blocker, worstRoute } = alert
   const outcome = resolvedAt === null
     ? `still firing at ${instant(lastSeenAt)}`
     : `resolved after ${duration(lengthMs(alert))}`
@@ -23,7 +24,7 @@ function alertText (alert) {
     ...worstRoute ? [`most on ${worstRoute}`] : [],
   ]
   return [
-    `${instant(firedAt)} UTC: ${name} fired in pid ${pid}${threadId ? `, thread ${threadId}` : ''}; ${outcome}`,
+    `${instant(firedAt)} UTC: ${name} fired in ${threadName(alert)}; ${outcome}`,
     `  ${[`${metric}${route ? ` of ${route}` : ''} was ${number(value)}, limit ${number(limit)}`, ...evidence].join('; ')}`,
   ]
 }

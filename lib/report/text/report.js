@@ -10,6 +10,8 @@ const { rangeText } = require('../../wording/range')
 const { othersText, servingText } = require('../../wording/roles')
 const { requestIds } = require('../../wording/outcomes')
 const { busyShare } = require('../../wording/shares')
+const { threadName } = require('../../wording/threads')
+const { hostsText } = require('./hosts')
 const { indented, sections, table, wrapped } = require('./layout')
 const { outcomesText, routesText, threadPoolText, unansweredRequestsText } = require('./requests')
 
@@ -28,7 +30,7 @@ function cpuRows (figures) {
 }
 
 /** @param {Report} report */
-function overview ({ figures, roles, runs, intervals, nodeVersions, labels, range }) {
+function overview ({ figures, roles, runs, intervals, nodeVersions, hosts, labels, range }) {
   const { from, to, elapsedMs, startupMs } = figures
   const leading = roles?.serving.figures ?? figures
   const { utilization, iterations, requests } = leading
@@ -38,6 +40,7 @@ function overview ({ figures, roles, runs, intervals, nodeVersions, labels, rang
       `on Node ${nodeVersions.join(', ')}`],
     ['Span', `${instant(from)} to ${instant(to)} UTC`],
     ...range ? [['Asked for', `${rangeText(range)}; each interval that overlaps it counts whole`]] : [],
+    ...hosts.length === 1 ? [['Host', hosts[0].host]] : [],
     ...labelList.length > 0 ? [['Labels', labelList.join(' ')]] : [],
     ...roles ? [['Threads', `load, CPU, lag, phases and microtasks are of ${servingText(roles.serving)}; the rest is of all`]] : [],
     ['Load', `${percent(utilization)} busy, ${counted(iterations, 'iteration')}, ${counted(requests, 'HTTP request')}`],
@@ -50,11 +53,12 @@ function overview ({ figures, roles, runs, intervals, nodeVersions, labels, rang
 /** @param {Report} report */
 function hangsText ({ hangs }) {
   if (hangs.length === 0) return []
-  const lines = hangs.slice(0, MOST_STALLS).map(({ pid, threadId, startedAt, blockedMs, ended, stack }) => {
+  const lines = hangs.slice(0, MOST_STALLS).map((hang) => {
+    const { threadId, startedAt, blockedMs, ended, stack } = hang
     const { lead } = keyFrames(stack)
     const where = lead ? ` in ${frameText(lead)}${callText(stack)}` : ''
     const outcome = ended ? 'It went on afterwards.' : 'The recording ends there, so no figure below has this time.'
-    return `${instant(startedAt)} UTC: pid ${pid}${threadId ? `, thread ${threadId},` : ''} hung for at least ` +
+    return `${instant(startedAt)} UTC: ${threadName(hang)}${threadId ? ',' : ''} hung for at least ` +
       `${duration(blockedMs)}${where}. ${outcome}`
   })
   return [`Hangs: ${number(hangs.length)}`, ...indented(lines)]
@@ -115,23 +119,23 @@ function stallRow ({ startedAt, durationMs, cpuMs, phase, cause, stack }) {
   return [instant(startedAt), duration(durationMs), cpu, phase ?? '-', cause ?? '-', where]
 }
 
-/** @param {import('../../../index').Stall[]} stalls */
-function stallTable (stalls) {
+/** @type {(stalls: import('../../../index').Stall[], hosts: (string | null)[]) => string[]} */
+function stallTable (stalls, hosts) {
   const [header, ...rows] = table([['longest (UTC)', 'length', 'CPU', 'phase', 'cause', 'function'], ...stalls.map(stallRow)], [0, 3, 4, 5])
   return [header, ...stalls.flatMap((stall, rank) => {
-    const request = [...stall.route ? [`on ${stall.route}`] : [], ...requestIds(stall)].join(', ')
+    const request = [...hosts[rank] ? [`in ${hosts[rank]}`] : [], ...stall.route ? [`on ${stall.route}`] : [], ...requestIds(stall)].join(', ')
     return [rows[rank], ...indented(request ? [request] : [])]
   })]
 }
 
 /** @param {Report} report */
-function stallsText ({ figures: { stalls }, stallsByCause }) {
+function stallsText ({ figures: { stalls }, stallsByCause, stallHosts, hosts }) {
   if (stalls.count === 0) return ['Stalls: none']
   const causes = causesSeen(stallsByCause)
   const byCause = causes.map((cause) => `${cause} ${number(stallsByCause[cause])}`).join(', ')
   return [
     `Stalls: ${number(stalls.count)}, ${duration(stalls.totalMs)} in all${byCause && ` (${byCause})`}`,
-    ...indented(stallTable(stalls.longest.slice(0, MOST_STALLS))),
+    ...indented(stallTable(stalls.longest.slice(0, MOST_STALLS), hosts.length > 1 ? stallHosts : [])),
     ...indented(causes.flatMap((cause) => wordingsOf(cause, stalls.longest).map((wording) => `${cause}: ${explained(wording)}`))),
   ]
 }
@@ -157,7 +161,7 @@ function reportText (report) {
   // An idle thread, such as a cluster's primary, would water these down.
   const serving = { ...report, ...report.roles?.serving }
   const parts = [
-    ...[overview, hangsText, unansweredRequestsText, alertsText].map((part) => part(report)),
+    ...[overview, hostsText, hangsText, unansweredRequestsText, alertsText].map((part) => part(report)),
     ...[lagText, timeText, microtasksText].map((part) => part(serving)),
     ...[routesText, outcomesText, threadPoolText, stallsText].map((part) => part(report)),
   ]

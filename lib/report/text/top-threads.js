@@ -8,8 +8,9 @@ const { elided, table } = require('./layout')
 
 /** @typedef {import('../../native/top').ThreadRow} ThreadRow */
 
-const HEADER = ['pid', 'thread', 'script', 'lag p99', 'lag max', 'busy', 'pool p99', 'req/s']
+const FIGURES = ['lag p99', 'lag max', 'busy', 'pool p99', 'req/s']
 const SCRIPT_COLUMNS = 14
+const FEWEST_HOST_COLUMNS = 11
 /** The worst first. */
 const STATES = ['blocked', 'silent', 'running', 'ended']
 /** Starvation is mentioned from this share of busy time, if it is also this share of all time. */
@@ -47,30 +48,53 @@ function details ({ state, block, firing, figures }) {
 }
 
 /** @param {ThreadRow} thread */
-function cells ({ pid, threadId, script, figures }) {
-  const names = [String(pid), threadId ? String(threadId) : 'main', elided(script ?? '-', SCRIPT_COLUMNS)]
-  if (!figures) return names
+function figureCells ({ figures }) {
+  if (!figures) return []
   const { lagP99Ms, lagMaxMs, utilization, poolWaitP99Ms, requests, elapsedMs } = figures
   const pool = poolWaitP99Ms === null ? '-' : duration(poolWaitP99Ms)
-  return [...names, duration(lagP99Ms), duration(lagMaxMs), percent(utilization), pool, number(requests * 1000 / elapsedMs)]
+  return [duration(lagP99Ms), duration(lagMaxMs), percent(utilization), pool, number(requests * 1000 / elapsedMs)]
+}
+
+/**
+ * Several hosts get a column, with the room that is left, and with the script's if that tells nothing.
+ * @param {ThreadRow[]} threads
+ * @param {boolean} showsHost
+ * @param {number} columns
+ * @returns {{ rows: string[][], names: number, textColumns: number[] }} `names` columns come before the figures
+ */
+function layOut (threads, showsHost, columns) {
+  const showsScript = !showsHost || threads.some(({ script }) => script !== threads[0].script)
+  const rows = [['pid', 'thread', ...showsScript ? ['script'] : [], ...FIGURES], ...threads.map((thread) => [
+    String(thread.pid),
+    thread.threadId ? String(thread.threadId) : 'main',
+    ...showsScript ? [elided(thread.script ?? '-', SCRIPT_COLUMNS)] : [],
+    ...figureCells(thread),
+  ])]
+  if (!showsHost) return { rows, names: 3, textColumns: [1, 2] }
+  const room = Math.max(columns - table(rows)[0].length - 2, FEWEST_HOST_COLUMNS)
+  const hosts = ['host', ...threads.map(({ host }) => elided(host ?? '-', room))]
+  return { rows: rows.map((row, at) => [hosts[at], ...row]), names: showsScript ? 4 : 3, textColumns: showsScript ? [0, 2, 3] : [0, 2] }
 }
 
 /** @type {(a: ThreadRow, b: ThreadRow) => number} */
 const byTrouble = (a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || b.firing.length - a.firing.length
 
+/** @type {(a: ThreadRow, b: ThreadRow) => number} */
+const byName = (a, b) => (a.host ?? '').localeCompare(b.host ?? '') || a.pid - b.pid || a.threadId - b.threadId
+
 /**
  * Those in trouble come first, and the rest keep their places. Where not all fit, those with the most lag stay.
  * @param {ThreadRow[]} threads
  * @param {number} now
- * @param {number} most
+ * @param {{ most: number, showsHost: boolean, columns: number }} layout
  */
-function threadsText (threads, now, most) {
+function threadsText (threads, now, { most, showsHost, columns }) {
   const worst = [...threads].sort((a, b) => byTrouble(a, b) || (b.figures?.lagP99Ms ?? 0) - (a.figures?.lagP99Ms ?? 0))
-  const listed = worst.slice(0, most).sort((a, b) => byTrouble(a, b) || a.pid - b.pid || a.threadId - b.threadId)
-  const rows = [HEADER, ...listed.map(cells)]
-  const [header, ...lines] = table(rows, [1, 2])
-  const namesWidth = table(rows.map((row, at) => [...row.slice(0, 3), at === 0 ? '|' : '']), [1, 2])[0].length - 1
-  const margin = ' '.repeat(header.indexOf('thread'))
+  const listed = worst.slice(0, most).sort((a, b) => byTrouble(a, b) || byName(a, b))
+  const { rows, names, textColumns } = layOut(listed, showsHost, columns)
+  const [header, ...lines] = table(rows, textColumns)
+  const namesWidth = table(rows.map((row, at) => [...row.slice(0, names), at === 0 ? '|' : '']), textColumns)[0].length - 1
+  const margin = ' '.repeat(showsHost ? 2 : header.indexOf('thread'))
   return [
     header,
     ...listed.flatMap((thread, at) => [

@@ -17,6 +17,7 @@ const LONGEST_LIST = 8
 /** Lists are this short before any thread is left out. */
 const SHORT_LIST = 2
 const FEWEST_THREADS = 3
+const STALL_HOST_COLUMNS = 15
 const NOTHING = [
   'Nothing has been recorded there lately.',
   'A process shows once it has written its first line, after 10 s by default.',
@@ -39,13 +40,18 @@ function fitted (rows, textColumns, columns, routes = []) {
   return table(rows.map((row, index) => row.map((cell, at) => at === names ? named(cell, routes[index - 1]) : cell)), textColumns)
 }
 
+/** @param {View} view */
+const hostsOf = ({ threads, stalls }) => [...new Set([...threads, ...stalls].map(({ host }) => host))]
+
 /** @type {(view: View, now: number) => string} */
-function heading ({ threads }, now) {
+function heading (view, now) {
+  const [{ threads }, hosts] = [view, hostsOf(view)]
   const count = (/** @type {string} */ state) => threads.filter((thread) => thread.state === state).length
   const states = STATES.filter(count).map((state) => `${count(state)} ${state}`)
   const spanMs = Math.max(0, ...threads.map(({ figures }) => figures?.elapsedMs ?? 0))
   const span = spanMs > 0 ? `; figures of ${duration(Math.ceil(spanMs / 1000 - 0.5) * 1000 || spanMs)}` : ''
-  return `${instant(now)} UTC  ${states.join(', ')}${span}`.trimEnd()
+  const on = hosts.length === 1 && hosts[0] && threads.length > 0 ? ` on ${hosts[0]}` : ''
+  return `${instant(now)} UTC  ${states.join(', ')}${on}${span}`.trimEnd()
 }
 
 /** @typedef {(view: View, most: number, columns: number) => string[]} List */
@@ -76,14 +82,16 @@ function hotspotsText ({ figures }, most, columns) {
 }
 
 /** @type {List} */
-function stallsText ({ stalls }, most, columns) {
+function stallsText (view, most, columns) {
+  const [{ stalls }, showsHost] = [view, hostsOf(view).length > 1]
   if (stalls.length === 0) return []
-  const rows = stalls.slice(0, most).map(({ startedAt, pid, threadId, durationMs, cause, stack }) => {
+  const rows = stalls.slice(0, most).map(({ startedAt, host, pid, threadId, durationMs, cause, stack }) => {
     const { lead } = keyFrames(stack)
-    const where = lead ? shortFrame(lead) : '-'
-    return [`  ${instant(startedAt).slice(-8)}`, threadId ? `${pid}/${threadId}` : String(pid), duration(durationMs), cause ?? '-', where]
+    const thread = [...showsHost ? [elided(host ?? '-', STALL_HOST_COLUMNS)] : [], threadId ? `${pid}/${threadId}` : String(pid)]
+    return [`  ${instant(startedAt).slice(-8)}`, ...thread, duration(durationMs), cause ?? '-', lead ? shortFrame(lead) : '-']
   })
-  return fitted([['Stalls', 'pid', 'length', 'cause', 'function'], ...rows], [0, 3, 4], columns, stalls.map(({ route }) => route))
+  const header = ['Stalls', ...showsHost ? ['host'] : [], 'pid', 'length', 'cause', 'function']
+  return fitted([header, ...rows], showsHost ? [0, 1, 4, 5] : [0, 3, 4], columns, stalls.map(({ route }) => route))
 }
 
 /**
@@ -92,9 +100,10 @@ function stallsText ({ stalls }, most, columns) {
  * @param {{ columns: number, rows: number }} size
  */
 function topText (view, now, { columns, rows }) {
+  const showsHost = hostsOf(view).length > 1
   /** @type {(mostThreads: number, mostInList: number) => string[]} */
   const screen = (mostThreads, mostInList) => sections(
-    [heading(view, now), ...view.threads.length > 0 ? threadsText(view.threads, now, mostThreads) : NOTHING],
+    [heading(view, now), ...view.threads.length > 0 ? threadsText(view.threads, now, { most: mostThreads, showsHost, columns }) : NOTHING],
     ...[routesText, hotspotsText, stallsText].map((list) => list(view, mostInList, columns)),
     view.notes.map(noteText),
   )

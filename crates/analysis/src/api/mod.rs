@@ -3,6 +3,7 @@
 // Test builds register no exports.
 #![cfg_attr(test, allow(dead_code))]
 
+mod input;
 mod profiles;
 mod recordings;
 mod top;

@@ -7,13 +7,13 @@ use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 use serde_json::json;
 
+use super::input::Input;
 use super::{failed, from_json, to_json};
 use crate::compare::{Compared, Sides};
 use crate::model::metrics::Figures;
 use crate::model::route_figures::typical_route_figure;
 use crate::recording::merge::Merge;
-use crate::recording::paths::{Recordings, read_paths};
-use crate::recording::range::read_range;
+use crate::recording::paths::{Recordings, read_paths, read_selection};
 use crate::recording::read::{Reader, Sink, holds_records};
 use crate::recording::report::Report;
 
@@ -22,19 +22,12 @@ fn read(paths: Vec<String>, mut progress: impl FnMut(f64)) -> Result<Reader> {
 }
 
 #[napi(catch_unwind)]
-pub fn report(
-    paths: Vec<String>,
-    progress: Function<f64, ()>,
-    bounds: Option<String>,
-    with_detail: Option<bool>,
-) -> Result<String> {
-    let bounds = bounds.as_deref().map(from_json).transpose()?.unwrap_or_default();
-    let paths: Vec<_> = paths.into_iter().map(PathBuf::from).collect();
-    let merge = Merge::new(with_detail == Some(true));
-    let (mut reader, range) =
-        read_range(&paths, bounds, merge, &mut |share| _ = progress.call(share)).map_err(failed)?;
+pub fn report(input: Input, progress: Function<f64, ()>, with_detail: bool) -> Result<String> {
+    let ((sources, selection), merge) = (input.parse()?, Merge::new(with_detail));
+    let mut reader =
+        read_selection(sources, &selection, merge, &mut |share| _ = progress.call(share)).map_err(failed)?;
     let detail = reader.merge.detail.take();
-    to_json(&Report::of(&reader).within(range).with_detail(detail, &reader.merge))
+    to_json(&Report::of(&reader).with_detail(detail, &reader.merge))
 }
 
 #[napi(catch_unwind)]
@@ -52,21 +45,27 @@ impl Sides for Readings<'_> {
     fn read<S: Sink>(&mut self, side: usize, sink: S) -> std::result::Result<Reader<S>, String> {
         let reader = self.sides[side].read(sink, &mut |share| _ = self.progress.call((self.done + share) / 4.0));
         self.done += 1.0;
-        reader
+        reader.and_then(|reader| reader.filter.why_none_in_range().map_or(Ok(reader), Err))
     }
+}
+
+fn side(input: Input, earlier: Option<&Recordings>) -> Result<Recordings> {
+    let (sources, selection) = input.parse()?;
+    let listed = Recordings::list(sources).and_then(|listed| listed.rereadable(earlier));
+    listed.and_then(|listed| listed.select(&selection, &mut |_| {})).map_err(failed)
 }
 
 #[napi(catch_unwind)]
 pub fn compare(
-    before: Vec<String>,
-    after: Vec<String>,
+    before: Input,
+    after: Input,
     progress: Function<f64, ()>,
     criteria: Option<String>,
 ) -> Result<String> {
-    let list =
-        |paths: Vec<String>| Recordings::list(&Vec::from_iter(paths.into_iter().map(PathBuf::from)))?.rereadable();
     let criteria = criteria.as_deref().map(from_json).transpose()?.unwrap_or_default();
-    let sides = [list(before).map_err(failed)?, list(after).map_err(failed)?];
+    let before = side(before, None)?;
+    let after = side(after, Some(&before))?;
+    let sides = [before, after];
     let compared = crate::compare::compare(&mut Readings { sides, done: 0.0, progress }, &criteria);
     let Compared { comparison, sides } = compared.map_err(failed)?;
     let [before, after] = sides.each_ref().map(|(merge, skipped)| Report::new(merge, skipped));

@@ -13,6 +13,8 @@ pub const MOST_ALERTS: usize = 512;
 pub struct MergedAlert {
     #[serde(flatten)]
     pub episode: AlertEpisode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub pid: u32,
     pub thread_id: u32,
     /// When it resolved, or else the end of the last line that has it.
@@ -32,6 +34,7 @@ impl MergedAlerts {
     pub fn add(&mut self, record: &Record) {
         for episode in record.alerts.iter().take(MOST_IN_A_LINE).map(shortened) {
             let alert = MergedAlert {
+                host: record.origin.short_host(),
                 pid: record.origin.pid,
                 thread_id: record.origin.thread_id,
                 last_seen_at: episode.resolved_at.unwrap_or(record.seen_until()).max(episode.fired_at),

@@ -6,10 +6,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::paths::Recordings;
-use super::read::{Reader, UPGRADE};
+use super::paths::{Recordings, Source};
+use super::read::{ONLY_SUMMARIES, Reader, UPGRADE};
 use super::recent::{Recent, SILENT_SHOWN_FOR_MS, View};
 use super::report::Note;
+use super::selection::Filter;
 
 /// Of a file that is new to us, the end is read: enough of it to reach back this far, within `LONGEST_TAIL`.
 const BACKLOG_MS: f64 = 120_000.0;
@@ -39,17 +40,28 @@ pub struct Follower {
 
 impl Follower {
     /// The paths must exist now. Later they may be missing for a while, as after a rotation.
-    pub fn new(paths: Vec<PathBuf>) -> Result<Self, String> {
-        Recordings::list(&paths)?;
+    pub fn new(paths: Vec<PathBuf>, labels: &[(String, String)]) -> Result<Self, String> {
+        Recordings::list(paths.iter().cloned().map(Source::Path))?;
         if let Some(pipe) = paths.iter().find(|path| !path.is_file() && !path.is_dir()) {
             return Err(format!("{}: only a file or a directory can be followed", pipe.display()));
         }
-        Ok(Self { paths, offsets: HashMap::new(), reader: Reader::new(Recent::default()) })
+        let mut reader = Reader::new(Recent::default());
+        reader.filter = Filter::new(labels, (None, None));
+        Ok(Self { paths, offsets: HashMap::new(), reader })
+    }
+
+    /// Takes what a process has just answered.
+    pub fn add_download(&mut self, url: &str, bytes: &[u8], now: f64) -> Result<(), String> {
+        self.reader.overlaps.forget_dumps();
+        (self.reader.merge.now, self.reader.merge.is_downloaded) = (now, true);
+        let records = self.reader.read(url, bytes, &mut || {});
+        self.reader.merge.is_downloaded = false;
+        if records? == 0 { Err("its answer has no loopscope records".into()) } else { Ok(()) }
     }
 
     /// `now` is epoch milliseconds.
     pub fn poll(&mut self, now: f64) -> Result<View, String> {
-        let listed = self.paths.iter().filter_map(|path| Recordings::list(std::slice::from_ref(path)).ok());
+        let listed = self.paths.iter().filter_map(|path| Recordings::list([Source::Path(path.clone())]).ok());
         let files: Vec<PathBuf> = listed.flat_map(Recordings::into_files).collect();
         let (known, mut unreadable) = (std::mem::take(&mut self.offsets), None);
         self.reader.merge.now = now;
@@ -68,6 +80,9 @@ impl Follower {
         self.reader.merge.forget_old();
         let mut view = self.reader.merge.view();
         view.notes.extend(unreadable.map(|(path, error)| Note::Unreadable { path, error }));
+        let only_summaries = (self.reader.records == 0 && self.reader.has_summaries).then(|| ONLY_SUMMARIES.into());
+        let reason = self.reader.filter.why_none_matched().or(only_summaries);
+        view.notes.extend(reason.map(|reason| Note::NothingToFollow { reason }));
         Ok(view)
     }
 

@@ -15,6 +15,8 @@ const MOST_HANGS: usize = 32;
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hang {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub pid: u32,
     pub thread_id: u32,
     pub started_at: f64,
@@ -39,6 +41,7 @@ impl Hangs {
     pub fn add(&mut self, record: &Record, profile: &Unfolded) {
         let Some(block) = &record.block else { return };
         let hang = Hang {
+            host: record.origin.short_host(),
             pid: record.origin.pid,
             thread_id: record.origin.thread_id,
             started_at: block.started_at,

@@ -9,6 +9,7 @@ use super::bystanders::Bystanders;
 use super::detail::{Decoded, Detail};
 use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
+use super::hosts::Hosts;
 use super::routes::MergedRoutes;
 use super::slices::{Slice, Timeline};
 use super::thread_pool::PoolMerge;
@@ -77,7 +78,9 @@ pub struct Merge {
     totals: Snapshot,
     counts: [Recorder; Series::COUNT],
     stalls: Vec<Arc<Stall>>,
-    longest_stalls: Vec<Arc<Stall>>,
+    /// Each with its host.
+    pub(super) longest_stalls: Vec<(Arc<Stall>, Option<String>)>,
+    pub(super) hosts: Hosts,
     pub(super) blockers: MergedBlockers,
     pub(super) bystanders: Bystanders,
     pub(super) hangs: Hangs,
@@ -138,6 +141,7 @@ impl Merge {
         }
         self.hangs.add(record, &profile);
         self.alerts.add(record);
+        self.hosts.add(record);
         self.add_totals(record);
         self.routes.add(record, run_number);
         self.add_stalls(record, &profile);
@@ -206,10 +210,10 @@ impl Merge {
         }
         for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
             let ahead =
-                |kept: &Arc<Stall>| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
+                |(kept, _): &(Arc<Stall>, _)| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
             let place = self.longest_stalls.partition_point(ahead);
             if place < LONGEST_STALLS {
-                self.longest_stalls.insert(place, profile.stall(stall));
+                self.longest_stalls.insert(place, (profile.stall(stall), record.origin.short_host()));
                 self.longest_stalls.truncate(LONGEST_STALLS);
             }
         }
@@ -246,7 +250,7 @@ impl Merge {
             counts.copy_changes(&mut tally.counts);
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
-        snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().cloned()).collect());
+        snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().map(|(stall, _)| Arc::clone(stall))).collect());
         let charges = if snapshot.features.stacks { self.blockers.charges() } else { Vec::new() };
         snapshot.blockers = Arc::new((1..).zip(charges).map(|(id, charge)| BlockerTotals::new(id, charge)).collect());
         snapshot.hotspots = Arc::new(self.profile.hotspots());

@@ -1,13 +1,6 @@
-//! Reads only the intervals that overlap a range of time. An interval cannot be cut, so each counts whole.
-
-use std::path::PathBuf;
+//! A range of time, as it is asked for and as it comes out for a recording.
 
 use serde::{Deserialize, Serialize};
-
-use super::merge::{Merge, Outcome};
-use super::paths::Recordings;
-use super::read::{Reader, Sink};
-use crate::model::line::record::Record;
 
 const DAY_MS: f64 = 86_400_000.0;
 
@@ -36,10 +29,20 @@ pub struct Range {
     pub recorded_to: f64,
 }
 
+impl Default for Range {
+    fn default() -> Self {
+        Self { since: None, until: None, recorded_from: f64::MAX, recorded_to: 0.0 }
+    }
+}
+
 impl Bounds {
+    pub fn depend_on_recording(self) -> bool {
+        [self.since, self.until].iter().any(|bound| matches!(bound, Some(Bound::TimeOfDay(_))))
+    }
+
     /// A time of day is the latest in the recording, or else the nearest to it. Beside another bound, it is the
     /// nearest on its own side of that.
-    fn resolve(self, from: f64, to: f64) -> (Option<f64>, Option<f64>) {
+    pub fn resolve(self, from: f64, to: f64) -> (Option<f64>, Option<f64>) {
         let at_or_before = |time: f64, instant: f64| instant - (instant - time).rem_euclid(DAY_MS);
         let alone = |bound| match bound {
             Bound::At(at) => at,
@@ -56,56 +59,6 @@ impl Bounds {
             (since, until) => (since.map(alone), until.map(alone)),
         }
     }
-}
-
-struct Within {
-    range: Range,
-    merge: Merge,
-}
-
-impl Within {
-    fn new((since, until): (Option<f64>, Option<f64>)) -> Self {
-        Self { range: Range { since, until, recorded_from: f64::MAX, recorded_to: 0.0 }, merge: Merge::default() }
-    }
-}
-
-impl Sink for Within {
-    fn inflated(&self) -> u64 {
-        self.merge.inflated()
-    }
-
-    fn add(&mut self, record: &Record) -> Outcome {
-        if !record.has_sound_instants() {
-            return Outcome::Damaged;
-        }
-        let (range, from, to) = (&mut self.range, record.from, record.seen_until());
-        (range.recorded_from, range.recorded_to) = (range.recorded_from.min(from), range.recorded_to.max(to));
-        let overlaps = range.since.is_none_or(|since| to > since) && range.until.is_none_or(|until| from < until);
-        if overlaps { self.merge.add(record) } else { Outcome::Merged }
-    }
-}
-
-/// The merge has no intervals if the range has none.
-pub fn read_range(
-    paths: &[PathBuf],
-    bounds: Bounds,
-    merge: Merge,
-    progress: &mut dyn FnMut(f64),
-) -> Result<(Reader, Range), String> {
-    let mut recordings = Recordings::list(paths)?;
-    let (mut recorded, mut done) = ((0.0, 0.0), 0.0);
-    if [bounds.since, bounds.until].iter().any(|bound| matches!(bound, Some(Bound::TimeOfDay(_)))) {
-        recordings = recordings.rereadable()?;
-        let nothing = Within::new((Some(f64::MAX), None));
-        let range = recordings.read(nothing, &mut |share| progress(share / 2.0))?.merge.range;
-        (recorded, done) = ((range.recorded_from, range.recorded_to), 0.5);
-    }
-    let within = Within { merge, ..Within::new(bounds.resolve(recorded.0, recorded.1)) };
-    let Reader { merge: Within { range, mut merge }, skipped, records } =
-        recordings.read(within, &mut |share| progress(done + share * (1.0 - done)))?;
-    // The line that ends such a block was left out, so it would pass for one that never ended.
-    merge.hangs.forget_from(range.until.unwrap_or(f64::MAX));
-    Ok((Reader { merge, skipped, records }, range))
 }
 
 #[cfg(test)]

@@ -1,15 +1,20 @@
 //! Finds the records in text as it comes back from log pipelines and editors.
 
 use std::cell::Cell;
+use std::fmt;
 use std::io::{self, BufRead, Read};
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::limits::Expansion;
+use super::logged::{LoggedLines, is_summary, parts_in};
 use super::merge::{Merge, Outcome};
+use super::overlaps::Overlaps;
+use super::selection::Filter;
 use super::text::text_of;
 use super::{unknown, version_1};
+use crate::model::line::log_parts::{self, PART_START, Part};
 use crate::model::line::record::{FORMAT, LINE_START, Record, VERSION};
 
 pub const LONGEST_LINE: usize = 4 << 20;
@@ -17,6 +22,8 @@ pub(super) const REFORMATTED: &str =
     "reformatted over several lines or into an array (undo that with `jq -c .` or `jq -c '.[]'`)";
 /// Ends the one refusal that also holds for a file inside a directory.
 pub(super) const UPGRADE: &str = "upgrade loopscope";
+pub(super) const ONLY_SUMMARIES: &str = "this log has only loopscope's summaries, which cannot be merged; \
+    start({ logger, recordToLog: true }) also logs a recording";
 const LINES_PER_PROGRESS: u64 = 512;
 
 /// What was read but not merged.
@@ -40,14 +47,24 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    fn note_damage(&mut self, name: &str, line: u64) {
+    fn note_damage(&mut self, place: impl ToString) {
         self.damaged_lines += 1;
-        self.first_damaged.get_or_insert_with(|| format!("{name}:{line}"));
+        self.first_damaged.get_or_insert_with(|| place.to_string());
     }
 
     pub(super) fn note_unreadable(&mut self, reason: String) {
         self.unreadable += 1;
         self.first_unreadable.get_or_insert(reason);
+    }
+}
+
+/// A file's name, and a line of it.
+#[derive(Clone, Copy)]
+struct Place<'a>(&'a str, u64);
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}", self.0, self.1)
     }
 }
 
@@ -94,7 +111,7 @@ fn is_reformatted(line: &[u8]) -> bool {
 
 /// Whether any line, of any length or version, names the format. A file that expands past the limit might.
 pub fn holds_records(source: impl Read) -> io::Result<bool> {
-    const NAMES: [&[u8]; 2] = [br#""format":"loopscope""#, br#""format": "loopscope""#];
+    const NAMES: [&[u8]; 3] = [br#""format":"loopscope""#, br#""format": "loopscope""#, PART_START.as_bytes()];
     let (consumed, mut expansion, mut seen) = (Cell::new(0), Expansion::default(), Vec::new());
     let mut text = text_of(source, &consumed);
     loop {
@@ -134,6 +151,11 @@ pub struct Reader<S = Merge> {
     pub skipped: Skipped,
     /// Whole records, repeated ones included.
     pub(super) records: u64,
+    pub(super) has_summaries: bool,
+    pub filter: Filter,
+    pub(super) overlaps: Overlaps,
+    logged: LoggedLines,
+    parts: u64,
 }
 
 impl Default for Reader {
@@ -144,7 +166,13 @@ impl Default for Reader {
 
 impl<S: Sink> Reader<S> {
     pub fn new(merge: S) -> Self {
-        Self { merge, skipped: Skipped::default(), records: 0 }
+        let (skipped, filter, overlaps, logged) = Default::default();
+        Self { merge, skipped, records: 0, has_summaries: false, filter, overlaps, logged, parts: 0 }
+    }
+
+    /// After the last file, since a log can be rotated between two parts of a line.
+    pub fn give_up_on_parts(&mut self) {
+        self.logged.give_up().into_iter().for_each(|place| self.skipped.note_damage(place));
     }
 
     /// Returns the number of whole records, repeated ones included.
@@ -152,6 +180,7 @@ impl<S: Sink> Reader<S> {
         let (consumed, mut expansion) = (Cell::new(0), Expansion::default());
         let mut text = text_of(source, &consumed);
         let (mut line, records_before) = (Vec::new(), self.records);
+        let (parts_before, foreign_before) = (self.parts, self.skipped.foreign_lines);
         for number in 1.. {
             line.clear();
             match text.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
@@ -168,12 +197,12 @@ impl<S: Sink> Reader<S> {
                     (expansion.input, expansion.text) = (consumed.get(), expansion.text + length as u64);
                     let read = expansion
                         .check()
-                        .and_then(|()| self.read_line(name, number, line.trim_ascii(), &mut expansion));
+                        .and_then(|()| self.read_line(Place(name, number), line.trim_ascii(), &mut expansion));
                     read.map_err(|reason| format!("{name}:{number}: {reason}"))?;
                 }
                 // A cut or damaged archive: what came before the damage still counts.
                 Err(error) if error.raw_os_error().is_none() => {
-                    self.skipped.note_damage(name, number);
+                    self.skipped.note_damage(Place(name, number));
                     self.skipped.abandoned_archives += u64::from(error.kind() != io::ErrorKind::UnexpectedEof);
                     break;
                 }
@@ -183,13 +212,29 @@ impl<S: Sink> Reader<S> {
                 progress();
             }
         }
+        if self.parts > parts_before {
+            // A log is meant to have other lines.
+            self.skipped.foreign_lines = foreign_before;
+        }
         Ok(self.records - records_before)
     }
 
     fn merge_record(&mut self, record: &Record, expansion: &mut Expansion) -> Result<Outcome, String> {
         expansion.admit(record)?;
+        if !record.has_sound_instants() {
+            return Ok(Outcome::Damaged);
+        }
+        if !self.filter.admits(record) {
+            return Ok(Outcome::Merged);
+        }
+        if self.overlaps.repeats(record) {
+            return Ok(Outcome::Duplicate);
+        }
         let inflated_before = self.merge.inflated();
         let outcome = self.merge.add(record);
+        if outcome == Outcome::Merged {
+            self.overlaps.add(record);
+        }
         expansion.histograms += self.merge.inflated() - inflated_before;
         Ok(outcome)
     }
@@ -218,21 +263,51 @@ impl<S: Sink> Reader<S> {
         }
     }
 
-    fn read_line(&mut self, name: &str, number: u64, line: &[u8], expansion: &mut Expansion) -> Result<(), String> {
+    fn count(&mut self, outcome: Outcome, place: Place) {
+        match outcome {
+            Outcome::Merged => self.records += 1,
+            Outcome::Duplicate => {
+                self.records += 1;
+                self.skipped.duplicates += 1;
+            }
+            Outcome::Damaged => self.skipped.note_damage(place),
+        }
+    }
+
+    fn read_part(&mut self, place: Place, part: &Part, expansion: &mut Expansion) -> Result<(), String> {
+        self.parts += 1;
+        let whole = self.logged.add(part, || place.to_string());
+        self.logged.make_room().into_iter().for_each(|place| self.skipped.note_damage(place));
+        let Some(data) = whole else { return Ok(()) };
+        let line = log_parts::join(data.as_bytes(), LONGEST_LINE, &mut expansion.text).unwrap_or_default();
+        expansion.check()?;
+        let outcome = self.merge_piece(&line, expansion)?;
+        self.count(outcome.unwrap_or(Outcome::Damaged), place);
+        Ok(())
+    }
+
+    fn read_foreign(&mut self, place: Place, text: &[u8], expansion: &mut Expansion) -> Result<(), String> {
+        self.skipped.foreign_lines += 1;
+        self.has_summaries = self.has_summaries || is_summary(text);
+        for part in parts_in(text) {
+            match part {
+                Some(part) => self.read_part(place, &part, expansion)?,
+                None => self.skipped.note_damage(place),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_line(&mut self, place: Place, line: &[u8], expansion: &mut Expansion) -> Result<(), String> {
         if line.is_empty() {
             return Ok(());
         }
         for piece in pieces(line) {
             match self.merge_piece(piece, expansion)? {
-                Some(Outcome::Merged) => self.records += 1,
-                Some(Outcome::Duplicate) => {
-                    self.records += 1;
-                    self.skipped.duplicates += 1;
-                }
-                Some(Outcome::Damaged) => self.skipped.note_damage(name, number),
-                None if begins_like_a_record(piece) => self.skipped.note_damage(name, number),
+                Some(outcome) => self.count(outcome, place),
+                None if begins_like_a_record(piece) => self.skipped.note_damage(place),
                 None if is_reformatted(piece) => self.skipped.reformatted_records += 1,
-                None => self.skipped.foreign_lines += 1,
+                None => self.read_foreign(place, piece, expansion)?,
             }
         }
         Ok(())

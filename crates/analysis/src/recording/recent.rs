@@ -22,6 +22,8 @@ const WINDOW_MS: f64 = 9500.0;
 const MOST_LINES: usize = 128;
 /// A line can wait 2 s for source maps, and end a second before it is written.
 const GRACE_MS: f64 = 4000.0;
+/// As in lib/cli/top.js.
+const NEXT_DOWNLOAD_MS: f64 = 2000.0;
 const ENDED_SHOWN_FOR_MS: f64 = 60_000.0;
 pub const SILENT_SHOWN_FOR_MS: f64 = 600_000.0;
 
@@ -136,6 +138,8 @@ struct Row {
 struct ThreadStall {
     #[serde(flatten)]
     stall: Arc<Stall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<String>,
     pid: u32,
     thread_id: u32,
     #[serde(skip)]
@@ -154,6 +158,8 @@ pub struct View {
 #[derive(Default)]
 pub struct Recent {
     pub now: f64,
+    /// The lines were downloaded just now. Only then does a dump tell of the present.
+    pub is_downloaded: bool,
     /// The earliest end of a line, since this was last cleared.
     pub earliest: Option<f64>,
     threads: BTreeMap<String, Thread>,
@@ -165,9 +171,19 @@ impl Sink for Recent {
     fn add(&mut self, record: &Record) -> Outcome {
         let Some(profile) = record.unfold().filter(|_| record.has_sound_instants()) else { return Outcome::Damaged };
         self.earliest = Some(record.seen_until().min(self.earliest.unwrap_or(f64::MAX)));
+        if record.is_dumped() && !self.is_downloaded {
+            return Outcome::Merged;
+        }
         let thread = self.threads.entry(record.run.clone()).or_default();
+        if record.is_dumped() && record.from < thread.latest.seen_at {
+            // This dump takes the place of the one before it.
+            *thread = Thread::default();
+        }
         if record.seq >= thread.latest.seq {
             thread.latest = Latest::of(record, &profile);
+            if record.is_dumped() {
+                thread.latest.next_line_at = Some(self.now + NEXT_DOWNLOAD_MS);
+            }
         }
         let window_start = thread.latest.seen_at - WINDOW_MS;
         thread.lines.retain(|&seq, (to, _)| *to > window_start && (thread.latest.seq - seq) < MOST_LINES as u32);
@@ -191,9 +207,9 @@ impl Recent {
             let place = self.stalls.partition_point(|kept| kept.stall.started_at > started_at);
             let is_known = self.stalls.iter().any(|kept| kept.stall.started_at == started_at && kept.run == record.run);
             if place < RECENT_STALLS && !is_known {
-                let (stall, Origin { pid, thread_id, .. }) = (profile.stall(recorded), &record.origin);
-                self.stalls
-                    .insert(place, ThreadStall { stall, pid: *pid, thread_id: *thread_id, run: record.run.clone() });
+                let (stall, &Origin { pid, thread_id, .. }) = (profile.stall(recorded), &record.origin);
+                let (host, run) = (record.origin.short_host(), record.run.clone());
+                self.stalls.insert(place, ThreadStall { stall, host, pid, thread_id, run });
                 self.stalls.truncate(RECENT_STALLS);
             }
         }

@@ -11,6 +11,7 @@ use crate::model::{MILLISECOND, SECOND, to_ms};
 use crate::recording::alerts::{MOST_ALERTS, MergedAlert};
 use crate::recording::detail::Detail;
 use crate::recording::hangs::Hang;
+use crate::recording::hosts::{Host, MOST_HOSTS};
 use crate::recording::merge::Merge;
 use crate::recording::range::Range;
 use crate::recording::read::{Reader, Skipped};
@@ -99,6 +100,8 @@ pub struct Report<'a> {
     roles: Option<Roles>,
     features: Features,
     stalls_by_cause: BTreeMap<Cause, u64>,
+    stall_hosts: Vec<Option<&'a str>>,
+    hosts: Vec<Host<'a>>,
     hangs: Vec<Hang>,
     alerts: Vec<MergedAlert>,
     range: Option<Range>,
@@ -125,6 +128,8 @@ pub enum Note {
     MixedRoutes,
     MixedOutcomes,
     DroppedAlerts { kept: usize },
+    DroppedHosts { kept: usize },
+    NothingToFollow { reason: String },
     Unreadable { path: String, error: String },
 }
 
@@ -135,17 +140,15 @@ pub fn notes(merge: &Merge, skipped: &Skipped) -> Vec<Note> {
         merge.mixed_routes.then_some(Note::MixedRoutes),
         (merge.mixed_outcomes && merge.features().routes).then_some(Note::MixedOutcomes),
         merge.alerts.has_dropped.then_some(Note::DroppedAlerts { kept: MOST_ALERTS }),
+        merge.hosts.has_dropped.then_some(Note::DroppedHosts { kept: MOST_HOSTS }),
     ];
     notes.into_iter().flatten().collect()
 }
 
 impl<'a> Report<'a> {
     pub fn of(reader: &'a Reader) -> Self {
-        Self::new(&reader.merge, &reader.skipped)
-    }
-
-    pub fn within(self, range: Range) -> Self {
-        Self { range: range.since.or(range.until).map(|_| range), ..self }
+        let range = Some(reader.filter.range).filter(|range| range.since.or(range.until).is_some());
+        Self { range, ..Self::new(&reader.merge, &reader.skipped) }
     }
 
     pub fn with_detail(self, detail: Option<Box<Detail>>, merge: &Merge) -> Self {
@@ -171,6 +174,8 @@ impl<'a> Report<'a> {
             roles: Roles::of(merge, &snapshot),
             features,
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
+            stall_hosts: merge.longest_stalls.iter().map(|(_, host)| host.as_deref()).collect(),
+            hosts: merge.hosts.list(),
             hangs: merge.hangs(),
             alerts: merge.alerts.list(),
             range: None,

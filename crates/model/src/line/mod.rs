@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod hdr;
 pub mod incidents;
+pub mod log_parts;
 mod packing;
 pub mod profile;
 pub mod record;

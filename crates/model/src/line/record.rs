@@ -20,6 +20,7 @@ use crate::profile::Profile;
 use crate::ranking::Charge;
 use crate::recurrence::keep_worst;
 use crate::series::{Features, Phase, Series};
+use crate::shorten;
 use crate::snapshot::{Counters, Span};
 use crate::stack::Stack;
 
@@ -37,6 +38,9 @@ const LATEST_INSTANT: f64 = 253_402_300_800_000.0;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
+    /// In containers every pid is 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub pid: u32,
     pub thread_id: u32,
     pub node: String,
@@ -48,6 +52,31 @@ pub struct Origin {
     pub stall_threshold_ms: Option<f64>,
 }
 
+impl Origin {
+    pub fn short_host(&self) -> Option<String> {
+        self.host.as_deref().map(|host| shorten::name(host).into_owned())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Medium {
+    File,
+    Log,
+    Dump,
+}
+
+/// A thread's time can be in a file, a log and many dumps, each cut at other instants. This lets it count once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Placement {
+    pub medium: Medium,
+    /// Random, and the same in all of them.
+    pub thread: String,
+    /// The thread's measured time before the line.
+    pub offset_ns: u64,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
@@ -57,6 +86,8 @@ pub struct Record<'a> {
     pub run: String,
     pub seq: u32,
     pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
     pub features: Features,
     pub from: f64,
     pub to: f64,
@@ -118,6 +149,7 @@ impl Record<'_> {
             run: run.to_owned(),
             seq,
             origin,
+            placement: None,
             features: span.newer.features,
             from: span.from(),
             to: span.newer.at,
@@ -179,6 +211,10 @@ impl Record<'_> {
     /// `to`, or later if the loop is blocked.
     pub fn seen_until(&self) -> f64 {
         self.block.as_ref().map_or(self.to, |block| self.to.max(block.started_at + block.blocked_ms))
+    }
+
+    pub fn is_dumped(&self) -> bool {
+        self.placement.as_ref().is_some_and(|placement| placement.medium == Medium::Dump)
     }
 
     pub fn has_sound_instants(&self) -> bool {

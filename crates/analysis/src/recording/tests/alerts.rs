@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use super::{LINES, edited, json, read};
 use crate::model::line::alerts::UnwrittenAlerts;
 use crate::recording::alerts::MOST_ALERTS;
-use crate::recording::range::{Bound, Bounds, read_range};
+use crate::recording::paths::{Source, read_selection};
+use crate::recording::range::{Bound, Bounds};
 use crate::recording::report::Report;
+use crate::recording::selection::Selection;
 
 fn alert(fired_at: f64, resolved_at: Option<f64>) -> Value {
     json!({ "name": "slow", "metric": "lag.p99Ms", "limit": 1, "value": 2, "firedAt": fired_at, "resolvedAt": resolved_at })
@@ -21,11 +23,10 @@ fn line(seq: u32, fields: Value) -> String {
 }
 
 fn report_within(lines: &[String], since: f64, until: f64) -> Value {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, lines.concat()).unwrap();
+    let source = Source::Download { url: "http://pod/".into(), bytes: lines.concat().into_bytes().into() };
     let bounds = Bounds { since: Some(Bound::At(since)), until: Some(Bound::At(until)) };
-    let (reader, range) = read_range(&[file.path().into()], bounds, Default::default(), &mut |_| {}).unwrap();
-    json(Report::of(&reader).within(range))
+    let selection = Selection { bounds, ..Selection::default() };
+    json(Report::of(&read_selection(vec![source], &selection, Default::default(), &mut |_| {}).unwrap()))
 }
 
 #[test]
