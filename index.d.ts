@@ -18,6 +18,12 @@ export function measure<T>(work: () => T | Promise<T>): Promise<{ result: T, met
  */
 export function profile(options?: { windowMs?: number, format?: ProfileFormat }): Promise<Buffer>
 
+/**
+ * The recent past as a recording, though none was being written: at least the last `windowMs` (from 1 s), and by
+ * default all that is kept, which is up to 15 minutes. Another thread builds it. If loopscope is off, it has no bytes.
+ */
+export function dump(options?: { windowMs?: number }): Promise<Buffer>
+
 /** `'pprof'`, the default, is gzipped, and labels its samples with `phase`, `route` and a stall's `cause`. */
 export type ProfileFormat = 'pprof' | 'cpuprofile' | 'folded'
 
@@ -70,6 +76,8 @@ export interface Options {
   baseline?: string | string[]
   /** A file, or a directory that gets one file for each process and thread. Default `LOOPSCOPE_RECORD`, or `null`. */
   record?: string | null
+  /** Sends a recording through `logger`, at level `info`. `loopscope report` reads such a log. Default `false`. */
+  recordToLog?: boolean
   /** At least 100. Default 10,000. */
   recordIntervalMs?: number
 }
@@ -80,7 +88,7 @@ export interface Logger {
 }
 
 export interface LogRecord {
-  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang' | 'loopscope.unanswered'
+  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang' | 'loopscope.unanswered' | 'loopscope.recording'
   pid: number
   threadId: number
   /** Only a function logger gets these two in the record. */

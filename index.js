@@ -1,5 +1,5 @@
 'use strict'
 
-const { metrics, reader, measure, profile, start, stop, withRoute, job, on, off } = require('./lib/monitor/instance')
+const { metrics, reader, measure, profile, dump, start, stop, withRoute, job, on, off } = require('./lib/monitor/instance')
 
-module.exports = { metrics, reader, measure, profile, start, stop, withRoute, job, on, off }
+module.exports = { metrics, reader, measure, profile, dump, start, stop, withRoute, job, on, off }

@@ -62,7 +62,7 @@ function fields (value, name, checks, prefix = `${name}.`) {
   for (const [key, field] of Object.entries(object(value, name))) {
     if (!Object.hasOwn(checks, key)) {
       const known = Object.keys(checks).join(', ')
-      throw new TypeError(`loopscope: unknown option ${inspect(prefix + key)}; the known ones are ${known}`)
+      throw new TypeError(`loopscope: unknown option ${inspect(prefix + key)}; ${known ? `the known ones are ${known}` : 'there are none'}`)
     }
     if (field !== undefined) checked[key] = checks[key](field, prefix + key)
   }

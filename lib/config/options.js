@@ -37,6 +37,7 @@ const DEFAULTS = {
   alerts: DEFAULT_RULES,
   baseline: [],
   record: null,
+  recordToLog: false,
   recordIntervalMs: 10_000,
 }
 
@@ -94,6 +95,11 @@ const CHECKS = {
     // A path that ends in "/." exists only if it is a directory.
     return given.endsWith('/') || fs.existsSync(`${given}/.`) ? { directory: absolutePath(given) } : { file: absolutePath(given) }
   },
+  /** @type {(value: unknown, name: string) => boolean} */
+  recordToLog (value, name) {
+    if (typeof value === 'boolean') return value
+    throw invalid(TypeError, name, 'true or false', value)
+  },
   recordIntervalMs: numberIn(100, DAY_MS),
 }
 
@@ -105,6 +111,7 @@ const CHECKS = {
  */
 function applyOptions (config, options) {
   const changes = fields(options, 'options', CHECKS, '')
+  if (changes.recordToLog && { ...config, ...changes }.logger === null) throw new TypeError('loopscope: recordToLog needs a logger')
   return { ...config, ...changes, largeDrain: { ...config.largeDrain, ...changes.largeDrain } }
 }
 

@@ -172,6 +172,11 @@ function createLog (currentConfig) {
       write('warn', 'unanswered', unansweredMessage(requests), { route, count, oldestOpenMs: round(durationMs), requestId, traceId })
     },
 
+    /** Each is the message, since some formats print nothing else. @param {string[]} parts */
+    recording (parts) {
+      for (const part of parts) write('info', 'recording', part, {})
+    },
+
     /** @type {(status: string, reason: string) => void} */
     status (status, reason) {
       write('warn', 'status', 'loopscope has a problem', { status, reason })

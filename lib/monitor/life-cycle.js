@@ -14,7 +14,7 @@ const { lazily } = require('../support/lazy')
 const { createListeners } = require('./listeners')
 const { applyOptions, initialConfig } = require('../config/options')
 const { watchParking } = require('./parking')
-const { createProfiles } = require('./profiles')
+const { createBuilders } = require('./builders')
 const { nativeSettings } = require('./settings')
 const { createTracker } = require('../routes/tracker')
 const { keepTickAlive } = require('./next-tick')
@@ -148,6 +148,9 @@ function createMonitor () {
         case 'unanswered':
           log?.unanswered(notice.requests)
           break
+        case 'recorded':
+          log?.recording(notice.parts)
+          break
         case 'warning':
           reportFault(`loopscope: ${notice.message}`)
       }
@@ -259,7 +262,7 @@ function createMonitor () {
       return withStatus(() => figures.read(checked.windowMs))
     },
 
-    profile: createProfiles(native, figures, { updateStatus, reason: () => status.reason }),
+    ...createBuilders(native, figures, { updateStatus, reason: () => status.reason }),
 
     reader () {
       const read = figures.follow()

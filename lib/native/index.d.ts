@@ -41,6 +41,7 @@ export type Notice =
   | { type: 'alert', alert: Alert }
   | { type: 'unanswered', requests: UnansweredRequests }
   | { type: 'logInterval' }
+  | { type: 'recorded', parts: string[] }
   | { type: 'describeRequest', token: number }
   | { type: 'reviewRequests' }
   | { type: 'warning', message: string }
@@ -115,6 +116,7 @@ export interface Native {
   stack(id: number): string
   /** Starts a thread; `null` without the sampler. */
   beginProfile(format: ProfileFormat, windowMs?: number): Building | null
+  beginDump(host: string, windowMs?: number): Building
   /** `null` until it is built. */
-  takeProfile(building: Building): Buffer | null
+  takeBuilt(building: Building): Buffer | null
 }

@@ -37,6 +37,29 @@ impl History {
         self.checkpoints = Arc::new(kept);
     }
 
+    /// Snapshots at least `step` apart, oldest first and up to the newest. They cover `window`, if that reaches back
+    /// neither past `earliest` nor more than the longest window. All but the last lack stacks.
+    pub fn cuts(&self, window: u64, step: u64, earliest: u64) -> Vec<Arc<Snapshot>> {
+        let (now, beginning) = (self.newest.elapsed(), Arc::default());
+        let earliest = earliest.max(now.saturating_sub(LONGEST_WINDOW));
+        let checkpoints = self.checkpoints.iter().rev().map(|(_, snapshot)| snapshot);
+        let mut older = checkpoints.filter(|snapshot| snapshot.elapsed() < now).chain([&beginning]).peekable();
+        let (mut cuts, mut cut_at) = (vec![Arc::clone(&self.newest)], now);
+        while let Some(snapshot) = older.next() {
+            let at = snapshot.elapsed();
+            let is_first = now - at >= window || older.peek().is_none_or(|next| next.elapsed() < earliest);
+            if is_first || cut_at - at >= step {
+                cuts.push(Arc::clone(snapshot));
+                cut_at = at;
+            }
+            if is_first {
+                break;
+            }
+        }
+        cuts.reverse();
+        cuts
+    }
+
     /// The shortest span that ends now and covers at least `window`, or everything if there is less.
     pub fn window(&self, window: u64) -> Span<'_> {
         let start = self.newest.elapsed().saturating_sub(window);

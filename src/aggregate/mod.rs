@@ -2,6 +2,7 @@
 
 mod census;
 mod cpu_readings;
+pub mod dump;
 pub mod histograms;
 pub mod history;
 mod loop_state;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::history::LONGEST_WINDOW;
-use crate::model::profile::{Fold, Labels, Profile, ProfileSample, TimedProfile};
+use crate::model::profile::{Fold, GARBAGE_COLLECTOR, Labels, Profile, ProfileSample, TimedProfile};
 use crate::model::snapshot::{Snapshot, Span};
 use crate::model::stack::Site;
 use crate::model::{MILLISECOND, SECOND, to_ms};
@@ -158,6 +158,28 @@ impl ProfileHistory {
     fn add_without_room(&mut self, sample: ProfileSample) -> u32 {
         let nameless = ProfileSample { is_folded: true, time: sample.time, ..ProfileSample::default() };
         self.rows.add_sample(if self.rows.indexes.contains_key(&sample.key()) { sample } else { nameless })
+    }
+
+    /// The measured time before which samples have been dropped.
+    pub fn kept_since(&self) -> u64 {
+        self.kept_since
+    }
+
+    /// For a line of a recording, which has collections apart. Of spans that follow each other up to `last_end`,
+    /// the one in which a step ends gets it.
+    pub fn of_line(&self, span: Span, last_end: u64) -> Profile {
+        let ends = span.older.elapsed() + 1..=span.newer.elapsed();
+        let steps = self.steps.iter().take_while(|step| step.start.elapsed <= last_end);
+        let mut times = vec![0; self.rows.all.len()];
+        for step in steps.filter(|step| ends.contains(&step.end.min(last_end))) {
+            step.times.iter().for_each(|&(row, time)| times[row as usize] += time as u64);
+        }
+        let is_collection = |row: &Row| matches!(&*row.sites, [site] if &*site.generated.function == GARBAGE_COLLECTOR);
+        let mut profile = Profile::default();
+        for (row, time) in self.rows.all.iter().zip(times).filter(|&(row, time)| time > 0 && !is_collection(row)) {
+            profile.add(row.to_sample(time));
+        }
+        profile
     }
 
     /// At least the last `window` of measured time before `newest`, or else everything.

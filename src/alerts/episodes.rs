@@ -28,6 +28,8 @@ fn episode(fired: &Alert, resolved_at: Option<f64>) -> AlertEpisode {
 pub struct Episodes {
     firing: Vec<Alert>,
     resolved: Vec<AlertEpisode>,
+    /// So many of the latest that resolved have not been taken.
+    untaken: usize,
 }
 
 impl Episodes {
@@ -36,7 +38,7 @@ impl Episodes {
             return self.firing.push(alert.clone());
         }
         let ended = self.firing.extract_if(.., |fired| fired.name == alert.name);
-        self.resolved.extend(ended.map(|fired| episode(&fired, Some(alert.at))));
+        self.resolved.extend(ended.map(|fired| episode(&fired, Some(alert.at))).inspect(|_| self.untaken += 1));
         self.resolved.drain(..self.resolved.len().saturating_sub(MOST_RESOLVED));
     }
 
@@ -46,10 +48,19 @@ impl Episodes {
 
     /// Those that have resolved since this was last asked, and those that are firing.
     pub fn take(&mut self) -> Vec<AlertEpisode> {
-        self.resolved.drain(..).chain(self.firing.iter().map(|fired| episode(fired, None))).collect()
+        let untaken = std::mem::take(&mut self.untaken);
+        self.list_from(self.resolved.len().saturating_sub(untaken))
     }
 
-    pub fn forget_resolved(&mut self) {
-        self.resolved.clear();
+    pub fn skip_resolved(&mut self) {
+        self.untaken = 0;
+    }
+
+    pub fn all(&self) -> Vec<AlertEpisode> {
+        self.list_from(0)
+    }
+
+    fn list_from(&self, first: usize) -> Vec<AlertEpisode> {
+        self.resolved[first..].iter().cloned().chain(self.firing.iter().map(|fired| episode(fired, None))).collect()
     }
 }

@@ -91,6 +91,7 @@ pub fn take_notices() -> Result<String> {
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
         Notice::Unanswered(requests) => json!({ "type": "unanswered", "requests": requests }),
         Notice::LogInterval => json!({ "type": "logInterval" }),
+        Notice::Recorded(line) => json!({ "type": "recorded", "parts": line.parts }),
         Notice::Warning(message) => json!({ "type": "warning", "message": message }),
     };
     to_json(&notices.into_iter().map(convert).collect::<Vec<_>>())

@@ -1,4 +1,4 @@
-//! Profiles of this thread.
+//! Profiles and dumps of this thread.
 
 use std::thread::JoinHandle;
 
@@ -20,9 +20,15 @@ pub fn begin_profile(format: String, window_ms: Option<f64>) -> Result<Option<Ex
     Ok(building.transpose().map_err(failed)?.map(|thread| External::new(Some(thread))))
 }
 
+#[napi(catch_unwind)]
+pub fn begin_dump(host: String, window_ms: Option<f64>) -> Result<External<Building>> {
+    let thread = with_monitor(|monitor| monitor.build_dump(host, window_ms.map(from_ms)))?;
+    Ok(External::new(Some(thread.map_err(failed)?)))
+}
+
 /// `None` until it is built.
 #[napi(catch_unwind)]
-pub fn take_profile(building: &mut External<Building>) -> Result<Option<Buffer>> {
+pub fn take_built(building: &mut External<Building>) -> Result<Option<Buffer>> {
     let built = building.take_if(|thread| thread.is_finished()).map(JoinHandle::join).transpose();
-    Ok(built.map_err(|_| failed("loopscope: the profile could not be built"))?.map(Buffer::from))
+    Ok(built.map_err(|_| failed("loopscope: the profile or dump could not be built"))?.map(Buffer::from))
 }

@@ -65,20 +65,20 @@ pub fn finish_at_exit(side: &Arc<SideThread>) {
     monitors.push(Arc::downgrade(side));
 }
 
-/// Waits for one thread's last line.
-pub fn wait_for(write: Pending) {
+/// Waits for one thread's last lines.
+pub fn wait_for(writes: Vec<Pending>) {
     {
         let pending = &mut process().pending;
         pending.retain(|earlier| earlier.try_recv() == Err(TryRecvError::Empty));
-        pending.push(write.clone());
+        pending.extend_from_slice(&writes);
     }
-    wait(&[write], KEPT_FOR_EXIT);
+    wait(&writes, KEPT_FOR_EXIT);
 }
 
 fn finish_all() {
     let monitors: Vec<_> = process().monitors.iter().filter_map(Weak::upgrade).collect();
     let mut writes = std::mem::take(&mut process().pending);
-    writes.extend(monitors.iter().filter_map(|side| side.finish_recording()));
+    writes.extend(monitors.iter().flat_map(|side| side.finish_recording()));
     wait(&writes, Duration::ZERO);
 }
 

@@ -3,6 +3,7 @@
 mod doze;
 mod hang_line;
 mod last_writes;
+mod log_output;
 mod mapping;
 pub mod notices;
 mod output_file;
@@ -24,16 +25,17 @@ use napi::Env;
 use napi::bindgen_prelude::Function;
 
 use crate::aggregate::Aggregator;
-use crate::aggregate::history::History;
+use crate::aggregate::history::{History, LONGEST_WINDOW};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::host::Attachment;
-use crate::model::MILLISECOND;
+use crate::model::line::record::Origin;
 use crate::model::profile_formats::Format;
 use crate::model::series::Features;
+use crate::model::{MILLISECOND, from_ms};
 use crate::probe::outbox::{self, Outbox};
 use hang_line::HangOutput;
 use notices::{Notice, NoticeSender};
-use profiles::ProfileRequest;
+use profiles::{DumpRequest, ProfileRequest};
 use recording_writer::RecordingWriter;
 use settings::Settings;
 use side_thread::SideThread;
@@ -98,13 +100,7 @@ impl Monitor {
 
     pub fn configure(&mut self, settings: Settings) {
         let (features, thresholds) = (settings.features, settings.thresholds());
-        if settings.record != self.side.settings.load().record {
-            self.refresh();
-            let from = Arc::clone(&self.side.history.load().newest);
-            self.side.recorder.store(
-                settings.record.as_ref().map(|target| Arc::new(RecordingWriter::new(target, &settings.origin, from))),
-            );
-        }
+        self.replace_recorders(&settings);
         if settings.hang_output != self.side.settings.load().hang_output {
             self.side.hang_output.store(settings.hang_output.as_ref().map(|output| Arc::new(HangOutput::new(output))));
         }
@@ -116,6 +112,24 @@ impl Monitor {
             self.use_engine();
         }
         thread.unpark();
+    }
+
+    fn replace_recorders(&self, settings: &Settings) {
+        let (before, [to_file, to_log]) = (self.side.settings.load(), &self.side.recorders);
+        let now = || {
+            self.refresh();
+            Arc::clone(&self.side.history.load().newest)
+        };
+        if settings.record != before.record {
+            let from = now();
+            let recorder = settings.record.as_ref().map(|path| RecordingWriter::to_file(path, &settings.origin, from));
+            to_file.store(recorder.map(Arc::new));
+        }
+        if settings.record_to_log != before.record_to_log {
+            let from = now();
+            let recorder = settings.record_to_log.then(|| RecordingWriter::to_log(self.side.notices.clone(), from));
+            to_log.store(recorder.map(Arc::new));
+        }
     }
 
     /// A sampler that has failed once is not tried again.
@@ -171,9 +185,7 @@ impl Monitor {
 
     /// After `stop`, and apart from it so that listeners hear of the last stalls before exit waits for the disk.
     pub fn finish_recording(&mut self) {
-        if let Some(write) = self.side.finish_recording() {
-            last_writes::wait_for(write);
-        }
+        last_writes::wait_for(self.side.finish_recording());
     }
 
     /// Publishes everything up to now, unless the side thread is at work at this moment. Never waits.
@@ -210,6 +222,19 @@ impl Monitor {
         let (newest, map_sources) = (Arc::clone(&self.catch_up().newest), self.side.settings.load().map_sources);
         let request = newest.features.sampler.then_some(ProfileRequest { newest, window, format, map_sources })?;
         Some(Arc::clone(&self.side.profiles).build(request))
+    }
+
+    pub fn build_dump(&self, host: String, window: Option<u64>) -> std::io::Result<JoinHandle<Vec<u8>>> {
+        let settings = self.side.settings.load();
+        Arc::clone(&self.side.profiles).dump(DumpRequest {
+            history: self.catch_up(),
+            window: window.unwrap_or(LONGEST_WINDOW),
+            step: from_ms(settings.record_interval_ms),
+            thread: self.side.name.clone(),
+            origin: Origin { host: Some(host), ..settings.origin.clone() },
+            alerts: self.side.episodes.load_full(),
+            map_sources: settings.map_sources,
+        })
     }
 
     /// Where the side thread publishes, for readers on other threads.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use super::log_output::LoggedLine;
 use super::panics::describe;
 use crate::alerts::Alert;
 use crate::exchange::live::Live;
@@ -21,6 +22,7 @@ pub enum Notice {
     Alert(Box<Alert>),
     Unanswered(UnansweredRequests),
     LogInterval,
+    Recorded(LoggedLine),
     /// Something went wrong that monitoring survives.
     Warning(String),
 }
@@ -41,10 +43,17 @@ impl NoticeSender {
     }
 
     pub fn post(&self, notice: Notice) {
-        if self.sender.try_send(notice).is_ok() {
+        self.try_post(notice);
+    }
+
+    /// False if there is no room for it.
+    pub fn try_post(&self, notice: Notice) -> bool {
+        let is_sent = self.sender.try_send(notice).is_ok();
+        if is_sent {
             self.live.note_own_wake(self.remote.now());
             self.remote.wake_loop();
         }
+        is_sent
     }
 
     /// Monitoring cannot go on.

@@ -5,12 +5,14 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::log_output::LogOutput;
+use super::notices::NoticeSender;
 use super::output_file::OutputFile;
 use super::settings::RecordTarget;
 use crate::model::alert_episode::AlertEpisode;
 use crate::model::incident::Block;
 use crate::model::line::alerts::UnwrittenAlerts;
-use crate::model::line::record::{Origin, Record};
+use crate::model::line::record::{Medium, Origin, Placement, Record};
 use crate::model::profile::Profile;
 use crate::model::snapshot::Snapshot;
 
@@ -19,6 +21,7 @@ const MOST_WAITING: usize = 8;
 
 /// What a line says beside its interval's figures.
 pub struct LineFacts {
+    pub thread: String,
     pub origin: Origin,
     pub block: Option<Block>,
     /// `None` for the last line.
@@ -34,10 +37,19 @@ struct Position {
     is_ragged: bool,
 }
 
+enum Output {
+    /// The directory is made if it is missing.
+    File { file: OutputFile, directory: Option<PathBuf> },
+    Log(LogOutput),
+}
+
+/// Containers all have the same pid, so names and identities need chance.
+pub fn random_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
 pub struct RecordingWriter {
-    pub file: OutputFile,
-    /// Made if it is missing.
-    directory: Option<PathBuf>,
+    output: Output,
     run: String,
     position: Mutex<Position>,
     /// Profiles, each with the elapsed time that it ends at. Unlike `position`, it is never locked during a write.
@@ -47,22 +59,35 @@ pub struct RecordingWriter {
 }
 
 impl RecordingWriter {
-    pub fn new(target: &RecordTarget, origin: &Origin, from: Arc<Snapshot>) -> Self {
-        // Containers all have the same pid, so names and identities need chance.
-        let run = format!("{:016x}", RandomState::new().hash_one(origin.pid));
+    pub fn to_file(target: &RecordTarget, origin: &Origin, from: Arc<Snapshot>) -> Self {
+        let run = random_name();
         let (path, directory) = match target {
             RecordTarget::File(path) => (path.clone(), None),
             RecordTarget::Directory(path) => {
                 (path.join(format!("loopscope-{}-{}-{run}.ndjson", origin.pid, origin.thread_id)), Some(path.clone()))
             }
         };
+        Self::new(Output::File { file: OutputFile::new(path), directory }, run, from)
+    }
+
+    pub fn to_log(notices: NoticeSender, from: Arc<Snapshot>) -> Self {
+        Self::new(Output::Log(LogOutput::new(notices)), random_name(), from)
+    }
+
+    fn new(output: Output, run: String, from: Arc<Snapshot>) -> Self {
         Self {
-            file: OutputFile::new(path),
-            directory,
+            output,
             run,
             position: Mutex::new(Position { written: from, profile: Profile::default(), seq: 0, is_ragged: false }),
             waiting: Mutex::default(),
             alerts: Mutex::default(),
+        }
+    }
+
+    pub fn file(&self) -> Option<&OutputFile> {
+        match &self.output {
+            Output::File { file, .. } => Some(file),
+            Output::Log(_) => None,
         }
     }
 
@@ -93,7 +118,7 @@ impl RecordingWriter {
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
     pub fn write_up_to(&self, snapshot: Arc<Snapshot>, facts: LineFacts) -> io::Result<()> {
-        let LineFacts { origin, block, next_in_ms } = facts;
+        let LineFacts { thread, origin, block, next_in_ms } = facts;
         let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
         self.take_profiles(&snapshot).into_iter().for_each(|(_, profile)| position.profile.absorb(profile));
         let has_begun = position.seq > 0 || position.written.elapsed() > 0;
@@ -101,20 +126,33 @@ impl RecordingWriter {
             return Ok(());
         }
         let span = snapshot.since(&position.written);
+        let medium = if self.file().is_some() { Medium::File } else { Medium::Log };
         let record = Record {
+            placement: Some(Placement { medium, thread, offset_ns: position.written.elapsed() }),
             alerts: self.alerts().list(),
             interval_ms: next_in_ms,
             is_last: next_in_ms.is_none(),
             ..Record::of(span, &position.profile, block.as_ref(), &self.run, position.seq, origin)
         };
-        let line = record.to_line();
-        let line = if std::mem::replace(&mut position.is_ragged, true) { format!("\n{line}") } else { line };
-        // If this fails, so does the append, with an error that names the path.
-        let _ = self.directory.as_ref().map(std::fs::create_dir_all);
-        self.file.append(line.as_bytes())?;
+        if !self.send(&record, std::mem::replace(&mut position.is_ragged, true))? {
+            return Ok(());
+        }
         self.alerts().note_written(&record.alerts);
         *position =
             Position { written: snapshot, profile: Profile::default(), seq: position.seq + 1, is_ragged: false };
         Ok(())
+    }
+
+    /// False if the output has no room for now.
+    fn send(&self, record: &Record, is_ragged: bool) -> io::Result<bool> {
+        match &self.output {
+            Output::Log(log) => log.send(record),
+            Output::File { file, directory } => {
+                let line = if is_ragged { format!("\n{}", record.to_line()) } else { record.to_line() };
+                // If this fails, so does the append, with an error that names the path.
+                let _ = directory.as_ref().map(std::fs::create_dir_all);
+                file.append(line.as_bytes()).map(|()| true)
+            }
+        }
     }
 }

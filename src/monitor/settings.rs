@@ -46,11 +46,16 @@ pub struct Settings {
     /// Where our own JavaScript is.
     pub own_directory: String,
     pub record: Option<RecordTarget>,
+    pub record_to_log: bool,
     pub record_interval_ms: f64,
     pub origin: Origin,
 }
 
 impl Settings {
+    pub fn is_recording(&self) -> bool {
+        self.record.is_some() || self.record_to_log
+    }
+
     pub fn thresholds(&self) -> Thresholds {
         Thresholds {
             stall: from_ms(self.stall_threshold_ms),

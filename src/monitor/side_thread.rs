@@ -12,7 +12,7 @@ use super::hang_line::{self, HangOutput};
 use super::mapping::Mapping;
 use super::notices::{Notice, NoticeSender};
 use super::profiles::Profiles;
-use super::recording_writer::{LineFacts, RecordingWriter};
+use super::recording_writer::{LineFacts, RecordingWriter, random_name};
 use super::schedule::Schedule;
 use super::settings::Settings;
 use super::writer::{Pending, Writer};
@@ -24,6 +24,7 @@ use crate::alerts::Alerts;
 use crate::alerts::episodes::Episodes;
 use crate::exchange::live::Live;
 use crate::host::{Remote, ThreadPool, process_cpu_time};
+use crate::model::alert_episode::AlertEpisode;
 use crate::model::{MILLISECOND, from_ms};
 
 const PUBLISH_EVERY: u64 = 35 * MILLISECOND;
@@ -35,6 +36,8 @@ enum Line {
     /// The file is closed after it.
     Last,
 }
+
+type Recorders = [Option<Arc<RecordingWriter>>; 2];
 
 pub struct State {
     pub aggregator: Aggregator,
@@ -52,9 +55,10 @@ pub struct State {
     recording: Schedule,
     /// The last line said that the loop is blocked, and whether that is a hang.
     recorded_block: Option<bool>,
-    /// The recorder that the side thread last saw, to be finished if another has taken its place.
-    recorder: Option<Arc<RecordingWriter>>,
-    record_writer: Writer,
+    /// The recorders that the side thread last saw, to be finished if others have taken their place.
+    recorders: Recorders,
+    /// One for each, so that a blocked file does not hold up the log.
+    record_writers: [Writer; 2],
 }
 
 impl State {
@@ -68,6 +72,20 @@ impl State {
         self.aggregator.thread_pool.add(reading);
         self.pool_read_at = now;
         reading
+    }
+
+    /// Gives each recorder the samples and alerts since this was last done.
+    fn hand_over(&mut self, recorders: &Recorders) {
+        let (profile, episodes) = (self.aggregator.profiler.take_profile(), self.episodes.take());
+        if self.aggregator.profiler.map_sources {
+            // Maps may have been turned on since these were sampled.
+            profile.samples().for_each(|sample| crate::profile::source_maps::apply(&sample.sites));
+        }
+        let profiles = std::iter::repeat_n(profile, recorders.iter().flatten().count());
+        for (recorder, profile) in recorders.iter().flatten().zip(profiles) {
+            recorder.add_profile(&self.aggregator.history().newest, profile);
+            recorder.add_alerts(&episodes);
+        }
     }
 
     /// Of the log or the recording.
@@ -89,7 +107,12 @@ pub struct SideThread {
     /// The side thread's own. The loop thread takes it only while that thread is not running, or with `try_lock`.
     pub state: Mutex<State>,
     pub settings: ArcSwap<Settings>,
-    pub recorder: ArcSwapOption<RecordingWriter>,
+    /// Random. It marks the lines of this thread, whichever way they leave.
+    pub name: String,
+    /// To a file, and to the log.
+    pub recorders: [ArcSwapOption<RecordingWriter>; 2],
+    /// The latest alerts, for a dump.
+    pub episodes: ArcSwap<Vec<AlertEpisode>>,
     pub hang_output: ArcSwapOption<HangOutput>,
     /// Set from the start of monitoring until its last interval is handed to the writer.
     pub has_unrecorded: AtomicBool,
@@ -122,13 +145,15 @@ impl SideThread {
                 hang_writer,
                 recording: Schedule::default(),
                 recorded_block: None,
-                recorder: None,
-                record_writer: Writer::new("record", notices.clone()),
+                recorders: [None, None],
+                record_writers: ["record", "recordToLog"].map(|option| Writer::new(option, notices.clone())),
             }),
             hang_output: ArcSwapOption::from_pointee(settings.hang_output.as_ref().map(HangOutput::new)),
             has_unrecorded: AtomicBool::new(false),
             settings: ArcSwap::new(settings),
-            recorder: ArcSwapOption::empty(),
+            name: random_name(),
+            recorders: Default::default(),
+            episodes: ArcSwap::default(),
             history: Arc::default(),
             profiles: Profiles::new(),
             notices,
@@ -188,8 +213,8 @@ impl SideThread {
         let pool = state.read_pool(pool, now);
         let log_is_due = state.logging.take_due(now, settings.log_interval_ms.map(from_ms));
         let record_is_due =
-            state.recording.take_due(now, settings.record.as_ref().map(|_| from_ms(settings.record_interval_ms)))
-                || (settings.record.is_some() && state.has_news_of_block(now));
+            state.recording.take_due(now, settings.is_recording().then(|| from_ms(settings.record_interval_ms)))
+                || (settings.is_recording() && state.has_news_of_block(now));
         let has_dozed = self.live.side_dozes.get() != 0;
         if stalled || log_is_due || record_is_due || has_dozed || now >= state.published_at + PUBLISH_EVERY {
             self.publish(state);
@@ -216,6 +241,9 @@ impl SideThread {
     fn evaluate_alerts(&self, state: &mut State, settings: &Settings) {
         let changes = state.alerts.evaluate(&settings.alerts, state.aggregator.history());
         changes.iter().for_each(|alert| state.episodes.note(alert));
+        if !changes.is_empty() {
+            self.episodes.store(Arc::new(state.episodes.all()));
+        }
         // A listener that comes after a rule has fired for the recording must still hear of it.
         let is_new_listener = !std::mem::replace(&mut state.reported_alerts, settings.report_alerts);
         if settings.report_alerts {
@@ -226,59 +254,63 @@ impl SideThread {
 
     /// Takes a descriptor for each output that is a path.
     pub fn reserve_descriptors(&self) {
-        let (recorder, hang_output) = (self.recorder.load(), self.hang_output.load());
+        let (recorder, hang_output) = (self.recorders[0].load(), self.hang_output.load());
         let hang_file = hang_output.as_deref().and_then(HangOutput::file);
-        recorder.iter().map(|recorder| &recorder.file).chain(hang_file).for_each(|file| file.reserve());
+        recorder.iter().filter_map(|recorder| recorder.file()).chain(hang_file).for_each(|file| file.reserve());
     }
 
-    /// Hands the last interval to the writer, once for each start.
-    pub fn finish_recording(&self) -> Option<Pending> {
-        self.has_unrecorded.swap(false, Ordering::AcqRel).then_some(())?;
+    /// Hands the last interval to the writers, once for each start.
+    pub fn finish_recording(&self) -> Vec<Pending> {
+        if !self.has_unrecorded.swap(false, Ordering::AcqRel) {
+            return Vec::new();
+        }
         // At exit the side thread can still be running.
         self.stopping.store(true, Ordering::Release);
-        self.guarded(|| {
+        let writes = self.guarded(|| {
             let state = &mut *self.state.lock().ok()?;
             self.bring_up_to_date(state);
-            self.record(state, Some(Line::Last))
-        })
+            Some(self.record(state, Some(Line::Last)))
+        });
+        writes.unwrap_or_default()
     }
 
-    /// Finishes a recorder that was replaced, and writes `line` to the current one. Gives the later of these writes.
-    fn record(&self, state: &mut State, line: Option<Line>) -> Option<Pending> {
-        let current = self.recorder.load_full();
-        let replaced = std::mem::replace(&mut state.recorder, current.clone())
-            .filter(|old| !current.as_ref().is_some_and(|current| Arc::ptr_eq(old, current)));
-        if current.is_none() && replaced.is_none() {
+    /// Finishes the recorders that were replaced, and writes `line` to the current ones.
+    fn record(&self, state: &mut State, line: Option<Line>) -> Vec<Pending> {
+        let current = self.recorders.each_ref().map(ArcSwapOption::load_full);
+        let before = std::mem::replace(&mut state.recorders, current.clone());
+        let mut writes = Vec::new();
+        if before.iter().chain(&current).all(Option::is_none) {
             // A recording that begins later must not get the time before it.
             state.aggregator.profiler.take_profile();
-            state.episodes.forget_resolved();
+            state.episodes.skip_resolved();
+            return writes;
         }
-        let mut pending = None;
-        for (recorder, line) in replaced.zip(Some(Line::Last)).into_iter().chain(current.zip(line)) {
-            let (snapshot, settings) = (Arc::clone(&state.aggregator.history().newest), self.settings.load());
-            let block = state.aggregator.block(self.remote.now()).filter(|_| line == Line::Interval);
-            state.recorded_block = block.as_ref().map(|block| block.is_hang);
-            let profile = state.aggregator.profiler.take_profile();
-            if state.aggregator.profiler.map_sources {
-                // Maps may have been turned on since these were sampled.
-                profile.samples().for_each(|sample| crate::profile::source_maps::apply(&sample.sites));
-            }
-            recorder.add_profile(&snapshot, profile);
-            recorder.add_alerts(&state.episodes.take());
-            let next_in_ms = (line == Line::Interval).then_some(settings.record_interval_ms);
-            let facts = LineFacts { origin: settings.origin.clone(), block, next_in_ms };
-            let wait_for_maps = state.mapping.waiter(&self.stopping);
-            let write = move || {
-                wait_for_maps();
-                let outcome = recorder.write_up_to(snapshot, facts);
-                if line == Line::Last {
-                    recorder.file.release();
-                }
-                outcome
-            };
-            pending = state.record_writer.submit(write).or(pending);
+        let has_changed = |&at: &usize| before[at].as_ref().map(Arc::as_ptr) != current[at].as_ref().map(Arc::as_ptr);
+        if before.iter().any(Option::is_some) && (0..before.len()).any(|at| has_changed(&at)) {
+            state.hand_over(&before);
+            writes.extend((0..before.len()).filter(has_changed).filter_map(|at| self.write(state, &before, at, Line::Last)));
         }
-        pending
+        if let Some(line) = line {
+            state.hand_over(&current);
+            writes.extend((0..current.len()).filter_map(|at| self.write(state, &current, at, line)));
+        }
+        writes
+    }
+
+    fn write(&self, state: &mut State, recorders: &Recorders, at: usize, line: Line) -> Option<Pending> {
+        let recorder = recorders[at].clone()?;
+        let (snapshot, settings) = (Arc::clone(&state.aggregator.history().newest), self.settings.load());
+        let block = state.aggregator.block(self.remote.now()).filter(|_| line == Line::Interval);
+        state.recorded_block = block.as_ref().map(|block| block.is_hang);
+        let next_in_ms = (line == Line::Interval).then_some(settings.record_interval_ms);
+        let facts = LineFacts { thread: self.name.clone(), origin: settings.origin.clone(), block, next_in_ms };
+        let wait_for_maps = state.mapping.waiter(&self.stopping);
+        state.record_writers[at].submit(move || {
+            wait_for_maps();
+            let outcome = recorder.write_up_to(snapshot, facts);
+            recorder.file().filter(|_| line == Line::Last).into_iter().for_each(|file| file.release());
+            outcome
+        })
     }
 
     fn publish(&self, state: &mut State) {

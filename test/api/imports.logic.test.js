@@ -18,7 +18,7 @@ function graphOf(...entryPoints) {
 }
 
 const folderOf = (file) => /^lib\/([^/]+)\//.exec(file)?.[1]
-const graph = graphOf('index.js', 'prometheus.js', 'otel.js', 'order.js', 'bin/*.js', 'lib/**/*.js')
+const graph = graphOf('index.js', 'prometheus.js', 'http.js', 'otel.js', 'order.js', 'bin/*.js', 'lib/**/*.js')
 const imports = Object.entries(graph).flatMap(([from, { imports }]) => imports.map(({ path: to, external }) => ({ from, to, external })))
 
 test('a folder of lib/ imports only from those before it', () => {
@@ -40,7 +40,7 @@ test('no file imports itself by way of others', () => {
 })
 
 test('a service loads nothing of the command line, the reports or loopscope/order', () => {
-  const folders = Object.keys(graphOf('index.js', 'prometheus.js', 'otel.js')).map(folderOf).filter(Boolean)
+  const folders = Object.keys(graphOf('index.js', 'prometheus.js', 'http.js', 'otel.js')).map(folderOf).filter(Boolean)
   assert.deepEqual(new Set(folders), new Set(IN_A_SERVICE))
 })
 

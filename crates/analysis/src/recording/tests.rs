@@ -1,8 +1,10 @@
 mod alerts;
 mod damage;
+mod dumps;
 mod files;
 mod hostile;
 mod limits;
+mod logs;
 mod merging;
 mod profiles;
 mod recurrence;

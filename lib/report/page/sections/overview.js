@@ -15,9 +15,13 @@ const { durationIfKept, period, stallThreshold, summed } = require('../words')
  * @typedef {import('../html').Content} Content
  */
 
+const MOST_HOSTS = 3
+
 /** @param {Report} report */
 function labels (report) {
-  return Object.entries(report.labels).map(([name, values]) => {
+  const hosts = report.hosts.map(({ host }) => host)
+  const named = hosts.length > MOST_HOSTS ? [...hosts.slice(0, MOST_HOSTS), `and ${number(hosts.length - MOST_HOSTS)} more`] : hosts
+  return Object.entries({ ...hosts.length > 0 && { host: named }, ...report.labels }).map(([name, values]) => {
     return html`<span class="label"><bdi>${name}</bdi> <b><bdi>${values.join(', ')}</bdi></b></span> `
   })
 }

@@ -1,10 +1,11 @@
 'use strict'
 
-// profile(): another thread builds it, and the loop only asks whether it is done.
+// profile() and dump(): another thread builds each, and the loop only asks whether it is done.
 
 const { fields, invalid, windowMs } = require('../config/checks')
 const { warn } = require('../support/guard')
 const { realTurns } = require('../support/turns')
+const { hostName } = require('./settings')
 
 /** @typedef {import('../../index').ProfileFormat} ProfileFormat */
 
@@ -25,7 +26,7 @@ function format (value, name) {
 async function whenBuilt (native, building) {
   const { afterPause } = realTurns()
   for (;;) {
-    const built = native.takeProfile(building)
+    const built = native.takeBuilt(building)
     if (built) return built
     await new Promise((resolve) => afterPause(() => resolve(null)))
   }
@@ -37,15 +38,15 @@ async function whenBuilt (native, building) {
  * @param {import('../native').Native | null} native
  * @param {import('../native/figures').Source} figures
  * @param {{ updateStatus(): void, reason(): string | null }} monitor `reason` is why the status is degraded, if it is
- * @returns {typeof import('../../index').profile}
+ * @returns {Pick<typeof import('../../index'), 'profile' | 'dump'>}
  */
-function createProfiles (native, figures, { updateStatus, reason }) {
+function createBuilders (native, figures, { updateStatus, reason }) {
   /** One is built at a time, however many are asked for. @type {Promise<unknown>} */
   let latest = Promise.resolve()
   let hasWarned = false
 
   /** @param {{ windowMs?: number, format?: ProfileFormat }} options */
-  async function build ({ windowMs, format = 'pprof' }) {
+  async function buildProfile ({ windowMs, format = 'pprof' }) {
     if (!native) return Buffer.alloc(0)
     await figures.settle(false)
     updateStatus()
@@ -56,13 +57,26 @@ function createProfiles (native, figures, { updateStatus, reason }) {
     return Buffer.alloc(0)
   }
 
-  return async (options = {}) => {
-    const checked = fields(options, 'options', { windowMs, format }, '')
-    const built = latest.then(() => build(checked))
+  /** @param {{ windowMs?: number }} options */
+  async function buildDump ({ windowMs }) {
+    if (!native) return Buffer.alloc(0)
+    await figures.settle(false)
+    updateStatus()
+    return whenBuilt(native, native.beginDump(hostName(), windowMs))
+  }
+
+  /** @type {<Options>(build: (options: Options) => Promise<Buffer>, options: Options) => Promise<Buffer>} */
+  function inTurn (build, options) {
+    const built = latest.then(() => build(options))
     // Holds neither the failure nor the bytes.
     latest = built.then(() => {}, () => {})
     return built
   }
+
+  return {
+    profile: async (options = {}) => inTurn(buildProfile, fields(options, 'options', { windowMs, format }, '')),
+    dump: async (options = {}) => inTurn(buildDump, fields(options, 'options', { windowMs }, '')),
+  }
 }
 
-module.exports = { createProfiles }
+module.exports = { createBuilders, format }

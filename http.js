@@ -1,0 +1,5 @@
+'use strict'
+
+const { handler } = require('./lib/exporters/http')
+
+module.exports = { handler }
