@@ -42,7 +42,8 @@ impl Dump {
     }
 
     fn alerts_between(&self, from: f64, until: f64) -> Vec<AlertEpisode> {
-        let was_firing = |alert: &&AlertEpisode| alert.fired_at <= until && alert.resolved_at.is_none_or(|at| at > from);
+        let was_firing =
+            |alert: &&AlertEpisode| alert.fired_at <= until && alert.resolved_at.is_none_or(|at| at > from);
         let as_then = |alert: &AlertEpisode| AlertEpisode {
             resolved_at: alert.resolved_at.filter(|&at| at <= until),
             ..shortened(alert)

@@ -39,7 +39,10 @@ struct Position {
 
 enum Output {
     /// The directory is made if it is missing.
-    File { file: OutputFile, directory: Option<PathBuf> },
+    File {
+        file: OutputFile,
+        directory: Option<PathBuf>,
+    },
     Log(LogOutput),
 }
 

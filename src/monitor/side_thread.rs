@@ -288,7 +288,9 @@ impl SideThread {
         let has_changed = |&at: &usize| before[at].as_ref().map(Arc::as_ptr) != current[at].as_ref().map(Arc::as_ptr);
         if before.iter().any(Option::is_some) && (0..before.len()).any(|at| has_changed(&at)) {
             state.hand_over(&before);
-            writes.extend((0..before.len()).filter(has_changed).filter_map(|at| self.write(state, &before, at, Line::Last)));
+            writes.extend(
+                (0..before.len()).filter(has_changed).filter_map(|at| self.write(state, &before, at, Line::Last)),
+            );
         }
         if let Some(line) = line {
             state.hand_over(&current);

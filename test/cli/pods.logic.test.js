@@ -86,7 +86,7 @@ test('one pipe serves both sides of a comparison, and a side with nothing in its
 
 test('report and top read live pods, and top goes on without one that is gone', async (t) => {
   const [a, b] = await Promise.all([startPod(t, 'sso-a', { labels: { zone: 'east' } }), startPod(t, 'sso-b')])
-  await a.block(300)
+  await a.block(100)
   const { stdout } = await cli(['report', a.admin, `${b.admin}/recording`, a.admin, '--json'])
   const { hosts, routes, blockers } = JSON.parse(stdout)
   assert.deepEqual(hosts.map(({ host }) => host).sort(), ['sso-a', 'sso-b'])

@@ -14,7 +14,7 @@ async function answerOf(url, options) {
 
 test('it serves the scrape, the recent past and the profile, and refuses the rest with a reason', async (t) => {
   const { admin, block } = await startPod(t, 'sso-a')
-  await block(150)
+  await block(100)
   assert.match((await answerOf(`${admin}/metrics`))[1], /^# TYPE loopscope_/m)
   assert.match((await answerOf(`${admin}/recording?windowMs=60000`))[1], /^{"format":"loopscope".*"host":"sso-a"/)
   assert.match((await answerOf(`${admin}/profile?format=folded`))[1], /renderReport/)

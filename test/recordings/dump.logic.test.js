@@ -8,10 +8,10 @@ const { launch, run } = require('../support/child')
 const reportOf = (...dumps) => readReport(dumps.map((text) => ({ url: 'dump', bytes: Buffer.from(text) })))
 
 test('a dump has what metrics() gives, with stalls, routes, alerts and the profile, though nothing was recorded', async () => {
-  const { live, dumps } = await run(async ({ loopscope, inPhase, spin, sleep }) => {
+  const { live, dumps } = await run(async ({ loopscope, inPhase, burn, spin, sleep }) => {
     const fired = new Promise((resolve) => loopscope.on('alert', resolve))
     const alive = setInterval(() => {}, 50)
-    await inPhase('timers', () => loopscope.job('export', function planted() { spin(200) }))
+    await inPhase('timers', () => loopscope.job('export', function planted() { burn(100) }))
     await fired
     for (let turn = 0; turn < 30; turn++) await sleep(10).then(() => spin(1))
     clearInterval(alive)
@@ -25,8 +25,8 @@ test('a dump has what metrics() gives, with stalls, routes, alerts and the profi
     assert.ok(intervals > 1)
     for (const name of ['elapsedMs', 'iterations', 'lag', 'busy', 'tasks']) assert.deepEqual(figures[name], live[name], name)
     assert.deepEqual([runs, hosts.map(({ host }) => host), labels], [1, [require('node:os').hostname()], { version: ['1.4.0'] }])
-    assert.equal(figures.stalls.count, live.stalls.count)
-    assert.ok(figures.stalls.longest.some(({ stack }) => stack?.some((frame) => frame.function === 'planted')))
+    assert.deepEqual(figures.stalls, live.stalls)
+    assert.ok(figures.blockers.some(({ stack }) => stack.some((frame) => frame.function === 'planted')))
     assert.deepEqual(figures.routes.map(({ route, requests }) => [route, requests]), [['export', 1]])
     assert.equal(figures.hotspots[0].function, live.hotspots[0].function)
     assert.equal(alerts[0].name, 'stalled')

@@ -13,7 +13,7 @@ const RUNTIME_LINE_BYTES = 16_384
 const STAMP = '2026-03-01T14:05:00.123456789Z'
 
 /** Logs long lines of its own between ours, on stdout, and ends with process.exit(). */
-async function service({ loopscope, inPhase, report, spin, sleep }, { name, options }) {
+async function service({ loopscope, inPhase, report, burn, sleep }, { name, options }) {
   const winston = (format) => {
     const { createLogger, format: formats, transports } = require('winston')
     return createLogger({ format: format(formats), transports: [new transports.Console()] })
@@ -32,7 +32,7 @@ async function service({ loopscope, inPhase, report, spin, sleep }, { name, opti
     logger.info(`own ${'x'.repeat(20_000)}`)
     await sleep(120)
   }
-  await inPhase('timers', () => loopscope.job('last', function planted() { spin(80) }))
+  await inPhase('timers', () => loopscope.job('last', function planted() { burn(80) }))
   await sleep(1)
   process.on('exit', () => report(loopscope.metrics()))
   process.exit(0)
@@ -76,7 +76,7 @@ describe('a log holds the whole recording, up to exit', { concurrency: 2 }, () =
         assert.deepEqual(notes, [], transport)
         assert.equal(figures.to, live.to, transport)
         assert.deepEqual(figures.routes.map(({ requests }) => requests), Array(81).fill(1), transport)
-        assert.ok(figures.stalls.recent.some(({ stack }) => stack?.some((frame) => frame.function === 'planted')), transport)
+        assert.ok(figures.blockers.some(({ stack }) => stack.some((frame) => frame.function === 'planted')), transport)
       }
     })
   }

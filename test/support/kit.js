@@ -27,6 +27,12 @@ function spin(ms) {
   return elapsed
 }
 
+/** Holds the thread until the process has used this much CPU, so that it is sampled on a busy machine too. */
+function burn(ms) {
+  const start = process.cpuUsage()
+  while (process.cpuUsage(start).user < ms * 1000) spin(1)
+}
+
 function sleep(ms) {
   return new Promise((resolve) => setTimeout(resolve, ms))
 }
@@ -86,4 +92,4 @@ function startWorker(main, options) {
   return new Worker(file, options)
 }
 
-module.exports = { report, spin, sleep, settle, socketPair, inPhase, unitsFor, startWorker }
+module.exports = { report, spin, burn, sleep, settle, socketPair, inPhase, unitsFor, startWorker }

@@ -4,14 +4,14 @@
 
 const { launch } = require('./child')
 
-async function serve({ loopscope, spin }, { host, options }) {
+async function serve({ loopscope, burn }, { host, options }) {
   const { once } = require('node:events')
   const http = require('node:http')
   require('node:os').hostname = () => host
   loopscope.start(options)
   const app = require('express')()
   app.get('/report/:ms', function renderReport(request, response) {
-    spin(Number(request.params.ms))
+    burn(Number(request.params.ms))
     response.end()
   })
   const servers = [app, require('loopscope/http').handler()].map((listener) => http.createServer(listener).listen(0, '127.0.0.1'))

@@ -56,12 +56,7 @@ fn side(input: Input, earlier: Option<&Recordings>) -> Result<Recordings> {
 }
 
 #[napi(catch_unwind)]
-pub fn compare(
-    before: Input,
-    after: Input,
-    progress: Function<f64, ()>,
-    criteria: Option<String>,
-) -> Result<String> {
+pub fn compare(before: Input, after: Input, progress: Function<f64, ()>, criteria: Option<String>) -> Result<String> {
     let criteria = criteria.as_deref().map(from_json).transpose()?.unwrap_or_default();
     let before = side(before, None)?;
     let after = side(after, Some(&before))?;

@@ -209,8 +209,9 @@ impl Merge {
             }
         }
         for stall in record.stalls.earlier.iter().chain(&record.stalls.recent) {
-            let ahead =
-                |(kept, _): &(Arc<Stall>, _)| (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at);
+            let ahead = |(kept, _): &(Arc<Stall>, _)| {
+                (kept.duration_ms, -kept.started_at) >= (stall.duration_ms, -stall.started_at)
+            };
             let place = self.longest_stalls.partition_point(ahead);
             if place < LONGEST_STALLS {
                 self.longest_stalls.insert(place, (profile.stall(stall), record.origin.short_host()));
@@ -250,7 +251,8 @@ impl Merge {
             counts.copy_changes(&mut tally.counts);
         }
         snapshot.recent_stalls = Arc::new((1..).zip(self.stalls.iter().cloned()).collect());
-        snapshot.long_stalls = Arc::new((1..).zip(self.longest_stalls.iter().map(|(stall, _)| Arc::clone(stall))).collect());
+        snapshot.long_stalls =
+            Arc::new((1..).zip(self.longest_stalls.iter().map(|(stall, _)| Arc::clone(stall))).collect());
         let charges = if snapshot.features.stacks { self.blockers.charges() } else { Vec::new() };
         snapshot.blockers = Arc::new((1..).zip(charges).map(|(id, charge)| BlockerTotals::new(id, charge)).collect());
         snapshot.hotspots = Arc::new(self.profile.hotspots());

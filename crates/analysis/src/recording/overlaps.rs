@@ -47,7 +47,8 @@ impl Overlaps {
     pub fn add(&mut self, record: &Record) {
         let Some(placement) = record.placement.as_ref().filter(|_| record.elapsed() > 0) else { return };
         let covered = self.threads.entry(self.hasher.hash_one(&placement.thread)).or_default();
-        covered[placement.medium as usize].add(placement.offset_ns, placement.offset_ns.saturating_add(record.elapsed()));
+        covered[placement.medium as usize]
+            .add(placement.offset_ns, placement.offset_ns.saturating_add(record.elapsed()));
     }
 
     pub fn forget_dumps(&mut self) {

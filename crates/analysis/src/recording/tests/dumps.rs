@@ -82,7 +82,8 @@ fn each_line_has_what_happened_in_its_own_time() {
     let (fired_at, resolved_at) = (EPOCH_MS + 102_500.0, EPOCH_MS + 160_500.0);
     pod.alerts = json!([alert]);
     (pod.alerts[0]["firedAt"], pod.alerts[0]["resolvedAt"]) = (fired_at.into(), resolved_at.into());
-    let dump = pod.play(100, "calm", 1).play(1, "render", 100).play(100, "calm", 1).play(1, "render", 400).dump(u64::MAX);
+    let dump =
+        pod.play(100, "calm", 1).play(1, "render", 100).play(100, "calm", 1).play(1, "render", 400).dump(u64::MAX);
     assert!(dump.lines().count() > 8);
     let mut blocks = Vec::new();
     for line in dump.lines() {

@@ -68,7 +68,8 @@ fn parts_that_never_make_a_line_take_bounded_memory() {
 
 #[test]
 fn parts_cannot_expand_past_the_limits() {
-    let of_length = |length| parts_of(&edited(&LINES[0], |record| record["origin"]["node"] = " ".repeat(length).into()));
+    let of_length =
+        |length| parts_of(&edited(&LINES[0], |record| record["origin"]["node"] = " ".repeat(length).into()));
     assert_eq!(read_log(&of_length(LONGEST_LINE)).skipped.damaged_lines, 1);
     let refusal = try_read((of_length(LONGEST_LINE / 2).join("\n") + "\n").repeat(100)).err().unwrap();
     assert!(refusal.contains("expands past the limit"), "{refusal}");
