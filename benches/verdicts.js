@@ -1,9 +1,9 @@
 'use strict'
 
-// node benches/verdicts.js [--noisy] [--service example|fastify] [--runs 6] [--seconds 5] [--keep DIR]
+// node benches/verdicts.js [--noisy] [--service example|fastify] [--after VARIANT]... [--runs 6] [--seconds 5] [--keep DIR]
 //
 // Records two services in several variants, and counts how often `compare` is right about each against the old code.
-// Recordings that are already in DIR are used again.
+// With --runs 60 no two comparisons share a run. Recordings that are already in DIR are used again.
 
 const fs = require('node:fs')
 const os = require('node:os')
@@ -32,6 +32,8 @@ const CASES = {
   serialised: { name: 'Serialised calls', right: ['regressed'] },
   block: { name: 'A synchronous block', right: ['regressed'] },
   errors: { name: 'New errors', right: ['regressed'] },
+  statuses: { name: 'A shift of 1% in statuses', right: ['regressed'] },
+  tail: { name: 'A slower tail', right: ['regressed'] },
 }
 
 /** @type {(rounds: number[], size: number) => number[][]} */
@@ -51,9 +53,9 @@ function draws (runs) {
   return Array.from({ length: COMPARISONS }, (_, at) => all[Math.floor(at * all.length / COMPARISONS)])
 }
 
-/** @type {(service: Service, fileOf: FileOf, drawn: number[][], leastRight: number) => string[][]} */
-function tally (service, fileOf, drawn, leastRight) {
-  return Object.entries(CASES).map(([variant, { name, right }]) => {
+/** @type {(service: Service, variants: string[], fileOf: FileOf, drawn: number[][], leastRight: number) => string[][]} */
+function tally (service, variants, fileOf, drawn, leastRight) {
+  return Object.entries(CASES).filter(([variant]) => variants.includes(variant)).map(([variant, { name, right }]) => {
     const names = /** @type {Record<string, RegExp>} */ (SERVICES[service].names)[variant]
     /** @type {Comparison[]} */
     const comparisons = drawn.map((rounds) => {
@@ -74,6 +76,7 @@ runScript(async () => {
     options: {
       noisy: { type: 'boolean', default: false },
       service: { type: 'string', multiple: true, default: Object.keys(SERVICES) },
+      after: { type: 'string', multiple: true, default: Object.keys(CASES) },
       runs: { type: 'string', default: '6' },
       seconds: { type: 'string', default: '5' },
       keep: { type: 'string' },
@@ -84,6 +87,7 @@ runScript(async () => {
   const machine = values.noisy ? 'noisy' : 'quiet'
   const unknown = values.service.find((name) => !Object.hasOwn(SERVICES, name))
   if (unknown) throw new RangeError(`--service must be ${Object.keys(SERVICES).join(' or ')}; got ${unknown}`)
+  if (!values.after.every((name) => Object.hasOwn(CASES, name))) throw new RangeError(`--after must be one of ${Object.keys(CASES).join(', ')}`)
   const directory = values.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-verdicts-'))
   fs.mkdirSync(directory, { recursive: true })
   printMachine()
@@ -94,12 +98,12 @@ runScript(async () => {
       const fileOf = (side, round) => path.resolve(directory, `${machine}-${service}-${side}-${round}.ndjson`)
       for (let round = 0; round < runs; round++) {
         progress(`Recording ${service}, round ${round + 1} of ${runs}`)
-        for (const side of [BASELINE, ...Object.keys(CASES)]) {
+        for (const side of [BASELINE, ...values.after]) {
           const variant = side === BASELINE ? 'callbacks' : side
           await record({ file: fileOf(side, round), service, variant, seconds, isNoisy: values.noisy })
         }
       }
-      rows.push(...tally(service, fileOf, drawn, LEAST_RIGHT[machine]))
+      rows.push(...tally(service, values.after, fileOf, drawn, LEAST_RIGHT[machine]))
     }
     printTable(['Service', 'After', ...VERDICTS, `Right of ${COMPARISONS}`, 'Result'], rows)
     console.log(`\nEach comparison takes ${RUNS_A_SIDE} of the ${runs} rounds, of ${seconds} s of load on a ${machine} machine.`)

@@ -13,6 +13,9 @@ const SERVICES_MS = [12, 8, 5]
 const ROWS_PER_TURN = 40
 const rows = Array.from({ length: 6000 }, (_, id) => JSON.stringify({ id, lines: [id % 7, id % 11, id % 13], note: 'x'.repeat(200) }))
 const isDue = everyNth(25)
+/** The port that shifts statuses lets half of the revoked keys in. */
+const isRevoked = everyNth(variant === 'statuses' ? 100 : 50)
+const isUncached = everyNth(6)
 
 /** @type {(row: string) => number} */
 const sizeOf = (row) => JSON.stringify({ ...JSON.parse(row), exported: true }).length
@@ -36,6 +39,7 @@ const withCallbacks = {
 async function quote () {
   if (variant === 'errors' && isDue()) throw new Error('no price')
   if (variant === 'block' && isDue()) blockSynchronously()
+  if (variant === 'tail' && isUncached()) await sleep(2 * SERVICES_MS[0])
   if (variant !== 'serialised') return Promise.all(SERVICES_MS.map((ms) => sleep(ms, ms)))
   const answers = []
   for (const ms of SERVICES_MS) answers.push(await sleep(ms, ms))
@@ -52,7 +56,7 @@ async function exportRows () {
 }
 
 const app = fastify()
-app.get('/products/:id', (_request, reply) => { reply.send(JSON.parse(rows[7])) })
+app.get('/products/:id', (_request, reply) => { reply.code(isRevoked() ? 401 : 200).send(JSON.parse(rows[7])) })
 if (variant === 'callbacks') {
   app.get('/quotes/:id', (_request, reply) => withCallbacks.quote((error, result) => reply.send(error ?? result)))
   app.get('/export', (_request, reply) => withCallbacks.exportRows((error, result) => reply.send(error ?? result)))

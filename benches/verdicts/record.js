@@ -39,11 +39,25 @@ async function loadShop ({ port, seconds }) {
 const SERVICES = {
   example: {
     load: runLoad,
-    names: { 'lost-yield': /expandGroups|GET \/groups/, serialised: /POST \/login/, block: /blockSynchronously/, errors: /GET \/check/ },
+    names: {
+      'lost-yield': /expandGroups|GET \/groups/,
+      serialised: /POST \/login/,
+      block: /blockSynchronously/,
+      errors: /GET \/check/,
+      statuses: /401 on GET \/check/,
+      tail: /POST \/login/,
+    },
   },
   fastify: {
     load: loadShop,
-    names: { 'lost-yield': /exportRows|GET \/export/, serialised: /GET \/quotes/, block: /blockSynchronously/, errors: /GET \/quotes/ },
+    names: {
+      'lost-yield': /exportRows|GET \/export/,
+      serialised: /GET \/quotes/,
+      block: /blockSynchronously/,
+      errors: /GET \/quotes/,
+      statuses: /401 on GET \/products/,
+      tail: /GET \/quotes/,
+    },
   },
 }
 

@@ -7,7 +7,7 @@ const { parseTime } = require('./time')
 
 /**
  * @typedef {{ json?: boolean, html?: string }} Formats
- * @typedef {{ metric: string, value: number }} Limit
+ * @typedef {{ metric: string, value: number, route?: string }} Limit
  * @typedef {{ warmupMs?: number, limits: Limit[] }} Criteria without `warmupMs`, the end of warm-up is found
  * @typedef {{ name: 'run', record?: string, program: string[] }} Run
  * @typedef {{ bounds: import('./time').Bounds, profile?: import('./profile').ProfileTarget }} ReportSettings
@@ -45,7 +45,8 @@ Options:
   --where LABEL=VALUE    Read only the processes with this label, or with host=NAME. A label given twice means either value
   --since, --until TIME  Report only the intervals that overlap this range
   --warmup DURATION      Leave out this much of the start of each run, instead of finding where warm-up ends
-  --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50
+  --limit METRIC=VALUE   Call it a regression if the new code is over this budget, as in lag.p99Ms=50,
+                         or for one route 'POST /login:duration.p99Ms=200'
   --json                 Print JSON instead of text
   --html FILE            Also write a page with charts, which works offline
   --profile FILE         Also write the stacks, by FILE's ending: .pb.gz (pprof), .cpuprofile or .folded
@@ -103,11 +104,13 @@ function durationOf (flag, text) {
 
 /** @type {(text: string) => Limit} */
 function parseLimit (text) {
-  const [, metric, value] = /^(.+)=(\d+(?:\.\d+)?)$/.exec(text) ?? []
+  // A route can hold colons, and a metric cannot.
+  const [, route, metric, value] = /^(?:(.+):)?([^:]+)=(\d+(?:\.\d+)?)$/.exec(text) ?? []
   if (!metric || !Number.isFinite(Number(value))) {
     throw new UsageError(`--limit needs a metric and a plain number, as in lag.p99Ms=50; got ${text}`)
   }
-  return { metric, value: Number(value) }
+  if (!route) return { metric, value: Number(value) }
+  return { metric: metric.replace(/^(?!route\.)/, 'route.'), value: Number(value), route }
 }
 
 /** @type {(values: { warmup?: string, limit?: string[] }) => Criteria} */

@@ -11,6 +11,8 @@ const { counted, duration, number, signed } = require('./format')
 
 /** Routes beyond these have a row only for what is not within its margin. */
 const MOST_CALM_ROUTES = 5
+const MOST_LEADING = 5
+const MOST_EXPLAINING = 3
 const SET_ASIDE = {
   noise: 'noisy machine',
   traffic: 'traffic differs',
@@ -27,27 +29,69 @@ function reading ({ verdict, decides, setAside, low, high }) {
   return low > 0 ? 'rose' : high < 0 ? 'fell' : ''
 }
 
+/** @type {(change: { metric: string }) => boolean} */
+const isShare = ({ metric }) => /^route\.(errorRate|abandonedRate|statusShare\.)/.test(metric)
+
+/**
+ * A status below 500, whose fall is as bad as its rise.
+ * @type {(change: { metric: string }) => boolean}
+ */
+const isShift = ({ metric }) => /^route\.statusShare\.[1-4]/.test(metric)
+
+/**
+ * The most that its interval allows.
+ * @type {(change: Pick<Change, 'metric' | 'low' | 'high'>) => number}
+ */
+const worstHarm = (change) => isShift(change) ? Math.max(change.high, -change.low) : change.high
+
 /** @param {Change} change */
 function changeCells (change) {
-  const [scale, unit] = change.metric === 'route.errorRate' ? [100, '%'] : [1, change.unit]
+  const [scale, unit] = isShare(change) ? [100, '%'] : [1, change.unit]
   return {
     unit,
     before: number(scale * change.before),
     after: number(scale * change.after),
     interval: `${signed(scale * change.low)} to ${signed(scale * change.high)}`,
-    margin: change.decides ? signed(scale * change.margin) : '',
+    margin: change.decides ? `${isShift(change) ? '±' : '+'}${number(scale * change.margin)}` : '',
     reading: reading(change),
   }
 }
 
+/**
+ * The figures that gave the verdict, the gravest first. For `unchanged`, those that came nearest to their margins.
+ * @param {Comparison} comparison
+ */
+function decisive ({ verdict, changes }) {
+  /** @type {(change: Change) => number} */
+  const weight = (change) => (verdict === 'unchanged' ? worstHarm(change) : Math.abs(change.after - change.before)) / change.margin
+  return changes.filter((change) => change.decides && change.verdict === verdict).sort((a, b) => weight(b) - weight(a))
+}
+
+/**
+ * The few rows for a terminal. The loop's other figures explain only a verdict that the loop had a part in.
+ * @param {Comparison} comparison
+ */
+function leadingChanges (comparison) {
+  const all = decisive(comparison)
+  const isOfLoop = comparison.verdict !== 'unchanged' && all.some(({ route }) => route === null)
+  const moved = comparison.changes.filter(({ decides, setAside, verdict }) => !decides && !setAside && verdict === comparison.verdict)
+  /** @type {(change: Change) => number} */
+  const weight = ({ before, after, margin }) => Math.abs(after - before) / margin
+  const explaining = isOfLoop ? moved.sort((a, b) => weight(b) - weight(a)).slice(0, MOST_EXPLAINING) : []
+  const deciding = all.slice(0, MOST_LEADING)
+  const unlisted = comparison.changes.length - deciding.length - explaining.length
+  return { deciding, explaining, peaks: isOfLoop ? comparison.peaks : [], unlisted }
+}
+
 /** @param {Comparison} comparison */
-function changeGroups ({ changes }) {
+function changeGroups (comparison) {
+  const { changes } = comparison
   const busiest = [...new Set(changes.flatMap(({ route }) => route ?? []))].slice(0, MOST_CALM_ROUTES)
   const shown = changes.filter(({ route, verdict, setAside }) => {
     return route === null || busiest.includes(route) || (verdict !== 'unchanged' && setAside !== 'fewRequests')
   })
   return {
-    deciding: shown.filter((change) => change.decides),
+    deciding: [...new Set([...decisive(comparison), ...changes].filter((change) => change.decides && shown.includes(change)))],
     setAside: shown.filter((change) => change.setAside),
     explaining: shown.filter(({ decides, setAside, metric, before, after }) => {
       return !decides && !setAside && (before + after > 0 || metric === 'microtasks.stormsPerSecond')
@@ -59,10 +103,10 @@ function changeGroups ({ changes }) {
 /**
  * What the figures are of.
  * @param {Comparison} comparison
+ * @param {number} [unlisted] how many figures have no row
  */
-function evidenceSentences (comparison) {
+function evidenceSentences (comparison, unlisted = changeGroups(comparison).unlisted) {
   const { evidence: { unit, before, after }, warmup } = comparison
-  const { unlisted } = changeGroups(comparison)
   const both = (/** @type {keyof import('../native/analysis').Startup} */ field) => {
     return `${duration(warmup.before[field])} before and ${duration(warmup.after[field])} after`
   }
@@ -72,8 +116,8 @@ function evidenceSentences (comparison) {
     `Evidence: ${counted(before, unit === 'run' ? 'run' : 'time slice')} before, ${number(after)} after.`,
     ...warmup.before.leftOutMs + warmup.after.leftOutMs > 0 ? [leftOut, early] : ['No warm-up was left out.'],
     `Start-up, until the loop's first turn, took ${both('startupMs')}.`,
-    ...unlisted > 0 ? [`--json has ${counted(unlisted, 'more figure')} of quieter routes.`] : [],
+    ...unlisted > 0 ? [`--json has ${counted(unlisted, 'more figure')}.`] : [],
   ]
 }
 
-module.exports = { changeCells, changeGroups, evidenceSentences }
+module.exports = { isShare, isShift, worstHarm, changeCells, changeGroups, leadingChanges, evidenceSentences }

@@ -3,11 +3,12 @@
 // A comparison's findings, as the sentences of its summary and its warnings.
 
 const { CAUSES } = require('./causes')
-const { changeCells } = require('./changes')
+const { changeCells, isShare, isShift, worstHarm } = require('./changes')
 const { capitalized, counted, duration, number, percent } = require('./format')
 const { isOutsideNode, isOwn, keyFrames, shortFrame } = require('./frames')
 const { labelled, wordedChange } = require('./labels')
 const { noteText } = require('./notes')
+const { UNANSWERED_ADVICE } = require('./outcomes')
 const { roleText } = require('./roles')
 const { POOL_REMEDY } = require('./thread-pool')
 
@@ -39,6 +40,13 @@ function movement (change) {
   const { label, before, after, interval, unit } = cells(change)
   const direction = before === after ? 'stayed at' : `${change.after > change.before ? 'rose' : 'fell'} from ${before}${unit === '%' ? unit : ''} to`
   return `${label} ${direction} ${after}${unit} (95% confidence: ${interval}${unit})`
+}
+
+/** @param {Change} change */
+function harmLeftOpen (change) {
+  const { label, unit } = cells(change)
+  if (isShare(change)) return `${isShift(change) ? '±' : '+'}${number(100 * worstHarm(change))} points in the ${label}`
+  return `+${number(change.high)}${unit} on ${number(change.before)} in the ${label}`
 }
 
 /**
@@ -81,24 +89,35 @@ const withheld = ([before, after]) => `The machine withheld ${percent(before)} o
 /** @type {(sides: number[]) => string} */
 const recorded = (sides) => `${sides.length > 1 ? 'Both sides were' : `The ${SIDES[sides[0]]} side was`} recorded`
 
+/** @type {(shares: number[]) => string} */
+const shift = (shares) => shares.map((share) => `${number(100 * share)}%`).join(' to ')
+
+/** @type {(status: string, rose: boolean) => string} */
+function shiftAdvice (status, rose) {
+  if (status[0] !== '4') return 'Under the same load, requests now get another answer: look for a branch that the old code took otherwise.'
+  return rose
+    ? 'Requests that the old code let through are now refused: look for a `catch` that turns a new error into a refusal.'
+    : 'Requests that the old code refused now get through: look for a check that is not awaited, or whose result is dropped.'
+}
+
 /** @type {Record<string, (finding: import('../native/analysis').Finding) => string>} */
 const SENTENCES = {
   newHang: ({ hang }) => `The loop of process ${hang.pid}${hang.host ? ` on ${hang.host}` : ''} ${hung(hang)}.`,
   unmetLimit: ({ metric, limit, value, route }) => value === null
-    ? `The limit on ${metric} could not be checked: the after side did not measure it.`
+    ? `The limit on ${metric} could not be checked: the after side did not measure it${route ? ` for a route named ${route}` : ''}.`
     : `Over the limit: ${metric} is ${number(value)}${route ? ` on ${route}` : ''}, and may be ${limit}.`,
   nothingLeft: ({ side, role }) => `Too little data ${SIDES[side]}: nothing is left of its ${roleText(role)} after warm-up. Record for longer, under load.`,
   tooLittle: ({ side, intervals, leastIntervals, ms, leastMs, moreMs }) =>
     `Too little data ${SIDES[side]}: ${intervals} of the ${leastIntervals} active intervals needed after warm-up, and ${duration(ms)} ` +
     `of at least ${duration(leastMs)}. Record about ${duration(Math.ceil(moreMs / 1000) * 1000)} more.`,
   nothingCompared: () => 'No figure could be compared; record both sides under the same load.',
-  withinMargins ({ deciding, examples }) {
-    const margins = listed(examples.map((/** @type {Change} */ change) => `${margin(change)} for ${labelled(change).label}`))
-    return `All ${deciding} deciding figures are shown to be within their margins${margins && `, such as ${margins}`}.`
-  },
+  withinMargins: ({ deciding }) => `All ${deciding} deciding figures are shown to be within their margins.`,
+  notRuledOut: ({ changes }) => `The largest harm that is not ruled out: ${changes.map(harmLeftOpen).join('; ') || 'none'}.`,
+  startAt: ({ frame, route, isDrain }) => `Start at ${shortFrame(frame)}${onRoute(route)}: ` +
+    (isDrain ? 'it, or the loop that calls it, awaits again and again without a yield.' : 'it holds the loop.'),
   moved: ({ change }) => moved(change),
   undecided ({ change, wouldMatter, runsNeeded }) {
-    const doubt = wouldMatter ? 'That would matter, but could be chance' : `A rise beyond the margin of ${margin(change)} is not ruled out`
+    const doubt = wouldMatter ? 'That would matter, but could be chance' : `A ${isShift(change) ? 'shift' : 'rise'} beyond the margin of ${margin(change)} is not ruled out`
     const advice = runsNeeded ? `about ${runsNeeded} runs a side should settle it` : 'record longer runs, and more of them, under steadier load'
     return `${moved(change)} ${doubt}; ${advice}.`
   },
@@ -115,8 +134,24 @@ const SENTENCES = {
   longerDrains: ({ evidence }) => `It is microtasks: ${evidence ? movement(evidence) : 'drains grew longer'}. ${CAUSES.microtasks.advice}`,
   longerTasks: () => `It is not microtasks, but long synchronous work. ${CAUSES.callback.advice}`,
   moreTasks: () => `It is not microtasks, nor one long task, but many callbacks in one turn. ${CAUSES.backlog.advice}`,
-  routeFails: ({ handler }) => 'Its requests now end in a status of 500 or more, or in no answer: look for a rejection or a thrown error ' +
-    `that the old code did not have.${runsIn(handler)}`,
+  routeFails ({ status, shares, handler }) {
+    const went = status ? `went from ${shift(shares)} of its requests` : ''
+    if (status === 'none') return `Those that got no answer ${went}. ${UNANSWERED_ADVICE}${runsIn(handler)}`
+    const what = status ? `Status ${status} ${went}` : 'Its requests now end in a status of 500 or more, or in no answer'
+    return `${what}: look for a rejection or a thrown error that the old code did not have.${runsIn(handler)}`
+  },
+  routeAbandoned: ({ handler }) => `Its clients leave after the status: look for a response that is never ended.${runsIn(handler)}`,
+  fewerErrors: () => 'Check that those errors were fixed, and are not swallowed by a missing `await` or a new `catch`.',
+  statusShifts: ({ status, rose, handler }) => `${shiftAdvice(status, rose)}${runsIn(handler)}`,
+  middlewareShifts: ({ status, rose, route }) => `That is a share of all requests, answered by middleware or by no route${
+    route ? `, and ${route} ${rose ? 'lost' : 'gained'} most of them` : ''}. ${shiftAdvice(status, rose)}`,
+  sharedWait ({ routes, faster, handler }) {
+    const what = routes.length > 1
+      ? `${listed(routes)} slowed together, and the loop does not explain it. So they share something, such as a pool or a lock.`
+      : 'Only its slowest requests wait longer, and the loop does not explain it. They may queue for something, such as a pool or a lock.'
+    const where = faster ? `${faster} got faster meanwhile, so look there` : 'Look'
+    return `${what} ${where} for a lost limit on concurrency, such as a \`Promise.all\` in place of \`eachLimit\`.${runsIn(handler)}`
+  },
   routeWaitsForPool: ({ meanWaitMs, handler }) => `The mean wait for the thread pool rose ${fromTo(meanWaitMs)}. ${POOL_REMEDY}${runsIn(handler)}`,
   routeWaits: ({ handler }) => 'The loop does not explain it, so it waits longer: look for calls that ran side by side and are now awaited ' +
     `one after another, and join them with \`Promise.all\`.${runsIn(handler)}`,
@@ -128,6 +163,7 @@ const SENTENCES = {
   nodeDiffers: ({ versions: [before, after] }) => `The Node version differs: ${before.join(', ')} before, ${after.join(', ')} after.`,
   detailDiffers: () => '`detail` differs, which changes the cost of monitoring; only what both sides measured is compared.',
   withoutRoutes: ({ sides }) => `${recorded(sides)} without routes, so slower or failing requests cannot be seen.`,
+  withoutStatuses: ({ sides }) => `${recorded(sides)} by an earlier release, so statuses below 500 and open requests cannot be compared.`,
   withoutScheduling: ({ sides }) => `${recorded(sides)} without CPU time and starved time, so a busy machine cannot be told from slower code.`,
   rareBlock: ({ longestMs }) => `The longest block grew ${fromTo(longestMs)}, too rarely to decide the verdict.`,
   warmupBlock: ({ longestMs }) => `The longest block in warm-up grew ${fromTo(longestMs)}; \`--warmup 0\` would count it.`,
@@ -140,7 +176,7 @@ const SENTENCES = {
     `${percent(after)} after. Each route is judged on its own, and the whole loop is not.`,
   asideForAttribution: ({ routes }) => `The loop time of ${listed(routes)} is set aside: one side's callbacks were not followed to their requests.`,
   asideForUnrouted: () => 'More than half of the loop time has no route, so loop time by route is set aside. Own time covers all of it.',
-  asideForFewRequests: ({ routes }) => `Too few requests to rule out a rise on ${listed(routes)}.`,
+  asideForFewRequests: ({ routes }) => `Too few requests to rule out a change on ${listed(routes)}.`,
   note: ({ side, note }) => `${capitalized(SIDES[side])}: ${noteText(note)}`,
 }
 

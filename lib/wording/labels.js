@@ -24,7 +24,10 @@ const LABELS = new Map(Object.entries({
   'microtasks.perDrain.max': 'microtasks in the largest drain',
   'route.duration.p50Ms': 'median duration',
   'route.duration.meanMs': 'mean duration',
+  'route.duration.p90Ms': 'p90 duration',
+  'route.duration.p99Ms': 'p99 duration',
   'route.errorRate': 'error rate',
+  'route.abandonedRate': 'share of abandoned requests',
   'route.ms': 'loop time',
 }))
 
@@ -34,8 +37,9 @@ const LABELS = new Map(Object.entries({
  */
 function labelled (figure) {
   const [name, per] = figure.metric.split(/Per(Request|Second)$/)
-  const label = (LABELS.get(name) ?? name.replace(/^phases\.(\w+)\.ms$/, '$1 phase')) + (per ? ` per ${per.toLowerCase()}` : '') +
-    (figure.route ? ` of ${figure.route}` : '') + (figure.role ? ` in ${roleText(figure.role)}` : '')
+  const noun = LABELS.get(name) ?? name.replace(/^phases\.(\w+)\.ms$/, '$1 phase').replace(/^route\.statusShare\./, 'share of status ')
+  const label = noun + (per ? ` per ${per.toLowerCase()}` : '') +
+    (figure.route ? ` ${noun.startsWith('share') ? 'on' : 'of'} ${figure.route}` : '') + (figure.role ? ` in ${roleText(figure.role)}` : '')
   return { ...figure, label, unit: /** @type {'ms' | ''} */ (/(Ms|\.ms)$/.test(name) ? 'ms' : '') }
 }
 

@@ -53,6 +53,10 @@ impl Status {
         self.0.into()
     }
 
+    pub fn is_error(self) -> bool {
+        self.class().is_none_or(|class| class >= 5)
+    }
+
     /// Its first digit.
     fn class(self) -> Option<usize> {
         let of_code = CODES.get(self.index()).map(|code| usize::from(code / 100));

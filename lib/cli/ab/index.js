@@ -19,7 +19,7 @@ async function runExperiment (command) {
   loadAnalyser()
   const workspace = openWorkspace(command.record)
   await say([
-    `Running both sides in turns until there is a verdict: ${MIN_ROUNDS} rounds or more, within ${duration(command.budgetMs)}.`,
+    `Running both sides in turns until there is a verdict: ${MIN_ROUNDS + 1} rounds or more, within ${duration(command.budgetMs)}.`,
     `Recordings and logs: ${workspace.root}`,
   ])
   return { workspace, compared: await interruptibly((signal) => runRounds(command, workspace, signal)) }

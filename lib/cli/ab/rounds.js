@@ -47,7 +47,7 @@ async function runRounds (command, workspace, signal) {
   const tell = (/** @type {string} */ text) => say([`[${clock(elapsedMs())}] ${text}`])
   /** @type {import('./hangs').Hangs} */
   const hangs = { before: null, after: null }
-  /** @type {Comparison['verdict'][]} */
+  /** @type {Comparison[]} */
   const looks = []
   let longestRunMs = 0
   const baseline = { loadMs: 0, unansweredMs: 0 }
@@ -84,8 +84,8 @@ async function runRounds (command, workspace, signal) {
 
     const compared = readComparison([workspace.before], [workspace.after], { warmupMs, limits })
     const comparison = withHangs(compared.comparison, hangs)
-    if (round >= MIN_ROUNDS) looks.push(comparison.verdict)
-    const settled = isNewHang(hangs) || isSettled(looks)
+    if (round >= MIN_ROUNDS) looks.push(comparison)
+    const settled = isNewHang(hangs) || isSettled(looks, elapsedMs() / budgetMs)
     if (settled || looks.length > 0) await tell(`After ${counted(round, 'round')}: ${lookText(comparison, settled)}`)
     if (!settled && isLast) comparison.warnings.push(budgetWarning(budgetMs, round, comparison))
     if (settled || isLast) return { ...compared, comparison }

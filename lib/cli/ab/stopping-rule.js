@@ -1,9 +1,11 @@
 'use strict'
 
-// Says when the evidence suffices. Every look at it is another chance for noise to pass for a difference,
-// so looks grow rarer, and a difference must show in two running.
+// Says when the evidence suffices. Every look at it is another chance for noise to convict a change or to acquit it,
+// so looks grow rarer, and two running must agree.
 
-/** @typedef {import('../../native/analysis').Verdict} Verdict */
+const { isShift } = require('../../wording/changes')
+
+/** @typedef {Pick<import('../../native/analysis').Comparison, 'verdict' | 'changes'>} Look */
 
 /** With fewer runs a side, the noise between runs cannot be judged. */
 const MIN_ROUNDS = 3
@@ -19,10 +21,25 @@ function isTimeToLook (rounds) {
   return look === rounds
 }
 
-/** @param {Verdict[]} looks the verdict at each so far */
-function isSettled (looks) {
-  const latest = looks.at(-1)
-  return latest === 'unchanged' || ((latest === 'regressed' || latest === 'improved') && latest === looks.at(-2))
+/** @type {(look: Look | undefined) => boolean} */
+const passes = (look) => look?.verdict === 'unchanged' || look?.verdict === 'improved'
+
+/**
+ * A status that varies by chance is set aside until it has enough requests. They are worth waiting for if the budget has them.
+ * @type {(look: Look, spent: number) => boolean}
+ */
+const canSharpen = ({ changes }, spent) => changes.some((change) => {
+  return isShift(change) && change.setAside === 'fewRequests' && (change.high - change.low) / 2 * Math.sqrt(spent) < change.margin
+})
+
+/**
+ * @param {Look[]} looks each so far
+ * @param {number} spent the share of the budget
+ */
+function isSettled (looks, spent) {
+  const [latest, previous] = [looks.at(-1), looks.at(-2)]
+  if (!latest || !passes(latest)) return latest?.verdict === 'regressed' && previous?.verdict === 'regressed'
+  return passes(previous) && !canSharpen(latest, spent)
 }
 
 module.exports = { MIN_ROUNDS, isTimeToLook, isSettled }

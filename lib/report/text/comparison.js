@@ -1,7 +1,7 @@
 'use strict'
 
 const { blockersText } = require('./blockers')
-const { changeCells, changeGroups, evidenceSentences } = require('../../wording/changes')
+const { changeCells, evidenceSentences, leadingChanges } = require('../../wording/changes')
 const { number } = require('../../wording/format')
 const { elided, indented, sections, table, wrapped } = require('./layout')
 
@@ -28,16 +28,15 @@ const group = (title, rows) => rows.length > 0 ? [[title], ...rows] : []
 /** @param {Comparison} comparison */
 function changesText (comparison) {
   if (comparison.changes.length === 0) return []
-  const { deciding, setAside, explaining } = changeGroups(comparison)
-  const peaks = comparison.peaks.map(({ label, unit, before, after }) => [rowName(label, unit), number(before), number(after)])
+  const { deciding, explaining, peaks, unlisted } = leadingChanges(comparison)
+  const title = comparison.verdict === 'unchanged' ? 'Nearest to their margins' : 'Deciding figures'
   const rows = table([
-    ['Deciding figures', 'before', 'after', 'ratio', 'change, 95% confidence', 'margin', ''],
+    [title, 'before', 'after', 'ratio', 'change, 95% confidence', 'margin', ''],
     ...deciding.map(changeRow),
-    ...group('Set aside', setAside.map(changeRow)),
     ...group('Explaining figures', explaining.map(changeRow)),
-    ...group('Maxima', peaks),
+    ...group('Maxima', peaks.map(({ label, unit, before, after }) => [rowName(label, unit), number(before), number(after)])),
   ], [0, 6])
-  return [...rows, '', ...evidenceSentences(comparison)]
+  return sections(deciding.length > 0 ? rows : [], evidenceSentences(comparison, unlisted))
 }
 
 /** @param {Comparison} comparison */

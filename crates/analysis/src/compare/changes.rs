@@ -40,9 +40,20 @@ pub struct Change {
 }
 
 impl Change {
-    /// The rise, in margins.
+    /// The harm, in margins.
     pub fn severity(&self) -> f64 {
-        (self.after - self.before) / self.margin
+        let rise = self.after - self.before;
+        (if self.kind == Kind::Status { rise.abs() } else { rise }) / self.margin
+    }
+
+    /// Whether the harm is large enough to matter, however uncertain it is.
+    pub fn would_matter(&self) -> bool {
+        self.severity() >= 1.0 / MARGIN
+    }
+
+    /// The most that its interval allows.
+    pub fn worst_harm(&self) -> f64 {
+        if self.kind == Kind::Status { self.high.max(-self.low) } else { self.high }
     }
 }
 
@@ -52,6 +63,8 @@ pub struct Judgement {
     high: f64,
     margin: f64,
     pub rise_matters: bool,
+    /// It would have regressed, had it been the only figure.
+    pub is_suspect: bool,
     runs_needed: f64,
 }
 
@@ -72,7 +85,27 @@ impl Judgement {
         };
         let runs_needed =
             if rise_matters { found.runs_to_exclude(0.0, strict) } else { found.runs_to_exclude(margin, CHANCE) };
-        Self { verdict, low, high, margin, rise_matters, runs_needed }
+        let is_suspect = rise_matters && found.low(CHANCE) > 0.0;
+        Self { verdict, low, high, margin, rise_matters, is_suspect, runs_needed }
+    }
+
+    /// For a figure that should stay as it is. The two directions share each chance of a false alarm.
+    fn of_shift(found: &Estimate, matters: Matters, strict: f64) -> Self {
+        let (shift, margin) = (found.after - found.before, MARGIN * matters.difference);
+        let rise_matters = shift.abs() >= matters.difference;
+        let stands_out = |chance: f64| rise_matters && (found.low(chance / 2.0) > 0.0 || found.high(chance / 2.0) < 0.0);
+        let chance = |is_nearer_to_zero: bool| if rise_matters && is_nearer_to_zero { strict / 2.0 } else { CHANCE };
+        let (low, high) = (found.low(chance(shift > 0.0)), found.high(chance(shift < 0.0)));
+        let verdict = match () {
+            () if stands_out(strict) => Verdict::Regressed,
+            () if !rise_matters && high.max(-low) < margin => Verdict::Unchanged,
+            () => Verdict::Inconclusive,
+        };
+        let runs_needed = match rise_matters {
+            true => found.runs_to_exclude(0.0, strict / 2.0),
+            false => found.runs_to_exclude(margin.copysign(shift), CHANCE),
+        };
+        Self { verdict, low, high, margin, rise_matters, is_suspect: stands_out(CHANCE), runs_needed }
     }
 
     pub fn is_clear(&self) -> bool {
@@ -97,9 +130,10 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     pub fn judge(&self, figure: Measured) -> Change {
         let strict = (CHANCE_OVERALL / self.comparisons as f64).min(CHANCE);
+        let rule = if figure.kind == Kind::Status { Judgement::of_shift } else { Judgement::of };
         let [recorded, levelled] =
-            [&figure.as_recorded, &figure.levelled].map(|found| Judgement::of(found, figure.matters, strict));
-        let is_wall_clock = matches!(figure.kind, Kind::Lag | Kind::Median | Kind::Mean);
+            [&figure.as_recorded, &figure.levelled].map(|found| rule(found, figure.matters, strict));
+        let is_wall_clock = matches!(figure.kind, Kind::Lag | Kind::Median | Kind::Mean | Kind::Tail);
         let agreed = match (recorded.verdict, levelled.verdict) {
             (Verdict::Regressed, Verdict::Regressed) => Verdict::Regressed,
             _ if is_wall_clock && self.conditions.is_overwhelmed => Verdict::Inconclusive,
@@ -110,7 +144,7 @@ impl Judge<'_> {
             _ if recorded.is_clear() && levelled.is_clear() => Verdict::Unchanged,
             _ => Verdict::Inconclusive,
         };
-        let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost);
+        let is_of_loop = matches!(figure.kind, Kind::Lag | Kind::TaskLength | Kind::Cost | Kind::Tail);
         let is_mixed_up = is_of_loop && self.conditions.shifted_route().is_some();
         let Self { conditions, has_longer_blocks, .. } = *self;
         let (recorded, levelled) = (&recorded, &levelled);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::probes::is_probe_name;
 use super::sums::{LoopSums, Scheduling};
 use crate::model::SECOND;
 use crate::model::series::Features;
@@ -19,6 +20,10 @@ const HEAVY_ROUTE: f64 = 0.1;
 const SHARE_MAY_DIFFER_BY: f64 = 1.5;
 /// A route with fewer requests than this, or less than this share of them, is not expected to give a narrow interval.
 const THIN_BELOW: (f64, f64) = (50.0, 0.01);
+/// With this share of the requests, a route is part of the load whatever its name.
+const LOAD_FROM: f64 = 0.1;
+/// As lib/routes/names.js calls it.
+pub const UNMATCHED: &str = "(unmatched)";
 
 /// Before and after.
 #[derive(Clone, Copy, Default)]
@@ -105,6 +110,12 @@ impl Conditions {
             || self.shares(route).iter().any(|&share| share < THIN_BELOW.1)
     }
 
+    /// A scrape or a health check. One that has a server of its own, with no router, is unmatched.
+    pub fn is_probe(&self, route: &str) -> bool {
+        let is_aside = self.shares(&self.routes[route]).iter().all(|&share| share < LOAD_FROM);
+        is_aside && (is_probe_name(route) || (route == UNMATCHED && self.is_thin(route)))
+    }
+
     /// If the mix of routes changed by enough to move the whole loop's figures: the route that did most to it.
     pub fn shifted_route(&self) -> Option<(&String, &RouteTraffic)> {
         // What one request costs the old code, so that a route which the change made dearer is no excuse.
@@ -115,15 +126,16 @@ impl Conditions {
             route.loop_time[side] / route.requests[side].max(1.0) + unknown
         };
         let weights = |route: &RouteTraffic| self.shares(route).map(|share| share * cost(route));
-        let totals = [0, 1].map(|side| self.routes.values().map(|route| weights(route)[side]).sum::<f64>());
+        let load = || self.routes.iter().filter(|(name, _)| !self.is_probe(name));
+        let totals = [0, 1].map(|side| load().map(|(_, route)| weights(route)[side]).sum::<f64>());
         let has_moved = |route: &RouteTraffic| {
             let ([before, after], [share_before, share_after]) = (weights(route), self.shares(route));
             (before / totals[0]).max(after / totals[1]) >= HEAVY_ROUTE
                 && differs(share_before, share_after, SHARE_MAY_DIFFER_BY)
         };
         let moved = |route: &RouteTraffic| (weights(route)[1] - weights(route)[0]).abs();
-        let has_shifted = differs(totals[0], totals[1], MIX_MAY_COST) || self.routes.values().any(has_moved);
-        self.routes.iter().filter(|_| has_shifted).max_by(|(_, a), (_, b)| moved(a).total_cmp(&moved(b)))
+        let has_shifted = differs(totals[0], totals[1], MIX_MAY_COST) || load().any(|(_, route)| has_moved(route));
+        load().filter(|_| has_shifted).max_by(|(_, a), (_, b)| moved(a).total_cmp(&moved(b)))
     }
 
     /// What each of a route's requests has gained on the loop, if all that the whole loop gained is that route's.

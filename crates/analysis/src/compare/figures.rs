@@ -1,18 +1,16 @@
-//! The figures that are compared, and the rise in each that matters.
+//! What a figure is and the rise in it that matters, and the whole loop's figures.
 
 use super::conditions::Conditions;
 use super::statistics::{Drift, Estimate, Resampled, Scale, estimate};
-use super::sums::{LoopSums, RouteSums};
+use super::sums::LoopSums;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::{MICROSECOND, MILLISECOND, SECOND};
 
-const MS: f64 = MILLISECOND as f64;
-const TAIL_DRIFT: f64 = 0.25;
-const COST_DRIFT: f64 = 0.12;
+pub const MS: f64 = MILLISECOND as f64;
+pub const TAIL_DRIFT: f64 = 0.25;
+pub const COST_DRIFT: f64 = 0.12;
 /// A neighbour also slows the time that a thread does get, through shared caches and cores.
 const COST_OF_A_NEIGHBOUR: f64 = 0.25;
-/// With fewer on a side, only a route's errors are judged.
-const LEAST_REQUESTS: f64 = 5.0;
 
 pub const STORMS: &str = "microtasks.stormsPerSecond";
 pub const LARGE_DRAINS: &str = "microtasks.largeDrainsPerSecond";
@@ -27,8 +25,11 @@ pub enum Kind {
     /// Of one route.
     Median,
     Mean,
+    Tail,
     LoopTime,
     Errors,
+    /// A fall is as bad as a rise.
+    Status,
     /// These two never decide.
     Explains,
     /// More is not worse.
@@ -38,13 +39,17 @@ pub enum Kind {
 /// A rise matters when it reaches both.
 #[derive(Clone, Copy, Debug)]
 pub struct Matters {
-    ratio: f64,
-    difference: f64,
+    pub ratio: f64,
+    pub difference: f64,
 }
 
 impl Matters {
     pub fn rise_from(self, value: f64) -> f64 {
         (value * (self.ratio - 1.0)).max(self.difference)
+    }
+
+    pub fn scale(self) -> Scale {
+        Scale::Logarithm { floor: self.difference / (self.ratio - 1.0) }
     }
 }
 
@@ -70,7 +75,7 @@ pub struct Measured {
 }
 
 impl<T> Figure<T> {
-    fn new(kind: Kind, metric: &str, difference: f64, value: impl Fn(&T, f64) -> f64 + 'static) -> Self {
+    pub fn new(kind: Kind, metric: &str, difference: f64, value: impl Fn(&T, f64) -> f64 + 'static) -> Self {
         let (ratio, drift) = match kind {
             Kind::Cost | Kind::Explains => (1.2, COST_DRIFT),
             Kind::Median | Kind::Mean => (1.25, COST_DRIFT),
@@ -80,14 +85,13 @@ impl<T> Figure<T> {
         Self { metric: metric.into(), kind, matters, drift, value: Box::new(value) }
     }
 
-    fn measure(self, sides: &[Resampled<T>; 2], scale: Option<Scale>, conditions: &Conditions) -> Measured {
+    pub fn measure(self, sides: &[Resampled<T>; 2], conditions: &Conditions) -> Measured {
         let Self { metric, kind, matters, drift, value } = self;
-        let scale = scale.unwrap_or(Scale::Logarithm { floor: matters.difference / (matters.ratio - 1.0) });
         let is_own_time = matches!(kind, Kind::TaskLength | Kind::Cost | Kind::LoopTime);
         let between_sides = if is_own_time { COST_OF_A_NEIGHBOUR * conditions.starved_gap() } else { 0.0 };
         let drift = Drift { between_runs: drift, between_sides };
         let [as_recorded, levelled] = [f64::INFINITY, conditions.least_starvation()]
-            .map(|tolerated| estimate(sides, |sums| value(sums, tolerated), scale, drift));
+            .map(|tolerated| estimate(sides, |sums| value(sums, tolerated), matters.scale(), drift));
         Measured { metric, kind, matters, route: None, as_recorded, levelled }
     }
 }
@@ -164,42 +168,5 @@ pub fn of_loop(features: Features, per_request: bool, utilization: f64) -> Vec<F
 pub fn measure_loop(sides: &[Resampled<LoopSums>; 2], conditions: &Conditions) -> Vec<Measured> {
     let before = &sides[0].whole;
     let figures = of_loop(conditions.features, conditions.per_request(), before.scheduling().own / before.elapsed());
-    figures.into_iter().map(|figure| figure.measure(sides, None, conditions)).collect()
-}
-
-pub fn of_route(requests: f64, has_loop_time: bool) -> Vec<Figure<RouteSums>> {
-    // A load that is cut off leaves a few requests unanswered.
-    let errors = (4.0 / requests).clamp(0.001, 0.25);
-    let mut figures = vec![
-        Figure::new(Kind::Median, "route.duration.p50Ms", 1.0, |sums: &RouteSums, tolerated| {
-            sums.median() / sums.slowdown(tolerated) / MS
-        }),
-        Figure::new(Kind::Mean, "route.duration.meanMs", 1.0, |sums: &RouteSums, tolerated| {
-            sums.duration / sums.requests / sums.slowdown(tolerated) / MS
-        }),
-        Figure::new(Kind::Errors, "route.errorRate", errors, |sums: &RouteSums, _| sums.errors / sums.requests),
-    ];
-    figures.extend(has_loop_time.then(|| {
-        Figure::new(Kind::LoopTime, "route.msPerRequest", 0.5, |sums: &RouteSums, _| {
-            sums.loop_time / sums.requests / MS
-        })
-    }));
-    figures
-}
-
-/// A route that only the after side has is judged by its errors, against none.
-pub fn measure_route(route: &str, sides: &[Resampled<RouteSums>; 2], conditions: &Conditions) -> Vec<Measured> {
-    let requests = sides.each_ref().map(|side| side.whole.requests);
-    let is_timed = sides.iter().all(|side| side.whole.requests >= LEAST_REQUESTS && side.batches() >= 2);
-    let mut figures = of_route(requests[1], conditions.features.sampler);
-    figures.retain(|figure| is_timed || figure.kind == Kind::Errors);
-    let measure = |mut figure: Figure<RouteSums>| {
-        let of = if requests[0] == 0.0 { [requests[1]; 2] } else { requests };
-        let scale = (figure.kind == Kind::Errors).then_some(Scale::Share { of });
-        if requests[0] == 0.0 {
-            figure.value = Box::new(|sums, _| sums.errors / sums.requests.max(1.0));
-        }
-        Measured { route: Some(route.into()), ..figure.measure(sides, scale, conditions) }
-    };
-    figures.into_iter().map(measure).collect()
+    figures.into_iter().map(|figure| figure.measure(sides, conditions)).collect()
 }

@@ -5,9 +5,13 @@ mod changes;
 mod conditions;
 mod figures;
 mod findings;
+mod ladder;
 mod limits;
+mod outcomes;
 mod pair;
+mod probes;
 mod roles;
+mod route_figures;
 mod same_code;
 mod set_aside;
 mod statistics;
@@ -200,7 +204,7 @@ pub fn compare(sides: &mut impl Sides, criteria: &Criteria) -> Result<Compared, 
         before.plan(role, 0, &warmup);
         after.plan(role, 1, &warmup);
     }
-    let readings = [sides.read(0, before)?.merge, sides.read(1, after)?.merge];
+    let readings = [sides.read(0, before)?.merge.finished(), sides.read(1, after)?.merge.finished()];
     let steady = |at: usize| readings.each_ref().map(|side| &side.roles[at]);
     let pairs = Vec::from_iter(roles.iter().enumerate().map(|(at, role)| Pair::new(&role.job, at == 0, steady(at))));
 

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::blockers::BlockerChanges;
 use super::conditions::Conditions;
-use super::figures::{Measured, measure_loop, measure_route};
+use super::figures::{Measured, measure_loop};
 use super::roles::Job;
+use super::route_figures::RouteSides;
 use super::same_code::Roots;
 use super::steady::Steady;
 use crate::model::SECOND;
@@ -66,11 +67,12 @@ impl<'a> Pair<'a> {
     }
 
     pub fn measure(&self) -> Vec<Measured> {
-        let mut measured = measure_loop(&self.sides.map(Steady::of_loop), &self.conditions);
-        let mut routes = Vec::from_iter(self.conditions.routes.iter().filter(|(_, route)| route.requests[1] > 0.0));
+        let loops = self.sides.map(Steady::of_loop);
+        let mut measured = measure_loop(&loops, &self.conditions);
+        let mut routes = Vec::from_iter(&self.conditions.routes);
         routes.sort_by(|(_, a), (_, b)| b.requests[1].total_cmp(&a.requests[1]));
         for (route, _) in routes {
-            measured.extend(measure_route(route, &self.sides.map(|side| side.of_route(route)), &self.conditions));
+            measured.extend(RouteSides::new(route, self.sides, &self.conditions).measure(loops.each_ref().map(|side| &side.whole)));
         }
         measured
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Verdict::{self, Improved, Inconclusive, Unchanged};
-use super::changes::{CHANCE, Judgement};
+use super::changes::Judgement;
 use super::conditions::Conditions;
 use super::figures::Kind::{self, *};
 use super::figures::Measured;
@@ -23,6 +23,7 @@ pub enum SetAside {
 /// A reason, the figures that it is for, the verdicts that it overrules, and its condition.
 type Rule = (SetAside, &'static [Kind], fn(Verdict) -> bool, fn(&Case) -> bool);
 
+const OF_ROUTES: &[Kind] = &[Median, Mean, Tail, LoopTime, Errors, Status];
 const ANY: fn(Verdict) -> bool = |_| true;
 const UNCHANGED: fn(Verdict) -> bool = |verdict| verdict == Unchanged;
 const ALL_BUT_UNCHANGED: fn(Verdict) -> bool = |verdict| verdict != Unchanged;
@@ -30,11 +31,15 @@ const INCONCLUSIVE: fn(Verdict) -> bool = |verdict| verdict == Inconclusive;
 
 /// Each row holds by itself. Where several do, their order only chooses the reason that is named.
 #[rustfmt::skip]
-const RULES: [Rule; 11] = [
+const RULES: [Rule; 17] = [
+    (FewRequests, OF_ROUTES,                INCONCLUSIVE,      |it| it.is_probe() && !it.fails_more()),
     (Mix,         &[Lag, TaskLength, Cost], ANY,               |it| it.mix_differs() && !it.has_longer_blocks),
+    (Mix,         &[Tail],                  ANY,               |it| it.mix_differs()),
     (Noise,       &[Lag],                   INCONCLUSIVE,      |it| it.lag_has_stand_in() && (it.conditions.is_noisy() || it.levelled.is_clear())),
     (Noise,       &[Median],                INCONCLUSIVE,      |it| it.levelled.is_clear() && !it.conditions.is_overwhelmed),
     (Noise,       &[Mean],                  INCONCLUSIVE,      |it| it.levelled.is_clear() || (it.conditions.is_noisy() && !it.rose_both_ways())),
+    (Noise,       &[Tail],                  INCONCLUSIVE,      |it| it.conditions.is_noisy() && !it.tail_is_suspect()),
+    (Traffic,     &[Tail],                  ALL_BUT_UNCHANGED, |it| it.follows_traffic()),
     (Traffic,     &[Lag],                   ALL_BUT_UNCHANGED, |it| it.lag_has_stand_in() && it.follows_traffic()),
     (Attribution, &[LoopTime],              ALL_BUT_UNCHANGED, |it| it.is_reattributed()),
     (Attribution, &[LoopTime],              UNCHANGED,         |it| it.is_reattributed() && it.doubled_or_halved()),
@@ -42,6 +47,8 @@ const RULES: [Rule; 11] = [
     (FewRequests, &[Median],                INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect() && !it.conditions.is_overwhelmed),
     (FewRequests, &[Mean, LoopTime],        INCONCLUSIVE,      |it| it.is_thin() && !it.is_suspect()),
     (FewRequests, &[Errors],                INCONCLUSIVE,      |it| it.is_thin() && !it.recorded.rise_matters),
+    (FewRequests, &[Tail],                  INCONCLUSIVE,      |it| !it.tail_is_suspect()),
+    (FewRequests, &[Status],                INCONCLUSIVE,      |it| !it.is_suspect()),
 ];
 
 pub struct Case<'a> {
@@ -95,8 +102,19 @@ impl Case<'_> {
         self.figure.route.as_deref().is_some_and(|route| self.conditions.is_thin(route))
     }
 
-    /// It would have regressed, had it been the only figure.
+    fn is_probe(&self) -> bool {
+        self.figure.route.as_deref().is_some_and(|route| self.conditions.is_probe(route))
+    }
+
     fn is_suspect(&self) -> bool {
-        self.recorded.rise_matters && self.figure.as_recorded.low(CHANCE) > 0.0
+        self.recorded.is_suspect
+    }
+
+    fn fails_more(&self) -> bool {
+        matches!(self.figure.kind, Errors | Status) && self.is_suspect()
+    }
+
+    fn tail_is_suspect(&self) -> bool {
+        self.rose_both_ways() && (self.recorded.is_suspect || self.levelled.is_suspect)
     }
 }

@@ -5,11 +5,14 @@
 
 use distrs::StudentsT;
 
+use super::ladder::Ladder;
 use super::sums::Sum;
 
 /// A few runs say little about their own spread, so the expected spread weighs as much as this many more.
 const WEIGHT_OF_EXPECTED: f64 = 4.0;
 const MOST_FREEDOM: f64 = 60.0;
+/// However regular a count looks, it is as uncertain as this many chance events.
+const LEAST_BY_CHANCE: f64 = 4.0;
 
 pub struct Resampled<T> {
     pub whole: T,
@@ -37,6 +40,10 @@ impl<T: Sum> Resampled<T> {
     pub fn batches(&self) -> usize {
         self.without_batch.len()
     }
+
+    fn runs(&self) -> f64 {
+        self.without_run.len().max(1) as f64
+    }
 }
 
 /// One on which a figure's error does not grow with the figure.
@@ -46,20 +53,22 @@ pub enum Scale {
     Logarithm { floor: f64 },
     /// For a share of so many events, before and after.
     Share { of: [f64; 2] },
+    /// The same for events that the load brings about, which can recur more evenly than chance would have it.
+    RegularShare { of: [f64; 2] },
 }
 
 impl Scale {
     fn apply(self, value: f64) -> f64 {
         match self {
             Self::Logarithm { floor } => (value / floor).ln_1p(),
-            Self::Share { .. } => value.sqrt(),
+            Self::Share { .. } | Self::RegularShare { .. } => value.sqrt(),
         }
     }
 
     fn undo(self, scaled: f64) -> f64 {
         match self {
             Self::Logarithm { floor } => floor * scaled.max(0.0).exp_m1(),
-            Self::Share { .. } => scaled.clamp(0.0, 1.0).powi(2),
+            Self::Share { .. } | Self::RegularShare { .. } => scaled.clamp(0.0, 1.0).powi(2),
         }
     }
 
@@ -67,7 +76,7 @@ impl Scale {
     fn slope(self, value: f64) -> f64 {
         match self {
             Self::Logarithm { floor } => value / (value + floor),
-            Self::Share { .. } => value.sqrt() / 2.0,
+            Self::Share { .. } | Self::RegularShare { .. } => value.sqrt() / 2.0,
         }
     }
 
@@ -75,15 +84,16 @@ impl Scale {
     fn step(self, side: usize) -> f64 {
         match self {
             Self::Logarithm { .. } => 0.0,
-            Self::Share { of } => 1.0 / of[side].max(1.0),
+            Self::Share { of } | Self::RegularShare { of } => 1.0 / of[side].max(1.0),
         }
     }
 
     /// Batches that all have no errors agree perfectly, however few requests they hold.
-    fn least_variance(self, side: usize) -> f64 {
+    fn least_variance(self, side: usize, value: f64) -> f64 {
         match self {
             Self::Logarithm { .. } => 0.0,
             Self::Share { of } => 0.25 / of[side].max(1.0),
+            Self::RegularShare { of } => 0.25 / of[side].max(1.0) / (value * of[side] / LEAST_BY_CHANCE).max(1.0),
         }
     }
 }
@@ -97,7 +107,7 @@ pub struct Drift {
     pub between_sides: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Estimate {
     pub before: f64,
     pub after: f64,
@@ -105,6 +115,32 @@ pub struct Estimate {
     /// Of each side, on that scale.
     errors: [f64; 2],
     freedom: f64,
+    /// Of a quantile, whose `errors` are then only its drift.
+    ranks: Option<Box<Ranks>>,
+}
+
+/// A quantile jumps where a distribution has a gap, which leaving out a batch seldom shows. The share of values above
+/// it moves smoothly. So that share gets the interval, and the distribution turns it back into values (Woodruff).
+#[derive(Clone, Debug)]
+struct Ranks {
+    ladders: [Ladder; 2],
+    beyond: f64,
+    share: Estimate,
+}
+
+impl Ranks {
+    fn reach(&self, rising: usize, chance: f64) -> f64 {
+        let Estimate { scale, errors, freedom, .. } = self.share;
+        let t = StudentsT::ppf(1.0 - chance, freedom);
+        let moved = |side: usize, t: f64| {
+            let share = scale.undo(scale.apply(self.beyond) - t * errors[side]);
+            self.ladders[side].exceeded_by(share) - self.ladders[side].exceeded_by(self.beyond)
+        };
+        // Either side may be off alone, or both by less.
+        let together = [rising, 1 - rising].map(|side| errors[side] / errors[0].hypot(errors[1]));
+        let reach = |[up, down]: [f64; 2]| moved(rising, t * up) - moved(1 - rising, -t * down);
+        [[1.0, 0.0], together, [0.0, 1.0]].map(reach).into_iter().fold(0.0, f64::max)
+    }
 }
 
 /// The variance, and its degrees of freedom.
@@ -116,12 +152,41 @@ fn jackknife(values: impl Iterator<Item = f64>) -> (f64, f64) {
 }
 
 pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: Scale, drift: Drift) -> Estimate {
-    let values = sides.each_ref().map(|side| value(&side.whole));
-    let spread = |parts: &[T]| jackknife(parts.iter().map(|part| scale.apply(value(part))));
+    estimate_each(sides, |_, sums| value(sums), scale, drift)
+}
+
+/// Of the value that a share of `beyond` lies above. Each side's values are mapped by `shown`, which keeps their order.
+pub fn estimate_quantile<T>(
+    sides: &[Resampled<T>; 2],
+    ladder: impl Fn(&T) -> Ladder,
+    beyond: f64,
+    shown: [impl Fn(f64) -> f64; 2],
+    scale: Scale,
+    between_runs: f64,
+) -> Estimate {
+    let ladders = sides.each_ref().map(|side| ladder(&side.whole));
+    let quantiles = ladders.each_ref().map(|ladder| ladder.exceeded_by(beyond));
+    let share = estimate_each(
+        sides,
+        |side, sums| ladder(sums).share_above(quantiles[side]),
+        Scale::Share { of: ladders.each_ref().map(Ladder::count) },
+        Drift { between_runs: 0.0, between_sides: 0.0 },
+    );
+    let ladders = [0, 1]
+        .map(|side| Ladder(ladders[side].0.iter().map(|&(value, count)| (shown[side](value), count)).collect()));
+    let values = [0, 1].map(|side| shown[side](quantiles[side]));
+    let errors = [0, 1].map(|side| between_runs * scale.slope(values[side]) / (2.0 * sides[side].runs()).sqrt());
+    let ranks = Some(Box::new(Ranks { ladders, beyond, share }));
+    Estimate { before: values[0], after: values[1], scale, errors, freedom: MOST_FREEDOM, ranks }
+}
+
+fn estimate_each<T>(sides: &[Resampled<T>; 2], value: impl Fn(usize, &T) -> f64, scale: Scale, drift: Drift) -> Estimate {
+    let values = [0, 1].map(|side| value(side, &sides[side].whole));
     // Each side's variance, and its part in the denominator of Welch's degrees of freedom.
     let [(variance_a, doubt_a), (variance_b, doubt_b)] = [0, 1].map(|side| {
+        let spread = |parts: &[T]| jackknife(parts.iter().map(|part| scale.apply(value(side, part))));
         let (within, batch_freedom) = spread(&sides[side].without_batch);
-        let runs = sides[side].without_run.len().max(1) as f64;
+        let runs = sides[side].runs();
         let drifting = |deviation: f64| (deviation * scale.slope(values[side])).powi(2) / 2.0;
         let expected = within + drifting(drift.between_runs) / runs;
         let (variance, doubt) = if runs < 2.0 {
@@ -132,12 +197,13 @@ pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: 
             let variance = (WEIGHT_OF_EXPECTED * expected + run_freedom * between) / freedom;
             (variance, variance.powi(2) / freedom)
         };
-        (variance.max(scale.least_variance(side)) + drifting(drift.between_sides), doubt)
+        (variance.max(scale.least_variance(side, values[side])) + drifting(drift.between_sides), doubt)
     });
     let variance = variance_a + variance_b;
     let doubt = doubt_a + doubt_b;
     let freedom = if doubt > 0.0 { (variance.powi(2) / doubt).clamp(1.0, MOST_FREEDOM) } else { MOST_FREEDOM };
-    Estimate { before: values[0], after: values[1], scale, errors: [variance_a.sqrt(), variance_b.sqrt()], freedom }
+    let errors = [variance_a.sqrt(), variance_b.sqrt()];
+    Estimate { before: values[0], after: values[1], scale, errors, freedom, ranks: None }
 }
 
 impl Estimate {
@@ -147,7 +213,8 @@ impl Estimate {
         let (t, values, scale) = (StudentsT::ppf(1.0 - chance, self.freedom), [self.before, self.after], self.scale);
         let moved =
             |side: usize, from: f64, t: f64| scale.undo(scale.apply(from) + t * self.errors[side]) - values[side];
-        moved(rising, values[rising] + scale.step(rising), t).hypot(moved(1 - rising, values[1 - rising], -t))
+        let of_ranks = self.ranks.as_ref().map_or(0.0, |ranks| ranks.reach(rising, chance));
+        moved(rising, values[rising] + scale.step(rising), t).hypot(moved(1 - rising, values[1 - rising], -t)).hypot(of_ranks)
     }
 
     /// `after - before` lies below this only with the given chance.

@@ -1,10 +1,11 @@
 //! The second reading of a side: each role's steady intervals, merged, and in batches within runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use super::outcomes::{Ledger, Lost, Part};
 use super::roles::{Role, runs};
 use super::statistics::Resampled;
-use super::sums::{Batch, LoopSums, RouteSums};
+use super::sums::{Batch, LoopSums, RouteSums, Sum};
 use super::survey::{Step, Thread};
 use super::warmup::{Startup, Warmup};
 use crate::model::line::record::Record;
@@ -39,6 +40,11 @@ impl Steady {
             self.runs.iter().map(|run| run.iter().filter_map(|batch| batch.routes.get(route)).collect()).collect(),
         )
     }
+
+    pub fn resampled<T: Sum>(&self, of_batch: impl Fn(&Batch) -> Option<T>) -> Resampled<T> {
+        let runs = Vec::from_iter(self.runs.iter().map(|run| Vec::from_iter(run.iter().filter_map(&of_batch))));
+        Resampled::of(runs.iter().map(|run| run.iter().collect()).collect())
+    }
 }
 
 struct Placed<'a> {
@@ -46,12 +52,24 @@ struct Placed<'a> {
     role: usize,
     run: usize,
     batch_by_step: BTreeMap<u32, usize>,
+    ledger: Ledger,
 }
 
 #[derive(Default)]
 pub struct SteadyReading<'a> {
     pub roles: Vec<Steady>,
-    threads: HashMap<&'a str, Placed<'a>>,
+    threads: BTreeMap<&'a str, Placed<'a>>,
+    /// Finds the damaged and repeated ones among the other lines.
+    left_out: Merge,
+}
+
+/// In proportion to each batch's requests.
+fn spread(lost: Lost, route: &str, batches: &mut [Batch]) {
+    let parts = Vec::from_iter(batches.iter_mut().filter_map(|batch| Some(&mut batch.routes.get_mut(route)?.outcomes)));
+    let (requests, count) = (parts.iter().map(|part| part.requests).sum::<f64>(), parts.len() as f64);
+    for part in parts {
+        part.add_lost(lost, if requests > 0.0 { part.requests / requests } else { 1.0 / count });
+    }
 }
 
 fn middle(step: &Step) -> f64 {
@@ -84,10 +102,20 @@ impl<'a> SteadyReading<'a> {
             for (thread, steps) in threads {
                 let batch = |step| boundaries.partition_point(|&boundary| boundary <= middle(step));
                 let batch_by_step = steps.iter().map(|(key, step)| (*key, batch(step))).collect();
-                self.threads.insert(&thread.id, Placed { thread, role: self.roles.len(), run, batch_by_step });
+                self.threads.insert(&thread.id, Placed { thread, role: self.roles.len(), run, batch_by_step, ledger: Ledger::default() });
             }
         }
         self.roles.push(Steady { merge: Merge::default(), startup: Startup::of(&firsts), runs });
+    }
+
+    /// Adds the requests that were lost, which only all of a thread's lines tell.
+    pub fn finished(mut self) -> Self {
+        for placed in self.threads.values() {
+            for (route, lost) in placed.ledger.lost() {
+                spread(lost, route, &mut self.roles[placed.role].runs[placed.run]);
+            }
+        }
+        self
     }
 
     /// Whether an interval comes before its thread's steady part. A thread that has none is all warm-up.
@@ -99,19 +127,26 @@ impl<'a> SteadyReading<'a> {
 
 impl Sink for SteadyReading<'_> {
     fn inflated(&self) -> u64 {
-        self.roles.iter().map(|role| role.merge.inflated()).sum()
+        self.roles.iter().map(|role| role.merge.inflated()).sum::<u64>() + self.left_out.inflated()
     }
 
     fn add(&mut self, record: &Record) -> Outcome {
-        let Some(placed) = self.threads.get(&*record.run) else { return Outcome::Merged };
+        let Some(placed) = self.threads.get_mut(&*record.run) else { return Outcome::Merged };
         let (steady, step) = (&mut self.roles[placed.role], placed.thread.step_of(record.seq));
         let Some(&batch) = placed.batch_by_step.get(&step) else {
-            let is_steady_hang = record.elapsed() == 0 && placed.batch_by_step.range(..step).next().is_some();
-            return if is_steady_hang { steady.merge.add(record) } else { Outcome::Merged };
+            let part = if placed.batch_by_step.range(..step).next().is_some() { Part::Idle } else { Part::Warmup };
+            if record.elapsed() == 0 && part == Part::Idle {
+                return steady.merge.add(record);
+            }
+            if self.left_out.add(record) == Outcome::Merged {
+                placed.ledger.add(record, part);
+            }
+            return Outcome::Merged;
         };
         let outcome = steady.merge.add(record);
         if outcome == Outcome::Merged {
             steady.runs[placed.run][batch].add(record, &steady.merge);
+            placed.ledger.add(record, Part::Steady);
         }
         outcome
     }

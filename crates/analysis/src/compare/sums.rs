@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::ladder::Ladder;
+use super::outcomes::Outcomes;
 use crate::model::counts::middle_of;
 use crate::model::incident::Cause;
 use crate::model::lag::Lag;
@@ -120,8 +122,9 @@ impl LoopSums {
 
 #[derive(Clone, Default)]
 pub struct RouteSums {
+    /// Those that ended, which the times are of.
     pub requests: f64,
-    pub errors: f64,
+    pub outcomes: Outcomes,
     pub loop_time: f64,
     pub duration: f64,
     longest: f64,
@@ -133,7 +136,7 @@ pub struct RouteSums {
 impl Sum for RouteSums {
     fn absorb(&mut self, other: &Self) {
         self.requests += other.requests;
-        self.errors += other.errors;
+        self.outcomes.absorb(&other.outcomes);
         self.loop_time += other.loop_time;
         self.duration += other.duration;
         self.longest = self.longest.max(other.longest);
@@ -144,14 +147,8 @@ impl Sum for RouteSums {
 }
 
 impl RouteSums {
-    /// NaN with no requests.
-    pub fn median(&self) -> f64 {
-        let mut left = (self.durations.0.values().sum::<f64>() / 2.0).ceil();
-        let middle = self.durations.values().find(|(_, count)| {
-            left -= count;
-            left <= 0.0
-        });
-        middle.map_or(f64::NAN, |(duration, _)| duration.min(self.longest))
+    pub fn ladder(&self) -> Ladder {
+        Ladder(self.durations.values().map(|(duration, count)| (duration.min(self.longest), count)).collect())
     }
 
     /// What a duration is divided by, if all that a request waits for was slowed as much as the loop.
@@ -183,7 +180,7 @@ impl Batch {
             sums.durations.add(buckets);
             sums.absorb(&RouteSums {
                 requests: route.duration.count as f64,
-                errors: route.errors as f64,
+                outcomes: Outcomes::answered(route),
                 loop_time: route.loop_ns as f64,
                 duration: route.duration.total as f64,
                 longest: route.duration.max as f64,

@@ -1,23 +1,17 @@
-//! Where a regression lies.
-
-use std::collections::BTreeMap;
+//! Where a regression of the loop lies.
 
 use super::Finding::{self, *};
 use crate::compare::Verdict;
 use crate::compare::changes::Change;
-use crate::compare::figures::{Kind, LARGE_DRAINS, STORMS};
+use crate::compare::figures::{LARGE_DRAINS, STORMS};
 use crate::compare::pair::Pair;
-use crate::model::MILLISECOND;
 use crate::model::hotspots::{Hotspot, rank};
-use crate::model::metrics::Figures;
-use crate::model::profile::ROUTE_LABEL;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
-use crate::model::stack::{ANONYMOUS, Frame};
 
 /// Something is the cause when it makes this much of the growth. A drain also delays the work behind it,
 /// which lengthens iterations that hold no drain.
-const SHARE_OF_A_CAUSE: f64 = 0.25;
+pub const SHARE_OF_A_CAUSE: f64 = 0.25;
 const MOST_BLOCKERS: usize = 3;
 
 /// How much a series grew: by its long values for a rise in lag, and otherwise by its share of time.
@@ -53,7 +47,7 @@ fn why_blocks_grew(pair: &Pair, changes: &[&Change]) -> Option<Finding> {
 }
 
 /// The function whose time grew the most, for each request or second.
-fn dearer_code(pair: &Pair, route: Option<&str>) -> Option<Finding> {
+pub fn dearer_code(pair: &Pair, route: Option<&str>) -> Option<Finding> {
     let [before, after] = pair.spans().map(|span| rank(span.hotspots(), |_| ()));
     let per_request = pair.conditions.per_request();
     let loads =
@@ -66,24 +60,6 @@ fn dearer_code(pair: &Pair, route: Option<&str>) -> Option<Finding> {
     let dearest = candidates.max_by(|a, b| rise(a).total_cmp(&rise(b))).filter(|_| !before.is_empty())?;
     let route = dearest.route.as_deref().map(str::to_owned);
     (rise(dearest) > 0.0).then(|| DearerCode { frame: dearest.frame.clone(), route })
-}
-
-/// The application's function that most of a route's samples lie under.
-fn handler(pair: &Pair, route: &str) -> Option<Frame> {
-    let mut times = BTreeMap::<(&str, &str), (u128, usize)>::new();
-    let samples = pair.sides[1].merge.profile.samples();
-    for sample in samples.filter(|sample| sample.labels.get(ROUTE_LABEL).is_some_and(|label| **label == *route)) {
-        let is_named = |frame: &&Frame| frame.is_own() && &*frame.function != ANONYMOUS;
-        let own = sample.sites.iter().map(|site| site.frame()).filter(is_named).enumerate();
-        for (function, depth) in
-            BTreeMap::from_iter(own.map(|(depth, frame)| ((&*frame.function, &*frame.file), depth)))
-        {
-            let (time, outermost) = times.entry(function).or_default();
-            (*time, *outermost) = (*time + u128::from(sample.time), depth.max(*outermost));
-        }
-    }
-    let ((function, file), _) = times.into_iter().max_by_key(|&(_, weight)| weight)?;
-    Some(Frame { function: function.into(), file: file.into(), line: 0, column: 0 })
 }
 
 pub fn blockers(pair: &Pair) -> Vec<Finding> {
@@ -106,24 +82,18 @@ pub fn of_loop(pair: &Pair, changes: &[&Change], by_tail: bool) -> Vec<Finding> 
     findings
 }
 
-pub fn of_route(pair: &Pair, change: &Change, changes: &[&Change]) -> Option<Finding> {
-    let route = change.route.as_deref()?;
-    let rise = |change: &Change| change.after - change.before;
-    let is_cause = |time: f64| time > SHARE_OF_A_CAUSE * rise(change);
-    let loop_time = changes.iter().find(|other| other.kind == Kind::LoopTime && other.route == change.route);
-    let is_on_loop = loop_time.is_some_and(|time| time.set_aside.is_none() && is_cause(rise(time)));
-    let mean_wait_ms = pair.spans().map(|span| Figures::of(span).get("threadPool.wait.meanMs").unwrap_or(0.0));
-    if change.kind == Kind::Errors {
-        Some(RouteFails { handler: handler(pair, route) })
-    } else if change.kind == Kind::LoopTime || is_on_loop {
-        dearer_code(pair, Some(route))
-    } else if is_cause(mean_wait_ms[1] - mean_wait_ms[0]) {
-        Some(RouteWaitsForPool { mean_wait_ms, handler: handler(pair, route) })
-    } else if pair.conditions.is_mostly_unrouted
-        && is_cause(pair.conditions.most_loop_time_gained(route) / MILLISECOND as f64)
-    {
-        dearer_code(pair, None)
-    } else {
-        Some(RouteWaits { handler: handler(pair, route) })
-    }
+/// The line to change, if the causes name one. A drain needs its yield in the function that keeps being resumed, which
+/// is the outermost, whichever of its callees takes the time.
+pub fn start_at(causes: &[Finding]) -> Option<Finding> {
+    let is_drain = causes.iter().any(|cause| matches!(cause, LongerDrains { .. }));
+    causes.iter().find_map(|cause| {
+        let blocker = match cause {
+            NewBlocker { blocker } => blocker,
+            GrownBlocker { blocker } => &blocker.blocker,
+            _ => return None,
+        };
+        let mut own = blocker.stack.frames().filter(|frame| frame.is_own());
+        let frame = if is_drain { own.last() } else { own.next() }?.clone();
+        Some(StartAt { frame, route: blocker.route.as_deref().map(str::to_owned), is_drain })
+    })
 }

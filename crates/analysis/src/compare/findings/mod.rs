@@ -2,6 +2,8 @@
 //! A pair is before and after, and a side is 0 or 1. test/fixtures/findings.json has an example of each kind.
 
 mod causes;
+mod regressions;
+mod route_causes;
 mod summary;
 mod warnings;
 
@@ -14,6 +16,7 @@ use super::roles::Job;
 use crate::model::incident::Blocker;
 use crate::model::series::Phase;
 use crate::model::stack::Frame;
+use crate::model::statuses::Status;
 use crate::recording::hangs::Hang;
 use crate::recording::report::Note;
 pub use summary::summary;
@@ -27,7 +30,9 @@ pub enum Finding {
     NothingLeft { side: usize, role: Job },
     TooLittle { side: usize, intervals: usize, least_intervals: usize, ms: f64, least_ms: f64, more_ms: f64 },
     NothingCompared,
-    WithinMargins { deciding: usize, examples: Vec<Change> },
+    WithinMargins { deciding: usize },
+    NotRuledOut { changes: Vec<Change> },
+    StartAt { frame: Frame, route: Option<String>, is_drain: bool },
     Moved { change: Change },
     Undecided { change: Change, would_matter: bool, runs_needed: Option<f64> },
     UndecidedByMix { change: Change },
@@ -39,7 +44,12 @@ pub enum Finding {
     LongerDrains { evidence: Option<Change> },
     LongerTasks,
     MoreTasks,
-    RouteFails { handler: Option<Frame> },
+    RouteFails { status: Option<Status>, shares: [f64; 2], handler: Option<Frame> },
+    RouteAbandoned { handler: Option<Frame> },
+    FewerErrors,
+    StatusShifts { status: String, rose: bool, handler: Option<Frame> },
+    MiddlewareShifts { status: String, rose: bool, route: Option<String> },
+    SharedWait { routes: Vec<String>, faster: Option<String>, handler: Option<Frame> },
     RouteWaitsForPool { mean_wait_ms: [f64; 2], handler: Option<Frame> },
     RouteWaits { handler: Option<Frame> },
     AlsoWorse { routes: Vec<String> },
@@ -49,6 +59,7 @@ pub enum Finding {
     NodeDiffers { versions: [Vec<String>; 2] },
     DetailDiffers,
     WithoutRoutes { sides: Vec<usize> },
+    WithoutStatuses { sides: Vec<usize> },
     WithoutScheduling { sides: Vec<usize> },
     RareBlock { longest_ms: [f64; 2] },
     WarmupBlock { longest_ms: [f64; 2] },

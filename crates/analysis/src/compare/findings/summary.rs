@@ -2,19 +2,14 @@
 
 use super::Finding::{self, *};
 use super::causes;
+use super::regressions::{moved, regressions};
 use crate::compare::changes::Change;
 use crate::compare::figures::Kind;
 use crate::compare::pair::{LEAST_BATCHES, LEAST_RUNS, LEAST_SECONDS, Pair};
+use crate::compare::set_aside::SetAside;
 use crate::compare::{Comparison, Verdict};
 
-const MOST_ROUTES: usize = 2;
 const MOST_RUNS_ADVISED: f64 = 30.0;
-/// Lag explains a route's rise if it grew by this share of it.
-const EXPLAINED_BY_LAG: f64 = 0.25;
-
-fn moved(change: &Change) -> Finding {
-    Moved { change: change.clone() }
-}
 
 fn shortfall(pair: &Pair, side: usize) -> Finding {
     let (intervals, ms) = (pair.sides[side].batches().min(LEAST_BATCHES), pair.seconds(side) * 1000.0);
@@ -31,58 +26,35 @@ fn undecided(change: Change, pair: &Pair) -> Finding {
     match change.runs_needed.map(|times| (runs * times).ceil().max(runs + 1.0).max(LEAST_RUNS as f64)) {
         Some(needed) => {
             let runs_needed = (needed <= MOST_RUNS_ADVISED).then_some(needed);
-            Undecided { would_matter: change.severity() >= 0.5, change, runs_needed }
+            Undecided { would_matter: change.would_matter(), change, runs_needed }
         }
         None if pair.conditions.shifted_route().is_some() => UndecidedByMix { change },
         None => UndecidedByNoise { change, starved: pair.conditions.starved_shares() },
     }
 }
 
-fn unchanged(changes: &[Change]) -> Finding {
-    let deciding = || changes.iter().filter(|change| change.decides);
-    let is_headline =
-        |change: &&Change| change.metric == "lag.p99Ms" || matches!(change.kind, Kind::Cost | Kind::Median);
-    WithinMargins { deciding: deciding().count(), examples: deciding().filter(is_headline).take(3).cloned().collect() }
-}
-
-/// Of each route the change that went furthest, and of those the gravest first.
-fn worst_by_route<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<&'a Change> {
-    let mut changes = Vec::from_iter(changes);
-    // A median is what most users meet, so it speaks for its route.
-    let grade = |change: &Change| [Kind::Errors, Kind::Median, Kind::Mean].iter().position(|&kind| kind == change.kind);
-    changes.sort_by(|a, b| {
-        (grade(a).unwrap_or(3).cmp(&grade(b).unwrap_or(3))).then(b.severity().total_cmp(&a.severity()))
-    });
-    let mut seen = std::collections::HashSet::new();
-    changes.retain(|change| seen.insert(&change.route));
-    changes
-}
-
-fn regressions(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
-    let changes = Vec::from_iter(changes.iter().filter(|change| change.role.as_ref() == pair.role()));
-    let reasons = changes.iter().copied().filter(|change| change.decides && change.verdict == Verdict::Regressed);
-    let (of_routes, of_loop): (Vec<_>, Vec<_>) = reasons.partition(|change| change.route.is_some());
-    let by_tail = of_loop.iter().any(|change| change.kind != Kind::Cost);
-    let lag = changes.iter().find(|change| change.metric == "lag.p99Ms").map_or(0.0, |lag| lag.after - lag.before);
-    let is_bystander = |change: &Change| {
-        by_tail && change.kind != Kind::Errors && lag > EXPLAINED_BY_LAG * (change.after - change.before)
+/// The largest harm that the intervals allow: to the loop, to a route's usual and its slowest requests, and to its outcomes.
+fn not_ruled_out(changes: &[Change], pairs: &[Pair]) -> Finding {
+    use Kind::*;
+    let is_probe = |change: &Change| {
+        pair_of(change, pairs).zip(change.route.as_deref()).is_some_and(|(pair, route)| pair.conditions.is_probe(route))
     };
-    let (bystanders, of_routes): (Vec<_>, Vec<_>) =
-        worst_by_route(of_routes.into_iter()).into_iter().partition(|change| is_bystander(change));
+    // Where the loads differ, an interval is not of the code.
+    let is_of_code = |change: &&Change| matches!(change.set_aside, None | Some(SetAside::Noise | SetAside::FewRequests));
+    let harm = |change: &Change| match change.kind {
+        Errors | Status => change.worst_harm(),
+        _ => change.worst_harm() / change.margin,
+    };
+    let worst = |kinds: &[Kind]| {
+        let of_kinds = changes.iter().filter(is_of_code).filter(|it| kinds.contains(&it.kind) && !is_probe(it));
+        of_kinds.filter(|change| harm(change) > 0.0).max_by(|a, b| harm(a).total_cmp(&harm(b))).cloned()
+    };
+    let groups: [&[Kind]; 5] = [&[Lag, TaskLength, Cost], &[Median, Mean], &[Tail], &[Errors], &[Status]];
+    NotRuledOut { changes: groups.into_iter().filter_map(worst).collect() }
+}
 
-    let mut findings = Vec::new();
-    for change in of_routes.iter().take(MOST_ROUTES) {
-        findings.push(moved(change));
-        findings.extend(causes::of_route(pair, change, &changes));
-    }
-    findings.extend(of_loop.iter().take(2).map(|change| moved(change)));
-    findings.extend(if of_loop.is_empty() { causes::blockers(pair) } else { causes::of_loop(pair, &changes, by_tail) });
-    let others = of_routes.iter().skip(MOST_ROUTES).chain(&bystanders);
-    let routes = Vec::from_iter(others.filter_map(|change| change.route.clone()));
-    findings.extend((!routes.is_empty()).then_some(AlsoWorse { routes }));
-    let mut seen = std::collections::HashSet::new();
-    findings.retain(|finding| seen.insert(serde_json::json!(finding)));
-    findings
+fn pair_of<'a, 'b>(change: &Change, pairs: &'a [Pair<'b>]) -> Option<&'a Pair<'b>> {
+    pairs.iter().find(|pair| pair.role() == change.role.as_ref())
 }
 
 pub fn summary(comparison: &Comparison, pairs: &[Pair]) -> Vec<Finding> {
@@ -101,12 +73,16 @@ pub fn summary(comparison: &Comparison, pairs: &[Pair]) -> Vec<Finding> {
             findings.extend(compared.flat_map(|pair| regressions(pair, changes)));
             return findings;
         }
-        Verdict::Unchanged => findings.push(unchanged(changes)),
-        Verdict::Improved => findings.extend(reasons.iter().take(2).map(|change| moved(change))),
+        Verdict::Unchanged => findings.extend([WithinMargins { deciding: reasons.len() }, not_ruled_out(changes, pairs)]),
+        Verdict::Improved => {
+            reasons.sort_by_key(|change| change.kind != Kind::Errors);
+            findings.extend(reasons.iter().take(2).map(|change| moved(change)));
+            findings.extend(reasons.iter().any(|change| change.kind == Kind::Errors).then_some(FewerErrors));
+            findings.push(not_ruled_out(changes, pairs));
+        }
         Verdict::Inconclusive => {
             reasons.sort_by(|a, b| b.severity().total_cmp(&a.severity()));
-            let pair_of = |change: &Change| pairs.iter().find(|pair| pair.role() == change.role.as_ref());
-            findings.extend(reasons.first().and_then(|&change| Some(undecided(change.clone(), pair_of(change)?))));
+            findings.extend(reasons.first().and_then(|&change| Some(undecided(change.clone(), pair_of(change, pairs)?))));
             if findings.is_empty() {
                 findings.push(NothingCompared);
             }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Finding::{self, *};
 use crate::compare::changes::Change;
+use crate::compare::figures::Kind;
 use crate::compare::pair::Pair;
 use crate::compare::set_aside::SetAside;
 use crate::compare::{Comparison, Verdict};
@@ -25,7 +26,10 @@ fn uncompared(pair: &Pair) -> Option<Finding> {
 }
 
 fn set_aside(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
-    let of_role = || changes.iter().filter(|change| change.role.as_ref() == pair.role());
+    let is_probe = |change: &Change| change.route.as_deref().is_some_and(|route| pair.conditions.is_probe(route));
+    // A tail is seldom sharp, and the summary says how much it leaves open.
+    let is_usual = |change: &Change| change.kind == Kind::Tail && change.set_aside == Some(SetAside::FewRequests);
+    let of_role = || changes.iter().filter(|it| it.role.as_ref() == pair.role() && !is_probe(it) && !is_usual(it));
     let explain = |reason: SetAside| {
         let changes = Vec::from_iter(of_role().filter(|change| change.set_aside == Some(reason)).cloned());
         let routes = Vec::from_iter(BTreeSet::from_iter(changes.iter().filter_map(|change| change.route.clone())));
@@ -45,13 +49,14 @@ fn set_aside(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
 }
 
 fn one_sided_routes(pair: &Pair, side: usize) -> Option<Finding> {
-    let routes = pair.conditions.routes.iter();
-    let only = routes.filter(|(_, route)| route.requests[side] > 1.0 && route.requests[1 - side] == 0.0);
+    let routes = pair.conditions.routes.iter().filter(|(name, _)| !pair.conditions.is_probe(name));
+    let has_any = |name: &str, side: usize| pair.sides[side].of_route(name).whole.outcomes.requests > 0.0;
+    let only = routes.filter(|(name, route)| route.requests[side] > 1.0 && !has_any(name, 1 - side));
     let routes = Vec::from_iter(only.map(|(name, _)| name.clone()));
     (!routes.is_empty()).then_some(OneSidedRoutes { side, routes })
 }
 
-fn unlike_sides(Pair { conditions, sides, .. }: &Pair) -> [Option<Finding>; 5] {
+fn unlike_sides(Pair { conditions, sides, .. }: &Pair) -> [Option<Finding>; 6] {
     let versions = sides.map(|side| Vec::from_iter(side.merge.node_versions.iter().cloned()));
     let features = sides.map(|side| side.merge.features());
     let lacking = |has: fn(Features) -> bool| {
@@ -62,6 +67,7 @@ fn unlike_sides(Pair { conditions, sides, .. }: &Pair) -> [Option<Finding>; 5] {
         (versions[0] != versions[1]).then_some(NodeDiffers { versions }),
         (!is_same_detail(features[0], features[1])).then_some(DetailDiffers),
         lacking(|has| has.routes).filter(|_| conditions.per_request()).map(|sides| WithoutRoutes { sides }),
+        lacking(|has| has.outcomes || !has.routes).filter(|_| conditions.per_request()).map(|sides| WithoutStatuses { sides }),
         lacking(|has| has.scheduling).map(|sides| WithoutScheduling { sides }),
     ]
 }
