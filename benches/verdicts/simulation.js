@@ -4,9 +4,9 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const hdr = require('hdr-histogram-js')
 const { isSettled, isTimeToLook } = require('../../lib/cli/ab/stopping-rule')
 const { readComparison } = require('../../lib/cli/recordings')
+const { series } = require('./series')
 
 /**
  * @typedef {typeof HEALTHY} Service
@@ -94,17 +94,6 @@ function serve (service, random, slowness) {
     const ms = (to - from + service.costMs * factor(random, 0.5) + remoteMs) * (remoteMs && draw < 0.2 ? service.tail : 1)
     return { route, from, to: from + ms, status }
   })
-}
-
-const histogram = hdr.build({ numberOfSignificantValueDigits: 2 })
-
-/** @type {(ms: number[]) => object} */
-function series (ms) {
-  const values = ms.map((each) => Math.round(each * 1e6))
-  histogram.reset()
-  for (const value of values) histogram.recordValue(value)
-  const total = values.reduce((sum, value) => sum + value, 0)
-  return { count: values.length, total, max: Math.max(0, ...values), hdr: hdr.encodeIntoCompressedBase64(histogram) }
 }
 
 /** @type {(route: string, requests: Request[], from: number, to: number) => object[]} */

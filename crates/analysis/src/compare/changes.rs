@@ -93,7 +93,8 @@ impl Judgement {
     fn of_shift(found: &Estimate, matters: Matters, strict: f64) -> Self {
         let (shift, margin) = (found.after - found.before, MARGIN * matters.difference);
         let rise_matters = shift.abs() >= matters.difference;
-        let stands_out = |chance: f64| rise_matters && (found.low(chance / 2.0) > 0.0 || found.high(chance / 2.0) < 0.0);
+        let stands_out =
+            |chance: f64| rise_matters && (found.low(chance / 2.0) > 0.0 || found.high(chance / 2.0) < 0.0);
         let chance = |is_nearer_to_zero: bool| if rise_matters && is_nearer_to_zero { strict / 2.0 } else { CHANCE };
         let (low, high) = (found.low(chance(shift > 0.0)), found.high(chance(shift < 0.0)));
         let verdict = match () {

@@ -63,9 +63,12 @@ impl Limit {
             for route in span.route_spans() {
                 let name = &route.newer.name;
                 let value = match &*self.metric {
-                    ABANDONED_RATE => route_figure(span, name, "abandoned").map(|it| it / route.requests().max(1) as f64),
+                    ABANDONED_RATE => {
+                        route_figure(span, name, "abandoned").map(|it| it / route.requests().max(1) as f64)
+                    }
                     // A route whose requests are all still open has no durations, rather than short ones.
-                    _ => route_figure(span, name, path).filter(|_| route.requests() > 0 || !path.starts_with("duration.")),
+                    _ => route_figure(span, name, path)
+                        .filter(|_| route.requests() > 0 || !path.starts_with("duration.")),
                 };
                 values.extend(value.map(|value| (value, Some(name.to_string()))));
             }

@@ -77,7 +77,8 @@ struct Ended {
 
 impl Ended {
     fn of(route: &RecordedRoute) -> Self {
-        let unanswered = route.statuses.iter().find(|&(status, _)| status == Status::NONE).map_or(0, |(_, count)| count);
+        let unanswered =
+            route.statuses.iter().find(|&(status, _)| status == Status::NONE).map_or(0, |(_, count)| count);
         let answered = route.duration.count.saturating_sub(unanswered);
         Self { answered: answered as f64, unanswered: unanswered as f64, abandoned: route.abandoned as f64 }
     }
@@ -158,7 +159,8 @@ fn keep_latest(opens: &mut Opens, record: &Record) {
     };
     if record.seq >= opens.0 && record.elapsed() > 0 {
         let routes = record.routes.iter().filter(|route| !route.open.is_empty());
-        *opens = (record.seq, routes.map(|route| (shorten::name(&route.route).into_owned(), still_open(route))).collect());
+        *opens =
+            (record.seq, routes.map(|route| (shorten::name(&route.route).into_owned(), still_open(route))).collect());
     }
 }
 

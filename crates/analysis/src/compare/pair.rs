@@ -72,7 +72,9 @@ impl<'a> Pair<'a> {
         let mut routes = Vec::from_iter(&self.conditions.routes);
         routes.sort_by(|(_, a), (_, b)| b.requests[1].total_cmp(&a.requests[1]));
         for (route, _) in routes {
-            measured.extend(RouteSides::new(route, self.sides, &self.conditions).measure(loops.each_ref().map(|side| &side.whole)));
+            measured.extend(
+                RouteSides::new(route, self.sides, &self.conditions).measure(loops.each_ref().map(|side| &side.whole)),
+            );
         }
         measured
     }

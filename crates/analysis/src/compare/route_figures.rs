@@ -108,7 +108,8 @@ impl<'a> RouteSides<'a> {
             // Starvation slows all of a long request, and holds a short one up for as long as it does the loop.
             let level = |side: usize| {
                 let lag = |tolerated| loops[side].lag(tolerated).quantile(1.0 - tail.beyond / TURNS_OF_A_REQUEST);
-                let (slowdown, held_up) = (self.sums[side].whole.slowdown(tolerated), lag(f64::INFINITY) - lag(tolerated));
+                let (slowdown, held_up) =
+                    (self.sums[side].whole.slowdown(tolerated), lag(f64::INFINITY) - lag(tolerated));
                 move |duration: f64| (duration / slowdown).min(duration - held_up).max(0.0) / MS
             };
             let shown = [0, 1].map(level);

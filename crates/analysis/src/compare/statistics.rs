@@ -40,7 +40,9 @@ impl<T: Sum> Resampled<T> {
     pub fn batches(&self) -> usize {
         self.without_batch.len()
     }
+}
 
+impl<T> Resampled<T> {
     fn runs(&self) -> f64 {
         self.without_run.len().max(1) as f64
     }
@@ -172,15 +174,20 @@ pub fn estimate_quantile<T>(
         Scale::Share { of: ladders.each_ref().map(Ladder::count) },
         Drift { between_runs: 0.0, between_sides: 0.0 },
     );
-    let ladders = [0, 1]
-        .map(|side| Ladder(ladders[side].0.iter().map(|&(value, count)| (shown[side](value), count)).collect()));
+    let ladders =
+        [0, 1].map(|side| Ladder(ladders[side].0.iter().map(|&(value, count)| (shown[side](value), count)).collect()));
     let values = [0, 1].map(|side| shown[side](quantiles[side]));
     let errors = [0, 1].map(|side| between_runs * scale.slope(values[side]) / (2.0 * sides[side].runs()).sqrt());
     let ranks = Some(Box::new(Ranks { ladders, beyond, share }));
     Estimate { before: values[0], after: values[1], scale, errors, freedom: MOST_FREEDOM, ranks }
 }
 
-fn estimate_each<T>(sides: &[Resampled<T>; 2], value: impl Fn(usize, &T) -> f64, scale: Scale, drift: Drift) -> Estimate {
+fn estimate_each<T>(
+    sides: &[Resampled<T>; 2],
+    value: impl Fn(usize, &T) -> f64,
+    scale: Scale,
+    drift: Drift,
+) -> Estimate {
     let values = [0, 1].map(|side| value(side, &sides[side].whole));
     // Each side's variance, and its part in the denominator of Welch's degrees of freedom.
     let [(variance_a, doubt_a), (variance_b, doubt_b)] = [0, 1].map(|side| {
@@ -214,7 +221,9 @@ impl Estimate {
         let moved =
             |side: usize, from: f64, t: f64| scale.undo(scale.apply(from) + t * self.errors[side]) - values[side];
         let of_ranks = self.ranks.as_ref().map_or(0.0, |ranks| ranks.reach(rising, chance));
-        moved(rising, values[rising] + scale.step(rising), t).hypot(moved(1 - rising, values[1 - rising], -t)).hypot(of_ranks)
+        moved(rising, values[rising] + scale.step(rising), t)
+            .hypot(moved(1 - rising, values[1 - rising], -t))
+            .hypot(of_ranks)
     }
 
     /// `after - before` lies below this only with the given chance.

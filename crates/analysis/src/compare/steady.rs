@@ -102,7 +102,10 @@ impl<'a> SteadyReading<'a> {
             for (thread, steps) in threads {
                 let batch = |step| boundaries.partition_point(|&boundary| boundary <= middle(step));
                 let batch_by_step = steps.iter().map(|(key, step)| (*key, batch(step))).collect();
-                self.threads.insert(&thread.id, Placed { thread, role: self.roles.len(), run, batch_by_step, ledger: Ledger::default() });
+                self.threads.insert(
+                    &thread.id,
+                    Placed { thread, role: self.roles.len(), run, batch_by_step, ledger: Ledger::default() },
+                );
             }
         }
         self.roles.push(Steady { merge: Merge::default(), startup: Startup::of(&firsts), runs });

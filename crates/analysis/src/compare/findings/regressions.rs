@@ -34,13 +34,17 @@ pub fn regressions(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
     let by_tail = of_loop.iter().any(|change| change.kind != Kind::Cost);
     let lag = changes.iter().find(|change| change.metric == "lag.p99Ms").map_or(0.0, |lag| lag.after - lag.before);
     let is_bystander = |change: &Change| {
-        by_tail && !matches!(change.kind, Kind::Errors | Kind::Status) && lag > EXPLAINED_BY_LAG * (change.after - change.before)
+        by_tail
+            && !matches!(change.kind, Kind::Errors | Kind::Status)
+            && lag > EXPLAINED_BY_LAG * (change.after - change.before)
     };
     let (bystanders, of_routes): (Vec<_>, Vec<_>) =
         worst_by_route(of_routes.into_iter()).into_iter().partition(|change| is_bystander(change));
 
-    let loop_causes = if of_loop.is_empty() { causes::blockers(pair) } else { causes::of_loop(pair, &changes, by_tail) };
-    let is_on_loop = !of_loop.is_empty() || of_routes.first().is_some_and(|it| matches!(it.kind, Kind::Tail | Kind::LoopTime));
+    let loop_causes =
+        if of_loop.is_empty() { causes::blockers(pair) } else { causes::of_loop(pair, &changes, by_tail) };
+    let is_on_loop =
+        !of_loop.is_empty() || of_routes.first().is_some_and(|it| matches!(it.kind, Kind::Tail | Kind::LoopTime));
     let mut findings = Vec::from_iter(causes::start_at(&loop_causes).filter(|_| is_on_loop));
     for change in of_routes.iter().take(MOST_ROUTES) {
         findings.push(moved(change));

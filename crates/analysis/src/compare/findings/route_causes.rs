@@ -73,7 +73,8 @@ fn waits(pair: &Pair, route: &str, change: &Change, changes: &[&Change]) -> Find
     if routes.len() < 2 && change.kind != Kind::Tail {
         return RouteWaits { handler: handler(pair, route) };
     }
-    let fell = |other: &&&Change| other.kind == Kind::Median && other.high < 0.0 && other.after <= FASTER * other.before;
+    let fell =
+        |other: &&&Change| other.kind == Kind::Median && other.high < 0.0 && other.after <= FASTER * other.before;
     let faster = changes.iter().filter(fell).min_by(|a, b| rise(a).total_cmp(&rise(b))).and_then(|it| it.route.clone());
     SharedWait { routes, handler: faster.as_deref().and_then(|faster| handler(pair, faster)), faster }
 }

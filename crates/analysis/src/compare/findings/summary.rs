@@ -40,7 +40,8 @@ fn not_ruled_out(changes: &[Change], pairs: &[Pair]) -> Finding {
         pair_of(change, pairs).zip(change.route.as_deref()).is_some_and(|(pair, route)| pair.conditions.is_probe(route))
     };
     // Where the loads differ, an interval is not of the code.
-    let is_of_code = |change: &&Change| matches!(change.set_aside, None | Some(SetAside::Noise | SetAside::FewRequests));
+    let is_of_code =
+        |change: &&Change| matches!(change.set_aside, None | Some(SetAside::Noise | SetAside::FewRequests));
     let harm = |change: &Change| match change.kind {
         Errors | Status => change.worst_harm(),
         _ => change.worst_harm() / change.margin,
@@ -73,7 +74,9 @@ pub fn summary(comparison: &Comparison, pairs: &[Pair]) -> Vec<Finding> {
             findings.extend(compared.flat_map(|pair| regressions(pair, changes)));
             return findings;
         }
-        Verdict::Unchanged => findings.extend([WithinMargins { deciding: reasons.len() }, not_ruled_out(changes, pairs)]),
+        Verdict::Unchanged => {
+            findings.extend([WithinMargins { deciding: reasons.len() }, not_ruled_out(changes, pairs)])
+        }
         Verdict::Improved => {
             reasons.sort_by_key(|change| change.kind != Kind::Errors);
             findings.extend(reasons.iter().take(2).map(|change| moved(change)));
@@ -82,7 +85,8 @@ pub fn summary(comparison: &Comparison, pairs: &[Pair]) -> Vec<Finding> {
         }
         Verdict::Inconclusive => {
             reasons.sort_by(|a, b| b.severity().total_cmp(&a.severity()));
-            findings.extend(reasons.first().and_then(|&change| Some(undecided(change.clone(), pair_of(change, pairs)?))));
+            findings
+                .extend(reasons.first().and_then(|&change| Some(undecided(change.clone(), pair_of(change, pairs)?))));
             if findings.is_empty() {
                 findings.push(NothingCompared);
             }

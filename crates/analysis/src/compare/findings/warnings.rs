@@ -67,7 +67,9 @@ fn unlike_sides(Pair { conditions, sides, .. }: &Pair) -> [Option<Finding>; 6] {
         (versions[0] != versions[1]).then_some(NodeDiffers { versions }),
         (!is_same_detail(features[0], features[1])).then_some(DetailDiffers),
         lacking(|has| has.routes).filter(|_| conditions.per_request()).map(|sides| WithoutRoutes { sides }),
-        lacking(|has| has.outcomes || !has.routes).filter(|_| conditions.per_request()).map(|sides| WithoutStatuses { sides }),
+        lacking(|has| has.outcomes || !has.routes)
+            .filter(|_| conditions.per_request())
+            .map(|sides| WithoutStatuses { sides }),
         lacking(|has| has.scheduling).map(|sides| WithoutScheduling { sides }),
     ]
 }

@@ -156,7 +156,8 @@ fn more_of_a_heavy_route_is_no_regression_and_hides_none() {
 #[test]
 fn a_limit_convicts_unchanged_code_and_an_unmeasured_one_is_not_met() {
     let limited = |metric: &str, value, service| {
-        let criteria = Criteria { limits: vec![Limit { metric: metric.into(), value, route: None }], ..Criteria::default() };
+        let criteria =
+            Criteria { limits: vec![Limit { metric: metric.into(), value, route: None }], ..Criteria::default() };
         compared_by(&criteria, service, service, 3, 0).comparison
     };
     assert_eq!(limited("microtasks.perDrain.max", 2001.0, STARVING).verdict, Unchanged);
@@ -168,7 +169,8 @@ fn a_limit_convicts_unchanged_code_and_an_unmeasured_one_is_not_met() {
     assert_eq!(limited("own.msPerRequest", 1.0, HEALTHY).verdict, Regressed);
     assert_eq!(limited("gc.major.maxMs", 1.0, Service { features: PHASES_ONLY, ..HEALTHY }).verdict, Inconclusive);
 
-    let criteria = Criteria { limits: vec![Limit { metric: "lag.p98Ms".into(), value: 1.0, route: None }], ..Criteria::default() };
+    let criteria =
+        Criteria { limits: vec![Limit { metric: "lag.p98Ms".into(), value: 1.0, route: None }], ..Criteria::default() };
     assert!(
         compare(&mut <[String; 2]>::default(), &criteria)
             .is_err_and(|error| error.contains("lag.p98Ms is not a metric"))
