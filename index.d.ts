@@ -88,7 +88,8 @@ export interface Logger {
 }
 
 export interface LogRecord {
-  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang' | 'loopscope.unanswered' | 'loopscope.recording'
+  event: 'loopscope.metrics' | 'loopscope.stall' | 'loopscope.alert' | 'loopscope.status' | 'loopscope.hang' | 'loopscope.unanswered'
+    | 'loopscope.recording' | 'loopscope.memory' | 'loopscope.waiting'
   pid: number
   threadId: number
   /** Only a function logger gets these two in the record. */
@@ -163,6 +164,24 @@ export interface Metrics {
   nextTick: Distribution | null
   /** `incremental` is the pause that starts marking. The steps that follow it count as the time of the code around them. */
   gc: Record<'minor' | 'major' | 'incremental' | 'weakcb', Distribution> | null
+  /** At the span's end, with the heap as of a recent collection. A merge of threads gives the one nearest its limit. */
+  memory: {
+    heapUsedBytes: number
+    /** After the latest full collection. It, the growth and the pressure are `null` before the first. */
+    heapLiveBytes: number | null
+    /** V8's `heap_size_limit`, which includes the young generation. */
+    heapLimitBytes: number
+    /** `--max-old-space-size`, or its default: the process dies when `heapLiveBytes` gets there. */
+    heapLiveLimitBytes: number
+    /** The pace at which `heapLiveBytes` climbs steadily, or 0. */
+    heapGrowthBytesPerSecond: number | null
+    /** `heapLiveBytes` over its limit, or 1 while it is on course to get there. Above 0.8, the heap is nearly full. */
+    heapPressure: number | null
+    /** Buffers, and other memory outside the heap that objects hold. */
+    externalBytes: number
+    /** Of the whole process. `null` without `/proc`. */
+    rssBytes: number | null
+  } | null
   /** `recent` holds the last 32, oldest first, and `longest` the 10 longest, longest first. */
   stalls: { count: number, totalMs: number, recent: Stall[], longest: Stall[] }
   /** The worst 20, by `totalMs`. If there are more, the five heaviest have a place, and then those that are `recurring`. */
@@ -182,6 +201,8 @@ export interface Metrics {
     utilization: number
     /** How long a job queued at a random instant waits for a thread. Weighted by time. */
     wait: Summary
+    /** Likewise for `dns.lookup`, which may use only half of the threads. */
+    lookupWait: Summary
   } | null
   /** Samples that missed the histograms because the side thread fell behind. Counts and totals include them. */
   dropped: number
@@ -202,7 +223,10 @@ export interface Stall {
   /** This thread's CPU time. Far below `durationMs` means waiting or throttled. */
   cpuMs: number | null
   starvedMs: number | null
+  /** Pauses, and time in which the collector's threads had the CPU. */
   gcMs: number | null
+  /** `memory.heapPressure` at the time. Above 0.8, a `gc` stall has no stack or route, since the last to allocate is not to blame. */
+  heapPressure: number | null
   microtasks: number | null
   route: string | null
   /** The request's `x-request-id`. */
@@ -305,6 +329,6 @@ export interface Alert {
   value: number
   limit: number
   at: number
-  /** Only when firing: what dominated the rule's window. For the metric `unanswered`, only the `route` with the most. */
+  /** Only when firing: what dominated the rule's window. For the metric `unanswered`, only the `route` with the most, and for `memory` nothing. */
   evidence?: { phase: Phase | null, cause: Stall['cause'], blocker: Blocker | null, route?: string }
 }

@@ -22,6 +22,10 @@ const ROUND: u64 = 1000;
 struct TickingClock(u64);
 
 impl Clocks for TickingClock {
+    fn process_cpu_time(&self) -> u64 {
+        self.cpu_time()
+    }
+
     fn queued(&self) -> Option<u64> {
         None
     }
@@ -77,6 +81,10 @@ impl StackSource for NeverBlocked {
 impl Watched for NeverBlocked {
     fn epoch_ms(&self) -> f64 {
         0.0
+    }
+
+    fn rss(&self) -> Option<u64> {
+        None
     }
 
     fn is_runnable(&self) -> bool {

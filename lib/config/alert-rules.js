@@ -13,8 +13,8 @@ const MOST_RULES = 100
 const ROUTE_PATHS = [...routePaths, ...statuses.flatMap((status) => [`statuses.${status}`, `statusShare.${status}`])]
 
 /**
- * docs/alerts.md gives the reason for each figure. Every `forMs` exceeds its window, so that no
- * brief event, such as a slow start, can fire a rule.
+ * docs/alerts.md gives the reason for each figure. A `forMs` exceeds its window, so that no
+ * brief event, such as a slow start, can fire a rule. A full heap has no time to wait.
  * @type {Rule[]}
  */
 const DEFAULT_RULES = [
@@ -23,6 +23,7 @@ const DEFAULT_RULES = [
   { name: 'microtask-storm', metric: 'microtasks.storms', above: 10, windowMs: 10_000, forMs: 20_000 },
   { name: 'repeated-stalls', metric: 'stalls.count', above: 5, windowMs: 20_000, forMs: 30_000 },
   { name: 'unanswered-requests', metric: 'unanswered', above: 0, windowMs: 10_000, forMs: 30_000 },
+  { name: 'heap-nearly-full', metric: 'memory.heapPressure', above: 0.8, windowMs: 10_000, forMs: 0 },
 ]
 
 const RULE_FIELDS = {
@@ -57,8 +58,8 @@ function checkRule (value, index) {
   if (metric.startsWith('statusShare.') && typeof above === 'number' && above >= 1) {
     throw invalid(RangeError, `${where}.above`, 'below 1, since a share runs from 0 to 1', above)
   }
-  if (['utilization', 'threadPool.utilization'].includes(metric) && typeof above === 'number' && above >= 1) {
-    throw invalid(RangeError, `${where}.above`, 'below 1, since utilization runs from 0 to 1', above)
+  if (['utilization', 'threadPool.utilization', 'memory.heapPressure'].includes(metric) && typeof above === 'number' && above >= 1) {
+    throw invalid(RangeError, `${where}.above`, `below 1, since ${metric.split('.').at(-1)} runs from 0 to 1`, above)
   }
   return { ...rule, name, metric, above }
 }

@@ -24,7 +24,7 @@ const FEATURES = {
     switch: 'microtask-count',
     loss: 'microtasks are not counted, and drains under 0.01 ms are left out',
   },
-  gc: { switch: 'gc', loss: 'gc is not measured' },
+  gc: { switch: 'gc', loss: 'gc and memory are not measured' },
   stacks: { switch: 'stacks', loss: 'no stacks are taken, so there are no blockers' },
   sampler: {
     switch: 'sampler',

@@ -1,8 +1,9 @@
 'use strict'
 
-// What both exporters publish: the status, the families of crates/model/src/table.rs, and those of routes.
+// What both exporters publish: the status, the families of crates/model/src/table.rs, and those of routes and blockers.
 
 const { families } = require('../native/table.json')
+const { BLOCKERS } = require('./blocker-family')
 const { ROUTE_FAMILIES, UNROUTED } = require('./route-families')
 
 /**
@@ -28,6 +29,6 @@ const STATUS = {
   by: { label: 'status', attribute: 'loopscope.state', keys: ['running', 'degraded', 'stopped', 'unsupported'] },
 }
 
-const FAMILIES = [STATUS, .../** @type {Family[]} */ (families), ...ROUTE_FAMILIES, UNROUTED]
+const FAMILIES = [STATUS, .../** @type {Family[]} */ (families), ...ROUTE_FAMILIES, UNROUTED, BLOCKERS]
 
 module.exports = { STATUS, FAMILIES }

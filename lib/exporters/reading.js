@@ -4,6 +4,7 @@
 
 const { isMainThread } = require('node:worker_threads')
 const { internal } = require('../monitor/instance')
+const { readBlocker } = require('./blocker-family')
 const { FAMILIES, STATUS } = require('./catalog')
 const { UNROUTED, readRoute } = require('./route-families')
 
@@ -17,7 +18,7 @@ const { UNROUTED, readRoute } = require('./route-families')
  */
 
 /** Only the main thread exports these, or a sum would count the process once for each of its threads. */
-const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) => name.startsWith('loopscope_thread_pool_'))
+const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) => /^loopscope_(thread_pool|rss)_/.test(name))
 
 /**
  * @typedef {Record<NonNullable<Family['series']>, number[]>} Bounds ascending, in seconds
@@ -25,6 +26,7 @@ const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) =>
  * @typedef {object} ThreadReading of one thread, or of a pool of them
  * @property {Reading} reading
  * @property {import('./route-families').RouteReading[]} routes
+ * @property {import('./blocker-family').BlockerReading[]} blockers
  * @property {TracedStall | null} tracedStall the latest stall of a sampled trace
  * @property {number | null} from
  */
@@ -33,12 +35,13 @@ const OF_PROCESS = FAMILIES.map(({ prometheus }) => prometheus).filter((name) =>
 const toRequest = ({ lag, poolWait, routes, ...series }) => JSON.stringify({ lag, poolWait, routes, series })
 
 /**
- * @param {Omit<ThreadReading, 'routes'> & import('./route-families').ExportedRoutes} answer from the binary
+ * @param {Omit<ThreadReading, 'routes' | 'blockers'> & import('./route-families').ExportedRoutes
+ *   & { blockers: import('./blocker-family').ExportedBlocker[] }} answer from the binary
  * @returns {ThreadReading}
  */
-function fromAnswer ({ reading, routes, unroutedSeconds, tracedStall, from }) {
+function fromAnswer ({ reading, routes, blockers, unroutedSeconds, tracedStall, from }) {
   reading[UNROUTED.prometheus] = [unroutedSeconds]
-  return { reading, routes: routes.map(readRoute), tracedStall, from }
+  return { reading, routes: routes.map(readRoute), blockers: blockers.map(readBlocker), tracedStall, from }
 }
 
 /** @param {Bounds} bounds */
@@ -51,7 +54,7 @@ function createRead (bounds) {
     const status = internal.status()
     /** @type {Reading} */
     const reading = { [STATUS.prometheus]: STATUS.by.keys.map((key) => Number(key === status)) }
-    if (!internal.native || status === 'unsupported') return { reading, routes: [], tracedStall: null, from: null }
+    if (!internal.native || status === 'unsupported') return { reading, routes: [], blockers: [], tracedStall: null, from: null }
 
     const data = fromAnswer(JSON.parse(internal.native.cumulative(request)))
     if (!isMainThread) for (const name of OF_PROCESS) delete data.reading[name]

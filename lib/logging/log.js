@@ -4,9 +4,12 @@
 
 const { threadId } = require('node:worker_threads')
 const { recurringFirst } = require('../wording/blockers')
+const { printable } = require('../wording/format')
 const { isOutsideNode, keyFrames } = require('../wording/frames')
+const { LEAK_ADVICE, fullHeapText } = require('../wording/memory')
 const { notableRoutes, unroutedNote } = require('../wording/routes')
 const { busyShare, routeShare } = require('../wording/shares')
+const { waitingRoutes, waitingText } = require('../wording/waits')
 const { writeRecord } = require('./loggers')
 const { alertMessage, stallMessage, unansweredMessage } = require('./messages')
 const { shortFrame, shortStack } = require('./short-stack')
@@ -20,6 +23,8 @@ const STALLS_PER_WINDOW = 3
 const CLEARLY_WORSE = 1.5
 const LOGGED_HOTSPOTS = 3
 const LOGGED_ROUTES = 5
+/** A route that waits for I/O is a warning from this p99 on. */
+const VERY_SLOW_MS = 1000
 
 /** @param {number} value */
 const round = (value) => Math.round(value * 1000) / 1000
@@ -81,6 +86,9 @@ function summarizeWait ({ p50Ms, p90Ms, p99Ms, maxMs }) {
   return { p50Ms: round(p50Ms), p90Ms: round(p90Ms), p99Ms: round(p99Ms), maxMs: round(maxMs) }
 }
 
+/** @param {import('../wording/memory').Memory} memory */
+const summarizeMemory = (memory) => ({ ...memory, heapPressure: memory.heapPressure && round(memory.heapPressure) })
+
 /** @param {import('../../index').Alert} alert */
 function shortAlert (alert) {
   const blocker = alert.evidence?.blocker
@@ -112,6 +120,7 @@ function summarize (figures) {
       maxDrainMs: round(microtasks.drains.maxMs),
     },
     gcMs: gc && round(gc.minor.totalMs + gc.major.totalMs + gc.incremental.totalMs + gc.weakcb.totalMs),
+    memory: figures.memory && summarizeMemory(figures.memory),
     stalls: { count: figures.stalls.count, totalMs: round(figures.stalls.totalMs) },
     topBlocker: blockers[0] ? summarizeBlocker(recurringFirst(blockers)[0]) : null,
     hotspots: summarizeHotspots(figures),
@@ -119,7 +128,12 @@ function summarize (figures) {
     routes: summarizeRoutes(figures),
     unanswered: figures.unanswered,
     unroutedMs: figures.unroutedMs && round(figures.unroutedMs),
-    threadPool: threadPool && { size: threadPool.size, utilization: round(threadPool.utilization), wait: summarizeWait(threadPool.wait) },
+    threadPool: threadPool && {
+      size: threadPool.size,
+      utilization: round(threadPool.utilization),
+      wait: summarizeWait(threadPool.wait),
+      lookupWait: summarizeWait(threadPool.lookupWait),
+    },
     dropped: figures.dropped,
   }
 }
@@ -141,6 +155,11 @@ function createLog (currentConfig) {
     interval (figures, stallsWithheld) {
       write('info', 'metrics', 'event loop metrics', { ...summarize(figures), stallsSuppressed, stallsWithheld })
       stallsSuppressed = 0
+      for (const waiting of waitingRoutes(figures)) {
+        const { route, requests, duration: { p50Ms, p99Ms }, slowest } = waiting
+        const fields = { route, requests, p50Ms: round(p50Ms), p99Ms: round(p99Ms), requestId: slowest?.requestId ?? null, traceId: slowest?.traceId ?? null }
+        write(p99Ms >= VERY_SLOW_MS ? 'warn' : 'info', 'waiting', printable(waitingText(figures, waiting)), fields)
+      }
     },
 
     /** @param {Stall} stall */
@@ -175,6 +194,11 @@ function createLog (currentConfig) {
     /** Each is the message, since some formats print nothing else. @param {string[]} parts */
     recording (parts) {
       for (const part of parts) write('info', 'recording', part, {})
+    },
+
+    /** The side thread limits their rate. @param {import('../wording/memory').Memory} memory */
+    heapNearlyFull (memory) {
+      write('warn', 'memory', `${fullHeapText(memory)} ${LEAK_ADVICE}`, summarizeMemory(memory))
     },
 
     /** @type {(status: string, reason: string) => void} */

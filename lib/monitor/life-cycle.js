@@ -151,6 +151,9 @@ function createMonitor () {
         case 'recorded':
           log?.recording(notice.parts)
           break
+        case 'heapNearlyFull':
+          log?.heapNearlyFull(notice.memory)
+          break
         case 'warning':
           reportFault(`loopscope: ${notice.message}`)
       }

@@ -4,6 +4,7 @@ const { basename, dirname } = require('node:path')
 const { threadId } = require('node:worker_threads')
 const { featuresToTry } = require('../config/features')
 const { lazily } = require('../support/lazy')
+const { GENERATIONS } = require('./generations')
 
 const os = lazily(() => require('node:os'))
 
@@ -35,6 +36,7 @@ function nativeSettings (config, listeners, rules) {
     largeDrainDurationMs: config.largeDrain.durationMs,
     hangAfterMs: config.hangAfterMs,
     hangOutput: config.hangOutput,
+    ...GENERATIONS,
     logIntervalMs: hasLogger ? config.logIntervalMs : null,
     reportStalls: hasLogger || listeners.has('stall'),
     reportAlerts,

@@ -20,6 +20,17 @@ export interface Point {
   requestsPerSecond: number
   largeDrainsPerSecond: number | null
   longestDrainMs: number | null
+  /** The highest of any thread. Only the page's script has it. */
+  memoryMb?: Record<'heapLive' | 'external' | 'rss', number | null>
+}
+
+/** How one figure of one thread's memory went. */
+export interface Course {
+  firstBytes: number
+  peakBytes: number
+  lastBytes: number
+  from: number
+  to: number
 }
 
 /** A block that reached `hangAfterMs`, or of a second or more that its recording ends in. */
@@ -95,6 +106,8 @@ export interface Report {
   stallHosts: (string | null)[]
   /** The most stalled first. Lines of earlier releases name none. */
   hosts: Host[]
+  /** The heap's is of the thread nearest its limit, and the others of where they grew most. `native` is resident, and unknown to V8. */
+  memoryCourses: Record<'heapLive' | 'external' | 'native', Course | null>
   /** Longest first, at most 32. */
   hangs: Hang[]
   /** In the order in which they fired; at most 512, the longest. */

@@ -1,6 +1,6 @@
 // The agent's functions (src/api). Strings that carry data are JSON.
 
-import type { Alert, Metrics, ProfileFormat, Route, Stall, TimedRequest } from '../../index'
+import type { Alert, Metrics, ProfileFormat, Route, Stall, Summary, TimedRequest } from '../../index'
 
 export interface Features {
   sixPhases: boolean
@@ -27,7 +27,8 @@ export type Figures = Omit<Metrics, 'status' | 'reason'>
 type LaterFigure = 'statuses' | 'abandoned' | 'open' | 'unanswered'
 /** Live or from recordings, the older of which lack some figures. */
 export type ShownRoute = Omit<Route, LaterFigure> & { [Name in LaterFigure]: Route[Name] | null }
-export type ShownFigures = Omit<Figures, 'routes'> & { routes: ShownRoute[] | null }
+export type ShownPool = Omit<NonNullable<Figures['threadPool']>, 'lookupWait'> & { lookupWait: Summary | null }
+export type ShownFigures = Omit<Figures, 'routes' | 'threadPool'> & { routes: ShownRoute[] | null, threadPool: ShownPool | null }
 
 export interface UnansweredRequests {
   route: string
@@ -40,6 +41,7 @@ export type Notice =
   | { type: 'checkState' }
   | { type: 'alert', alert: Alert }
   | { type: 'unanswered', requests: UnansweredRequests }
+  | { type: 'heapNearlyFull', memory: NonNullable<Metrics['memory']> }
   | { type: 'logInterval' }
   | { type: 'recorded', parts: string[] }
   | { type: 'describeRequest', token: number }

@@ -24,6 +24,8 @@ export interface ThreadRow {
     lagP99Ms: number
     lagMaxMs: number
     poolWaitP99Ms: number | null
+    lookupWaitP99Ms: number | null
+    memory: Figures['memory']
   } | null
 }
 

@@ -1,5 +1,7 @@
 'use strict'
 
+const { LEAK_ADVICE, isNearlyFull } = require('./memory')
+
 /** @typedef {import('../../index').Stall} Stall */
 /** @typedef {NonNullable<Stall['cause']>} Cause */
 
@@ -11,7 +13,7 @@ const CAUSES = {
   gc: { label: 'Garbage collection', advice: 'Allocate less at once, or give the heap more room.' },
   backlog: { label: 'Many short callbacks', advice: 'Spread timers with jitter, or limit concurrency.' },
   suspended: { label: 'Process frozen', advice: 'Look for what paused the process, outside the code.' },
-  starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or move the busy neighbours; the code is not at fault.' },
+  starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or find what else has the CPU: neighbours, or other threads of this process.' },
 }
 
 /** A `callback` stall whose thread slept. Making its code faster would change nothing. */
@@ -20,17 +22,28 @@ const WAITING = {
   advice: 'Replace the synchronous file, process or log call with an asynchronous one.',
 }
 
+const FULL_HEAP = { label: 'Garbage collection in a nearly full heap', advice: LEAK_ADVICE }
+
 /** @param {Stall} stall */
 function isWaiting ({ cause, durationMs, cpuMs, starvedMs }) {
   // Without starvedMs, a throttled thread looks the same.
   return cause === 'callback' && cpuMs !== null && starvedMs !== null && cpuMs + starvedMs < durationMs / 2
 }
 
+/** @type {(cause: Cause, stall: Stall) => { label: string, advice: string }} */
+function wordingOf (cause, stall) {
+  if (cause === 'gc' && isNearlyFull(stall.heapPressure)) return FULL_HEAP
+  return isWaiting(stall) ? WAITING : CAUSES[cause]
+}
+
+/** @type {(stall: Stall) => string} */
+const heapRemark = ({ cause, heapPressure }) => cause !== 'gc' && isNearlyFull(heapPressure) ? ' But the heap is nearly full, which slows all code: look for a leak first.' : ''
+
 /** @type {(wording: { label: string, advice: string }) => string} */
 const explained = ({ label, advice }) => `${label}. ${advice}`
 
 /** @type {(stall: Stall) => string | null} */
-const explainedStall = (stall) => stall.cause && explained(isWaiting(stall) ? WAITING : CAUSES[stall.cause])
+const explainedStall = (stall) => stall.cause && explained(wordingOf(stall.cause, stall)) + heapRemark(stall)
 
 /**
  * What to say of a cause as a whole, judged by its stalls among `examples`.
@@ -38,7 +51,8 @@ const explainedStall = (stall) => stall.cause && explained(isWaiting(stall) ? WA
  * @param {Stall[]} examples
  */
 function wordingsOf (cause, examples) {
-  const wordings = examples.filter((stall) => stall.cause === cause).map((stall) => isWaiting(stall) ? WAITING : CAUSES[cause])
+  const wordings = examples.filter((stall) => stall.cause === cause).map((stall) => wordingOf(cause, stall))
+  if (wordings.includes(FULL_HEAP)) return [FULL_HEAP]
   return wordings.length > 0 ? [...new Set(wordings)] : [CAUSES[cause]]
 }
 

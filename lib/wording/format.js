@@ -29,6 +29,9 @@ function duration (ms) {
   return ms < 7_200_000 ? `${number(ms / 60_000)} min` : `${number(ms / 3_600_000)} h`
 }
 
+/** In the megabytes of V8's flags. @type {(count: number) => string} */
+const bytes = (count) => `${number(count / 2 ** 20)} MB`
+
 /** @type {(share: number) => string} */
 const percent = (share) => `${(share * 100).toFixed(1)}%`
 
@@ -49,4 +52,4 @@ function printable (text) {
   return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
-module.exports = { number, signed, duration, percent, counted, instant, capitalized, printable }
+module.exports = { number, signed, duration, bytes, percent, counted, instant, capitalized, printable }

@@ -6,6 +6,7 @@ pub mod dump;
 pub mod histograms;
 pub mod history;
 mod loop_state;
+pub mod memory;
 pub mod profile_history;
 mod stall_requests;
 mod stalls;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use crate::exchange::live::Live;
 use crate::exchange::message::{LongIteration, LongTask, Message};
 use crate::model::incident::{Block, RECENT_STALLS, Stall};
+use crate::model::memory::Memory;
 use crate::model::requests::RequestIds;
 use crate::model::routes::{RequestToken, RouteNews};
 use crate::model::series::Phase;
@@ -31,6 +33,7 @@ use cpu_readings::{CpuReading, CpuReadings};
 use histograms::Histograms;
 use history::{FINEST_STEP, History};
 use loop_state::LoopState;
+use memory::MemoryWatch;
 use stall_requests::StallRequests;
 use stalls::StallFacts;
 use thread_pool::PoolTally;
@@ -43,6 +46,8 @@ const THRIFTY_STEP: u64 = 400 * MILLISECOND;
 pub trait Watched: StackSource {
     fn epoch_ms(&self) -> f64;
     fn idle_time(&self) -> u64;
+    /// The resident memory of its process.
+    fn rss(&self) -> Option<u64>;
     /// It runs or waits for a CPU. False if that cannot be seen.
     fn is_runnable(&self) -> bool;
 }
@@ -58,6 +63,7 @@ pub enum Event {
     Stall(Arc<Stall>),
     Hang(Block),
     Unanswered(UnansweredRequests),
+    HeapNearlyFull(Memory),
     /// JavaScript is to say what it knows of this request.
     Question(RequestToken),
     /// JavaScript is to look at the requests that have been open for a while.
@@ -76,6 +82,7 @@ pub struct Aggregator {
     census: Census,
     cpu_readings: CpuReadings,
     pub thread_pool: PoolTally,
+    pub memory: MemoryWatch,
     watchdog: Watchdog,
     seen: LoopState,
     longest_tasks: Vec<Findings>,
@@ -109,6 +116,7 @@ impl Aggregator {
             census: Census::default(),
             cpu_readings: CpuReadings::default(),
             thread_pool: PoolTally::default(),
+            memory: MemoryWatch::default(),
             watchdog: Watchdog::default(),
             seen: LoopState::default(),
             longest_tasks: Vec::new(),
@@ -285,6 +293,10 @@ impl Aggregator {
         self.profiler.routes.set_open(self.census.take(open, seen_at, hang_after, &mut self.events));
         self.events.extend(self.profiler.routes.age_open(seen_at, hang_after).into_iter().map(Event::Unanswered));
         self.profiler.write_to(draft);
+        self.memory.write_to(draft, &self.live.heap, seen_at, || watched.rss());
+        self.events.extend(
+            draft.memory.filter(|memory| self.memory.take_turn_to_warn(memory, now)).map(Event::HeapNearlyFull),
+        );
         let lost = (self.live.lost_stalls.count.get(), self.live.lost_stalls.total.get());
         let (count_before, total_before) = std::mem::replace(&mut self.lost_stalls, lost);
         draft.counters.stalls += lost.0 - count_before;
@@ -385,6 +397,7 @@ impl Aggregator {
         let facts = StallFacts {
             features: self.live.features(),
             threshold: self.limits.stall,
+            memory: self.memory.read(&self.live.heap, now),
             cpu_and_frozen: self.cpu_readings.during(stall.start, stall.end),
             longest_task: findings_of(stall.work.longest),
             longest_native: findings_of(stall.work.longest_native),

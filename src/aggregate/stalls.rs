@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::exchange::message::{LongIteration, MANY_MICROTASKS};
 use crate::model::incident::{Cause, LONGEST_STALLS, Stall};
+use crate::model::memory::Memory;
 use crate::model::series::Features;
 use crate::model::stack::Stack;
 use crate::model::to_ms;
@@ -16,6 +17,7 @@ const MOST_LONG_STALLS: usize = 128;
 pub struct StallFacts<'a> {
     pub features: Features,
     pub threshold: u64,
+    pub memory: Option<Memory>,
     /// CPU time, and time for which the whole process was frozen.
     pub cpu_and_frozen: Option<(u64, u64)>,
     pub longest_task: Option<&'a Findings>,
@@ -25,21 +27,36 @@ pub struct StallFacts<'a> {
 /// The cause, and the findings that have the stack, with whether to look for that inside their drains.
 type Diagnosis<'a> = (Option<Cause>, Option<(&'a Findings, Option<bool>)>);
 
+/// The pauses, and what the collector's threads took from the loop's outside them.
+fn time_in_gc(&LongIteration { start, end, work, .. }: &LongIteration) -> u64 {
+    let outside_pauses = 1.0 - (work.in_gc as f64 / (end - start).max(1) as f64).min(1.0);
+    work.in_gc + if work.is_collecting { (work.lost_to_gc as f64 * outside_pauses) as u64 } else { 0 }
+}
+
 fn diagnose<'a>(stall: &LongIteration, facts: &StallFacts<'a>) -> Diagnosis<'a> {
     let (duration, work, (_, longest)) = (stall.end - stall.start, stall.work, stall.work.longest);
     let most_of = |part: u64| part * 2 >= duration;
     let anywhere_in = |findings: Option<&'a Findings>| findings.map(|findings| (findings, None));
+    let collected = most_of(time_in_gc(stall));
+    // Whoever allocated last did not fill the heap, and more CPU would not empty it.
+    let heap_is_full = facts.memory.is_some_and(|memory| memory.is_nearly_full());
+    if collected && heap_is_full {
+        return (Some(Cause::Gc), None);
+    }
     if most_of(work.starved) {
         // Code that would have stalled the loop on a CPU of its own is still to blame.
         if longest.saturating_sub(facts.longest_task.map_or(work.starved, |found| found.task.starved)) < facts.threshold
         {
-            return (Some(Cause::Starved), None);
+            return match work.lost_to_gc * 2 >= work.starved {
+                true => (Some(Cause::Gc), anywhere_in(facts.longest_task).filter(|_| !heap_is_full)),
+                false => (Some(Cause::Starved), None),
+            };
         }
     } else if facts.cpu_and_frozen.is_some_and(|(_, frozen)| most_of(frozen.saturating_sub(work.starved))) {
         return (Some(Cause::Suspended), None);
     }
     let native = facts.longest_native.filter(|found| found.task.duration() > longest && !found.blames.is_empty());
-    if most_of(work.in_gc) {
+    if collected {
         return (Some(Cause::Gc), anywhere_in(native.or(facts.longest_task)));
     }
     if native.is_some_and(|found| found.task.duration() * 4 >= duration) {
@@ -79,14 +96,19 @@ pub fn explain(stall: &LongIteration, started_at: f64, facts: &StallFacts) -> (S
         findings.blames.iter().find(|blame| in_drain.is_none_or(|wanted| blame.in_drain == wanted)).filter(matters)
     });
     let duration = stall.end - stall.start;
+    let pressure = facts.memory.filter(|_| facts.features.gc).and_then(|memory| memory.pressure());
     let explained = Stall {
         started_at,
         duration_ms: to_ms(duration),
         phase: stall.phase,
         cause,
         cpu_ms: facts.cpu_and_frozen.map(|(cpu, _)| to_ms(cpu.min(duration.saturating_sub(stall.work.starved)))),
-        starved_ms: facts.features.scheduling.then(|| to_ms(stall.work.starved.min(duration))),
-        gc_ms: facts.features.gc.then(|| to_ms(stall.work.in_gc)),
+        starved_ms: facts
+            .features
+            .scheduling
+            .then(|| to_ms((stall.work.starved - stall.work.lost_to_gc).min(duration))),
+        gc_ms: facts.features.gc.then(|| to_ms(time_in_gc(stall))),
+        heap_pressure: pressure.map(|pressure| (pressure * 1000.0).ceil() / 1000.0),
         microtasks: facts.features.microtask_count.then_some(stall.work.microtasks),
         route: None,
         request_id: None,

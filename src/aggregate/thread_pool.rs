@@ -5,7 +5,7 @@ use crate::model::counts::Recorder;
 use crate::model::snapshot::Snapshot;
 use crate::model::thread_pool::PoolTotals;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PoolReading {
     pub at: u64,
     pub size: u32,
@@ -15,13 +15,14 @@ pub struct PoolReading {
     /// The queue is first in, first out, so its oldest entry is older than x for just as much of the time as a new
     /// entry would wait longer than x. That lets a wait count while it lasts.
     pub wait: u64,
+    pub lookup_wait: u64,
 }
 
 #[derive(Default)]
 pub struct PoolTally {
     totals: PoolTotals,
-    /// Made with the first reading, since many processes never have a pool.
-    waits: Option<Recorder>,
+    /// Of jobs and of lookups. Made with the first reading, since many processes never have a pool.
+    waits: Option<[Recorder; 2]>,
     last_at: Option<u64>,
     is_seen: bool,
 }
@@ -45,21 +46,25 @@ impl PoolTally {
         totals.size = reading.size;
         totals.busy += time * u64::from(reading.busy_threads);
         totals.capacity += time * u64::from(reading.size);
-        totals.longest_wait = totals.longest_wait.max(reading.wait);
-        self.waits.get_or_insert_default().record(reading.wait, time);
+        let queues = [(&mut totals.jobs, reading.wait), (totals.lookups.get_or_insert_default(), reading.lookup_wait)];
+        for ((waits, wait), recorder) in queues.into_iter().zip(self.waits.get_or_insert_default()) {
+            waits.longest = waits.longest.max(wait);
+            recorder.record(wait, time);
+        }
     }
 
     /// The pool had no work since the last reading.
     pub fn add_idle(&mut self, until: u64) {
         if self.is_seen && self.totals.size > 0 {
-            self.add(Some(PoolReading { at: until, size: self.totals.size, busy_threads: 0, wait: 0 }));
+            self.add(Some(PoolReading { at: until, size: self.totals.size, ..PoolReading::default() }));
         }
     }
 
     pub fn write_to(&mut self, snapshot: &mut Snapshot) {
         snapshot.features.thread_pool = self.is_seen && self.waits.is_some();
-        if let Some(waits) = &mut self.waits {
-            waits.update(&mut self.totals.waits);
+        if let Some([jobs, lookups]) = &mut self.waits {
+            jobs.update(&mut self.totals.jobs.counts);
+            lookups.update(&mut self.totals.lookups.get_or_insert_default().counts);
             snapshot.thread_pool = self.totals.clone();
         }
     }
@@ -78,6 +83,7 @@ mod tests {
                 size: 4,
                 busy_threads,
                 wait: wait_ms * MILLISECOND,
+                lookup_wait: 2 * wait_ms * MILLISECOND,
             }));
         }
         let mut snapshot = Snapshot::default();
@@ -95,6 +101,7 @@ mod tests {
         let figure = |span, path: &str| Figures::of(span).get(&format!("threadPool.{path}")).unwrap();
         assert_eq!(figure(all.whole(), "utilization"), 0.4);
         assert_eq!((figure(all.whole(), "wait.p50Ms"), figure(all.whole(), "wait.maxMs")), (0.0, 80.0));
+        assert_eq!(figure(all.whole(), "lookupWait.maxMs"), 160.0);
         assert!((figure(all.whole(), "wait.meanMs") - 16.0).abs() < 0.16);
         assert!((figure(all.whole(), "wait.p90Ms") - 80.0).abs() < 0.8);
         assert_eq!((figure(all.since(&full), "utilization"), figure(all.since(&full), "wait.maxMs")), (0.25, 0.0));

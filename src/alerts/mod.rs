@@ -86,6 +86,10 @@ fn evidence(span: Span, rule: &Rule) -> WindowSummary {
         let worst = span.newer.routes.iter().max_by_key(|route| route.open.unanswered).filter(|_| rule.route.is_none());
         return WindowSummary { route: worst.map(|route| route.name.to_string()), ..WindowSummary::default() };
     }
+    // Nor did whatever runs now fill the memory.
+    if rule.metric.starts_with("memory.") {
+        return WindowSummary::default();
+    }
     let blocker = rank(span.charges(), Clone::clone).into_iter().next();
     WindowSummary { phase: span.dominant_phase(), cause: dominant_cause(span), blocker, route: None }
 }

@@ -41,6 +41,7 @@ pub fn start(in_startup: bool) -> Result<()> {
 #[napi(catch_unwind)]
 pub fn stop() -> Result<()> {
     Attachment::check_code_events(true);
+    with_monitor(|monitor| monitor.attachment().read_heap())?;
     with_monitor(Monitor::stop)
 }
 
@@ -90,6 +91,7 @@ pub fn take_notices() -> Result<String> {
         Notice::CheckState => json!({ "type": "checkState" }),
         Notice::Alert(alert) => json!({ "type": "alert", "alert": alert }),
         Notice::Unanswered(requests) => json!({ "type": "unanswered", "requests": requests }),
+        Notice::HeapNearlyFull(memory) => json!({ "type": "heapNearlyFull", "memory": memory.to_json() }),
         Notice::LogInterval => json!({ "type": "logInterval" }),
         Notice::Recorded(line) => json!({ "type": "recorded", "parts": line.parts }),
         Notice::Warning(message) => json!({ "type": "warning", "message": message }),

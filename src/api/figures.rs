@@ -77,7 +77,10 @@ pub fn advance(row: Row, cursor: &mut External<Arc<Snapshot>>) -> Result<String>
 
 #[napi(catch_unwind)]
 pub fn refresh() -> Result<bool> {
-    with_monitor(|monitor| monitor.refresh())
+    with_monitor(|monitor| {
+        monitor.attachment().read_heap();
+        monitor.refresh()
+    })
 }
 
 #[napi(catch_unwind)]

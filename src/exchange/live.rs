@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
+use super::heap::SharedHeap;
 use super::message::{Kind, LONG_TASK};
 use super::open_requests::OpenTable;
 use crate::model::series::{Features, Phase};
@@ -150,6 +151,7 @@ pub struct Live {
     features: AtomicU16,
     pub lost: [Lost; Kind::COUNT],
     pub lost_stalls: Lost,
+    pub heap: SharedHeap,
 
     /// Written by the side thread: the last instant at which it saw the loop asleep...
     pub seen_asleep_at: Gauge,

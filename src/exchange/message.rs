@@ -111,6 +111,11 @@ pub struct Workload {
     pub in_gc: u64,
     pub microtasks: u64,
     pub starved: u64,
+    /// The CPU time of the process's other threads, as far as the kernel was asked.
+    pub others_cpu: u64,
+    /// The part of `starved` in which the collector's threads had the CPU, and whether they ran outside pauses too.
+    pub lost_to_gc: u64,
+    pub is_collecting: bool,
     /// The start and the length of the longest task, and of the longest stretch of native code.
     pub longest: (u64, u64),
     pub longest_native: (u64, u64),

@@ -1,6 +1,7 @@
 //! What the loop's thread and the side thread pass to each other.
 
 pub mod code;
+pub mod heap;
 pub mod live;
 pub mod message;
 pub mod open_requests;

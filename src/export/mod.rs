@@ -1,5 +1,6 @@
 //! Cumulative histograms at an exporter's own bounds. No count in them ever falls.
 
+mod blockers;
 mod exemplar;
 pub mod pool;
 mod routes;
@@ -17,6 +18,7 @@ use crate::model::metrics::{Figures, matching};
 use crate::model::series::Series;
 use crate::model::snapshot::{Snapshot, Span};
 use crate::model::table::{FAMILIES, METRICS};
+use blockers::{ExportedBlocker, export_blockers};
 use exemplar::{TracedStall, latest_traced_stall};
 use routes::{ExportedRoute, export_routes};
 
@@ -37,6 +39,7 @@ pub struct Export {
     /// By Prometheus name: a value for each key, or how much lies at or below each bound, the count and the sum.
     reading: BTreeMap<&'static str, Vec<f64>>,
     routes: Vec<ExportedRoute>,
+    blockers: Vec<ExportedBlocker>,
     unrouted_seconds: Option<f64>,
     traced_stall: Option<TracedStall>,
 }
@@ -115,7 +118,10 @@ pub fn export(span: Span, threads: &[Arc<Snapshot>], bounds: &Bounds) -> Export 
             }
             Exported::Lag => lag_in_microseconds(span, &bounds.lag),
             Exported::PoolBusy => vec![pool?.busy() as f64 / 1e6],
-            Exported::PoolWait => at_bounds(&pool?.waits(), pool?.wait_integral(), SECOND as f64, &bounds.pool_wait),
+            Exported::PoolWait(queue) => {
+                let waits = pool?.waits(queue)?;
+                at_bounds(&waits.added(), waits.integral(), SECOND as f64, &bounds.pool_wait)
+            }
         };
         Some((family.prometheus, values))
     });
@@ -123,6 +129,7 @@ pub fn export(span: Span, threads: &[Arc<Snapshot>], bounds: &Bounds) -> Export 
         from: span.from(),
         reading: reading.collect(),
         routes: export_routes(threads, &bounds.routes),
+        blockers: export_blockers(span.newer),
         unrouted_seconds: unrouted_ms.map(|ms| (ms * 1e6).round() / 1e9),
         traced_stall: latest_traced_stall(threads),
     }

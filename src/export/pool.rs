@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use crate::aggregate::history::History;
 use crate::model::counts::Recorder;
 use crate::model::family::Exported;
+use crate::model::memory::Memory;
 use crate::model::route_sums::{ByRoute, RouteSum};
 use crate::model::routes::{MOST_ROUTES, RouteTotals};
 use crate::model::series::{Features, Series};
@@ -60,7 +61,7 @@ impl Pool {
         let mut parts: Vec<_> = self.members.extract_if(.., has_ended).map(|member| newest(&member)).collect();
         if !parts.is_empty() {
             parts.insert(0, Arc::clone(&self.ended));
-            self.ended = Arc::new(Snapshot { routes: sum_routes(&parts), ..sum(&parts) });
+            self.ended = Arc::new(Snapshot { routes: sum_routes(&parts), memory: None, ..sum(&parts) });
         }
     }
 }
@@ -90,7 +91,8 @@ pub fn sum(parts: &[Arc<Snapshot>]) -> Snapshot {
             tally.max = tally.max.max(added.max);
         }
     }
-    // The thread pool is the process's, and the main thread exports it.
+    // The thread pool and resident memory are the process's, and the main thread exports them.
+    total.memory = Memory::nearest_limit(parts.iter().filter_map(|part| Some(Memory { rss: None, ..part.memory? })));
     total.features.thread_pool = false;
     // Series that no exporter shows as a histogram keep only their count, total and maximum.
     for family in FAMILIES {

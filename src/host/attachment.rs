@@ -15,6 +15,7 @@ use super::engine_hooks::{Core, EngineHooks, on_interrupt};
 use super::guarded_probe::{Failure, GuardedProbe, HostProbe};
 use super::loop_waker::LoopWaker;
 use super::markers::{Listener, Markers, handles_fit};
+use super::memory::{ResidentSet, read_heap};
 use super::remote::{CpuClock, Remote, Targets};
 use super::scheduling::RunState;
 use crate::model::routes::RequestToken;
@@ -71,6 +72,7 @@ impl Attached {
         core.probe.with(|probe| probe.finish());
         core.probe.set(None);
         self.remote.run_state.store(None);
+        self.remote.resident_set.store(None);
     }
 
     unsafe extern "C" fn on_cleanup(hook: sys::napi_async_cleanup_hook_handle, data: *mut c_void) {
@@ -177,6 +179,7 @@ impl Attachment {
         Attached::with_current(|attached| {
             attached.stop();
             self.remote.run_state.store(RunState::of_this_thread().map(Arc::new));
+            self.remote.resident_set.store(ResidentSet::open().map(Arc::new));
             // SAFETY: the probe is dropped in `stop`, before the loop is closed.
             let mut probe = Probe::new(unsafe { LoopClocks::new(attached.event_loop) }, outbox, thresholds, in_startup);
             probe.set_features(Features { six_phases, ..Features::default() });
@@ -225,6 +228,15 @@ impl Attachment {
     #[cfg(feature = "test-hooks")]
     pub fn flood_sampler(&self, gap: u32) -> Option<u64> {
         Core::with_current(|core| core.engine.flood_sampler(gap))?
+    }
+
+    /// For the moments that cannot wait for a collection.
+    pub fn read_heap(&self) {
+        Core::with_current(|core| {
+            let live = core.probe.with(|probe| probe.features().gc.then(|| probe.shared_live()))??;
+            // SAFETY: called from JavaScript.
+            unsafe { read_heap(core.engine.isolate) }.map(|reading| live.heap.set_latest(reading))
+        });
     }
 
     pub fn find_request_slot(&self, holds_storages: bool) {

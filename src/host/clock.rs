@@ -125,6 +125,10 @@ impl Clocks for LoopClocks {
         scheduling::cpu_time()
     }
 
+    fn process_cpu_time(&self) -> u64 {
+        scheduling::process_cpu_time()
+    }
+
     fn queued(&self) -> Option<u64> {
         self.statistics.as_ref()?.queued()
     }

@@ -113,7 +113,6 @@ struct SampleInfo {
 #[allow(dead_code)] // Where there is no sampler.
 pub struct SamplerApi {
     stack_sample: unsafe extern "C" fn(Opaque, *const Registers, *mut usize, usize, *mut SampleInfo),
-    heap_statistics: unsafe extern "C" fn(Opaque, *mut [usize; 32]),
     pub set_code_event_handler: unsafe extern "C" fn(Opaque, c_int, Opaque),
     pub script_id: unsafe extern "C" fn(Opaque) -> c_int,
     pub script_name: unsafe extern "C" fn(Opaque) -> Opaque,
@@ -122,17 +121,6 @@ pub struct SamplerApi {
 }
 
 impl SamplerApi {
-    /// # Safety
-    /// On the isolate's thread.
-    #[allow(dead_code)] // Where there is no sampler.
-    pub unsafe fn used_heap(&self, isolate: Opaque) -> usize {
-        // `v8::HeapStatistics`, with room for whatever a version adds.
-        let mut statistics = [0; 32];
-        // SAFETY: as the caller promises.
-        unsafe { (self.heap_statistics)(isolate, &mut statistics) };
-        statistics[4]
-    }
-
     /// Writes the addresses of JavaScript's frames, and returns how many there are. Safe in a signal handler.
     ///
     /// # Safety
@@ -237,7 +225,6 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         let sampler = || {
             Some(SamplerApi {
                 stack_sample: symbol(c"_ZN2v87Isolate14GetStackSampleERKNS_13RegisterStateEPPvmPNS_10SampleInfoE")?,
-                heap_statistics: symbol(c"_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE")?,
                 set_code_event_handler: symbol(
                     c"_ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE",
                 )?,

@@ -14,6 +14,7 @@ use napi::sys;
 use super::context::RequestContext;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
+use super::memory::read_heap;
 use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
@@ -415,8 +416,14 @@ unsafe extern "C" fn on_gc_prologue(_isolate: Opaque, gc_type: c_int, _flags: c_
     Core::with_current(|core| core.probe.with(|probe| probe.gc_started(gc_kind(gc_type))));
 }
 
-unsafe extern "C" fn on_gc_epilogue(_isolate: Opaque, gc_type: c_int, _flags: c_int) {
-    Core::with_current(|core| core.probe.with(|probe| probe.gc_ended(gc_kind(gc_type))));
+unsafe extern "C" fn on_gc_epilogue(isolate: Opaque, gc_type: c_int, _flags: c_int) {
+    Core::with_current(|core| {
+        core.probe.with(|probe| {
+            probe.gc_ended(gc_kind(gc_type));
+            // SAFETY: V8 calls this on the isolate's thread, after a collection.
+            probe.note_collection(gc_kind(gc_type), || unsafe { read_heap(isolate) });
+        })
+    });
 }
 
 pub unsafe extern "C" fn on_interrupt(isolate: Opaque, _data: Opaque) {

@@ -7,6 +7,7 @@ use arc_swap::ArcSwapOption;
 use libuv_sys_lite::{uv_async_send, uv_async_t, uv_loop_t, uv_metrics_idle_time};
 
 use super::engine::{DataCallback, ENGINE, Opaque};
+use super::memory::ResidentSet;
 use super::sampler::RemoteSampler;
 use super::scheduling::RunState;
 use crate::aggregate::Watched;
@@ -33,6 +34,7 @@ pub struct Remote {
     targets: RwLock<Option<Targets>>,
     sampler: ArcSwapOption<RemoteSampler>,
     pub(super) run_state: ArcSwapOption<RunState>,
+    pub(super) resident_set: ArcSwapOption<ResidentSet>,
 }
 
 /// The loop thread for one step of work, throughout which its sampler stays the same.
@@ -80,6 +82,10 @@ impl Watched for LoopThread<'_> {
     fn idle_time(&self) -> u64 {
         // SAFETY: the loop is closed only after `revoke`.
         self.remote.reach(|targets| unsafe { uv_metrics_idle_time(targets.event_loop) }).unwrap_or(0)
+    }
+
+    fn rss(&self) -> Option<u64> {
+        self.remote.resident_set.load().as_deref()?.bytes()
     }
 
     fn is_runnable(&self) -> bool {

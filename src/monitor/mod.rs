@@ -136,6 +136,7 @@ impl Monitor {
     fn use_engine(&mut self) {
         let (wanted, fault) = (self.side.settings.load().features, self.live().sampler_fault());
         let refusal = self.attachment.use_engine(Features { sampler: wanted.sampler && fault.is_none(), ..wanted });
+        self.attachment.read_heap();
         self.sampler_fault = fault.map(SamplerFault::describe).or(refusal);
     }
 
@@ -203,6 +204,10 @@ impl Monitor {
             || live.iteration_start.get() > history.newest.through + STALE_AFTER
             || (history.newest.elapsed() == 0 && live.iteration_start.instant().is_some())
             || live.wait.get() > history.newest.counters.wait + STALE_AFTER
+            || history
+                .newest
+                .memory
+                .is_some_and(|memory| memory.heap_live != live.heap.survivors().map(|left| left.bytes))
             || live.stalls.get() > history.newest.counters.stalls
             || Features { thread_pool: history.newest.features.thread_pool, ..live.features() }
                 != history.newest.features;

@@ -11,6 +11,7 @@ use crate::alerts::Alert;
 use crate::exchange::live::Live;
 use crate::host::Remote;
 use crate::model::incident::Stall;
+use crate::model::memory::Memory;
 use crate::profile::route_table::UnansweredRequests;
 
 pub enum Notice {
@@ -21,6 +22,7 @@ pub enum Notice {
     ReviewRequests,
     Alert(Box<Alert>),
     Unanswered(UnansweredRequests),
+    HeapNearlyFull(Memory),
     LogInterval,
     Recorded(LoggedLine),
     /// Something went wrong that monitoring survives.

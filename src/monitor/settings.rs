@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::aggregate::Limits;
+use crate::aggregate::memory::Generations;
 use crate::alerts::Rule;
+use crate::host::default_young_generation;
 use crate::model::from_ms;
 use crate::model::line::record::Origin;
 use crate::model::series::Features;
@@ -34,6 +36,9 @@ pub struct Settings {
     pub large_drain_microtasks: u64,
     pub large_drain_duration_ms: f64,
     pub hang_after_ms: f64,
+    /// Where a flag or a worker's limits set them.
+    pub old_generation_bytes: Option<u64>,
+    pub young_generation_bytes: Option<u64>,
     pub hang_output: Option<Output>,
     /// `None` without a logger.
     pub log_interval_ms: Option<f64>,
@@ -63,6 +68,12 @@ impl Settings {
             large_drain_duration: from_ms(self.large_drain_duration_ms),
             is_budgeted: self.is_budgeted,
         }
+    }
+
+    pub fn generations(&self) -> Generations {
+        let is_needed = self.features.gc && self.old_generation_bytes.is_none();
+        let young = self.young_generation_bytes.or_else(|| is_needed.then(default_young_generation));
+        Generations { old: self.old_generation_bytes, young: young.unwrap_or(0) }
     }
 
     pub fn limits(&self) -> Limits {

@@ -64,6 +64,7 @@ pub struct State {
 impl State {
     fn adopt(&mut self, settings: &Settings) {
         self.aggregator.limits = settings.limits();
+        self.aggregator.memory.generations = settings.generations();
         self.aggregator.profiler.map_sources = settings.map_sources;
     }
 
@@ -354,7 +355,10 @@ impl SideThread {
                 Event::Unanswered(requests) if settings.log_interval_ms.is_some() => {
                     self.notices.post(Notice::Unanswered(requests))
                 }
-                Event::Stall(_) | Event::Unanswered(_) => {}
+                Event::HeapNearlyFull(memory) if settings.log_interval_ms.is_some() => {
+                    self.notices.post(Notice::HeapNearlyFull(memory))
+                }
+                Event::Stall(_) | Event::Unanswered(_) | Event::HeapNearlyFull(_) => {}
             }
         }
         while let Some(stall) = state.mapping.release(self.stopping.load(Ordering::Acquire)) {

@@ -241,6 +241,12 @@ impl FakeLoop {
         self.pass(Activity::Starved, stack, duration)
     }
 
+    /// As [`Self::starve`], by other threads of its own process.
+    pub fn crowd_out(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.clock.run_other_threads(duration);
+        self.starve(stack, duration)
+    }
+
     /// The thread loses its CPU for this long when it next asks the kernel about itself.
     pub fn preempt_next_answer(&mut self, duration: u64) -> &mut Self {
         self.clock.preempt_next_answer(duration);

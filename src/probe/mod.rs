@@ -1,6 +1,7 @@
 //! The loop thread's side: turns marks into samples, with no allocation or lock.
 
 mod captures;
+mod collector;
 pub mod inbox;
 mod iterations;
 pub mod outbox;
@@ -31,8 +32,10 @@ pub trait Clocks {
     fn loop_time(&self) -> u64;
     /// All the time that libuv has counted as idle.
     fn idle_time(&self) -> u64;
-    /// This thread's. It and the next two take a system call each.
+    /// This thread's. It and the next three take a system call each.
     fn cpu_time(&self) -> u64;
+    /// That of all the process's threads.
+    fn process_cpu_time(&self) -> u64;
     /// Its time in the kernel's queue of threads that are ready to run.
     fn queued(&self) -> Option<u64>;
     /// How often it has given up the CPU of its own accord.
@@ -51,6 +54,7 @@ pub struct Thresholds {
 #[derive(Default)]
 struct Collections {
     started: [u64; 4],
+    last_end: u64,
     /// Pauses can nest; these three are of the outermost ones.
     total: u64,
     last_start: u64,
@@ -68,6 +72,7 @@ pub struct Probe<C> {
     work: Workload,
     tasks: Tasks,
     gc: Collections,
+    collector: collector::Collector,
     starvation: Starvation,
     wake_ups: WakeUps,
     parked: Option<parking::Parked>,
@@ -86,6 +91,7 @@ impl<C: Clocks> Probe<C> {
             work: Workload::default(),
             tasks,
             gc: Collections::default(),
+            collector: collector::Collector::default(),
             starvation: Starvation::default(),
             wake_ups: WakeUps::default(),
             parked: None,
@@ -160,6 +166,7 @@ impl<C: Clocks> Probe<C> {
             return;
         }
         let now = self.clocks.now();
+        self.gc.last_end = now;
         if self.gc.started == [0; 4] {
             if let Some(requested_at) = self.live().stack_requested_at.instant() {
                 self.gc.since_request += now.saturating_sub(self.gc.last_start.max(requested_at));

@@ -85,6 +85,9 @@ impl<C: Clocks> Probe<C> {
         let off_cpu = before.map_or(0, |before| before.off_cpu_by(awake, cpu));
         let must_ask = before.is_none() || off_cpu >= WORTH_EXPLAINING;
         let answer = must_ask.then(|| self.clocks.sleeps().zip(self.clocks.queued())).flatten();
+        if must_ask {
+            self.read_other_threads(cpu);
+        }
         let answered_at = Some(self.clocks.now()).filter(|&at| at >= now + SLOW_ANSWER).unwrap_or(now);
         let (preempted_at, resumed_at) = std::mem::replace(&mut self.starvation.preempted, (now, answered_at));
         let answering = answered_at - now;
@@ -140,7 +143,8 @@ impl<C: Clocks> Probe<C> {
         self.work.starved += resumed_at - preempted_at;
         if self.starvation.cpu > 0 || self.work.starved > 0 {
             self.outbox.live.cpu.add(std::mem::take(&mut self.starvation.cpu));
-            self.outbox.live.starved.add(self.work.starved);
+            self.charge_collector();
+            self.outbox.live.starved.add(self.work.starved - self.work.lost_to_gc);
         }
         now.max(resumed_at)
     }

@@ -7,6 +7,7 @@ use super::blame::Blame;
 use super::requests::RouteVote;
 use crate::model::SECOND;
 use crate::model::incident::WORST_BLOCKERS;
+use crate::model::offenders::Offenders;
 use crate::model::ranking::Charge;
 use crate::model::recurrence::Stretch;
 use crate::model::series::Phase;
@@ -63,6 +64,7 @@ pub struct Unsampled {
 #[derive(Default)]
 pub struct BlockerTable {
     entries: Vec<Entry>,
+    pub offenders: Offenders,
     next_id: u64,
     unsampled: [[Unsampled; 8]; Phase::ALL.len()],
     changed: bool,
@@ -91,6 +93,7 @@ impl BlockerTable {
     pub fn charge(&mut self, blame: &Blame, phase: Phase, stands_for: Unsampled, now: u64) -> Option<FunctionId> {
         let stack = Stack::new(blame.sites.clone());
         let operation = stack.operation()?;
+        self.offenders.charge(&blame.sites, 1 + stands_for.count, blame.duration + stands_for.total, now);
         let known = self.entries.iter().position(|entry| entry.operation == operation);
         let index = known.unwrap_or_else(|| self.open(operation, Arc::clone(&stack), phase, now));
 

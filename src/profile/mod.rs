@@ -251,6 +251,7 @@ impl Profiler {
     pub fn write_to(&mut self, snapshot: &mut Snapshot) {
         if let Some(blockers) = self.blockers.take_if_changed() {
             snapshot.blockers = Arc::new(blockers);
+            snapshot.offenders = self.blockers.offenders.clone();
         }
         if let Some(hotspots) = self.hotspots.take_if_changed() {
             snapshot.hotspots = Arc::new(hotspots);

@@ -33,6 +33,11 @@ const EXPORTED = [
   [/^gc\.(\w+)\.totalMs$/, 'loopscope_gc_seconds_total{kind="$1"}'],
   [/^stalls\.count$/, 'loopscope_stalls_total'],
   [/^stalls\.totalMs$/, 'loopscope_stall_seconds_total'],
+  [/^memory\.heap(Used|Live|Limit)Bytes$/, (_, name) => `loopscope_heap_${name.toLowerCase()}_bytes`],
+  [/^memory\.heapLiveLimitBytes$/, 'loopscope_heap_live_limit_bytes'],
+  [/^memory\.heapGrowthBytesPerSecond$/, 'loopscope_heap_growth_bytes_per_second'],
+  [/^memory\.heapPressure$/, 'loopscope_heap_pressure_ratio'],
+  [/^memory\.(external|rss)Bytes$/, 'loopscope_$1_bytes'],
   [/^threadPool\.size$/, 'loopscope_thread_pool_size'],
   [/^unanswered$/, 'loopscope_route_unanswered_requests'],
   [/^dropped$/, 'loopscope_dropped_samples_total'],
@@ -45,7 +50,7 @@ const NOT_AS_SUCH = {
   'a series for each route, which routes.test.js checks': /^routes$/,
   'the scrape has its own time': /^(from|to)$/,
   'a ratio of counters': /^((threadPool\.)?utilization|coverage)$/,
-  'does not merge; read it from the histogram': new RegExp(`^(lag|threadPool\\.wait|tasks|microtasks\\.drains)\\.${SUMMARY}$`),
+  'does not merge; read it from the histogram': new RegExp(`^(lag|threadPool\\.(wait|lookupWait)|tasks|microtasks\\.drains)\\.${SUMMARY}$`),
   'follows from the lag histogram': new RegExp(`^busy\\.${SUMMARY}$`),
   'the same as iterations': /^phases\.\w+\.count$/,
   'not worth a histogram on every scrape': new RegExp(
@@ -72,6 +77,7 @@ before(async () => {
     await inPhase('check', globalThis.gc)
     for (let i = 0; i < 5000; i++) await null
     await settle()
+    for (let i = 0; i < 20; i++) await inPhase('timers', function keepsBlocking() { spin(20) })
     loopscope.stop()
     const { resourceMetrics } = await require('loopscope/otel').producer().collect()
     const otel = resourceMetrics.scopeMetrics[0].metrics
@@ -97,6 +103,7 @@ test('OpenTelemetry has every series that Prometheus has, with the same value', 
   assert.deepEqual(seen.otel.map(({ descriptor }) => descriptor.name), FAMILIES.map(({ otel }) => otel))
   FAMILIES.forEach(({ prometheus: name, type, by }, index) => {
     const { dataPoints } = seen.otel[index]
+    if (name === 'loopscope_blocker_seconds_total') return near(dataPoints.reduce((sum, { value }) => sum + value, 0), sumOf(name), 1e-9, name)
     // Only statuses that were sent have a series.
     assert.equal(dataPoints.length, name === 'loopscope_route_statuses_total' ? 1 : by?.keys.length ?? 1)
     for (const { attributes, value } of dataPoints) {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::series::Series;
+use super::thread_pool::Queue;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Dimension {
@@ -20,7 +21,7 @@ pub enum Exported {
     Histogram(Series),
     Lag,
     PoolBusy,
-    PoolWait,
+    PoolWait(Queue),
 }
 
 pub struct Family {

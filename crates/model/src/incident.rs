@@ -45,6 +45,8 @@ pub struct Stall<S = Arc<Stack>> {
     pub starved_ms: Option<f64>,
     pub gc_ms: Option<f64>,
     pub microtasks: Option<u64>,
+    #[serde(default)]
+    pub heap_pressure: Option<f64>,
     pub route: Option<Arc<str>>,
     pub request_id: Option<Arc<str>>,
     pub trace_id: Option<Arc<str>>,
@@ -66,6 +68,7 @@ impl<S> Stall<S> {
             starved_ms: self.starved_ms,
             gc_ms: self.gc_ms,
             microtasks: self.microtasks,
+            heap_pressure: self.heap_pressure,
             route: self.route.clone(),
             request_id: self.request_id.clone(),
             trace_id: self.trace_id.clone(),

@@ -1,8 +1,10 @@
 //! A row of the table of metrics, and where its value comes from.
 
+use super::memory::Memory;
 use super::series::{Features, Series};
 use super::snapshot::Span;
 use super::tally::{PERCENTILES, summary};
+use super::thread_pool::Queue;
 use super::to_ms;
 
 pub(super) const DISTRIBUTION: [&str; 8] =
@@ -17,12 +19,14 @@ pub enum Source {
     Time(fn(Span) -> u64),
     /// Does not add up, and is worked out anew after a merge.
     Gauge(fn(Span) -> f64),
+    /// Of the thread's memory at the span's end.
+    Bytes(fn(Memory) -> Option<u64>),
     /// A histogram of durations, with an exact count and total.
     Distribution(Series),
     /// A histogram of counts.
     Sizes(Series),
     Lag,
-    PoolWait,
+    PoolWait(Queue),
     /// See the table's `Lists`.
     List,
 }
@@ -45,7 +49,7 @@ impl Source {
     pub(super) fn suffixes(self) -> &'static [&'static str] {
         match self {
             Self::Distribution(_) => &DISTRIBUTION,
-            Self::Lag | Self::PoolWait => &DISTRIBUTION[2..],
+            Self::Lag | Self::PoolWait(_) => &DISTRIBUTION[2..],
             Self::Sizes(_) => &[".p50", ".p99", ".max"],
             _ => &[""],
         }
@@ -56,6 +60,7 @@ impl Source {
             Self::Count(count) => row.push(count(span) as f64),
             Self::Time(time) => row.push(to_ms(time(span))),
             Self::Gauge(value) => row.push(value(span)),
+            Self::Bytes(read) => row.push(span.newer.memory.and_then(read).map_or(f64::NAN, |bytes| bytes as f64)),
             Self::Distribution(series) => {
                 let (count, total) = (span.count(series), span.total(series));
                 row.extend([count as f64, to_ms(total)]);
@@ -70,7 +75,9 @@ impl Source {
                 let percentiles = PERCENTILES.map(|quantile| lag.quantile(quantile) as u64);
                 row.extend(summary(lag.mean() as u64, percentiles, span.max(Series::Busy)));
             }
-            Self::PoolWait => row.extend(span.thread_pool().wait_summary()),
+            Self::PoolWait(queue) => {
+                row.extend(span.thread_pool().waits(queue).map_or([f64::NAN; 6], |waits| waits.summary()))
+            }
             Self::List => row.push(0.0),
         }
     }

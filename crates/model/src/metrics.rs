@@ -4,8 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
+use super::memory::Memory;
 use super::metric_source::{DISTRIBUTION, Metric, Source};
-use super::snapshot::Span;
+use super::snapshot::{Snapshot, Span};
 use super::table::{Lists, METRICS};
 
 /// One place in a row, with a path such as `lag.p99Ms`.
@@ -79,6 +80,13 @@ impl Span<'_> {
         }
         null_if_unmeasured(&mut metrics);
         metrics
+    }
+}
+
+impl Memory {
+    /// As `Metrics` has it.
+    pub fn to_json(self) -> Value {
+        Snapshot { memory: Some(self), ..Snapshot::default() }.whole().to_json()["memory"].take()
     }
 }
 

@@ -8,6 +8,8 @@ use super::counts::Added;
 use super::hotspots::{self, HotspotTotal};
 use super::incident::{Cause, LONGEST_STALLS, Stall};
 use super::lag::Lag;
+use super::memory::{ExternalCourse, Memory};
+use super::offenders::Offenders;
 use super::ranking::Charge;
 use super::routes::{Route, RouteSpan, RouteTotals};
 use super::series::{Features, Phase, Series};
@@ -103,11 +105,15 @@ pub struct Snapshot {
     pub counters: Counters,
     pub tallies: [Tally; Series::COUNT],
     pub thread_pool: PoolTotals,
+    pub memory: Option<Memory>,
+    /// From the end of start-up.
+    pub external_course: Option<ExternalCourse>,
     /// Oldest first, each with the number of stalls up to and including it.
     pub recent_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     /// Numbered likewise: the candidates for the longest stalls of any span that ends now.
     pub long_stalls: Arc<Vec<(u64, Arc<Stall>)>>,
     pub blockers: Arc<Vec<Arc<BlockerTotals>>>,
+    pub offenders: Offenders,
     /// In the order of their ids.
     pub hotspots: Arc<Vec<HotspotTotal>>,
     /// A route keeps its place from one snapshot to the next.
@@ -141,6 +147,7 @@ impl Snapshot {
         Self {
             recent_stalls: Arc::default(),
             long_stalls: Arc::default(),
+            offenders: Offenders::default(),
             blockers: Arc::new(self.blockers.iter().map(bare).collect()),
             hotspots: Arc::new(
                 self.hotspots

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::family::{Dimension, Exported, Family, family};
 use super::hotspots::{self, Hotspot};
 use super::incident::{Blocker, Stall};
-use super::metric_source::Source::{Count, Distribution, Gauge, Lag, List, PoolWait, Sizes, Time};
+use super::metric_source::Source::{Bytes, Count, Distribution, Gauge, Lag, List, PoolWait, Sizes, Time};
 use super::metric_source::{Metric, Needs, metric};
 use super::ranking::rank;
 use super::routes::Route;
@@ -17,6 +17,7 @@ use super::series::Phase;
 use super::series::Series::*;
 use super::snapshot::Span;
 use super::stack::Stack;
+use super::thread_pool::Queue::{Jobs, Lookups};
 use super::to_ms;
 
 const ALWAYS: Needs = |_| true;
@@ -69,6 +70,16 @@ pub static METRICS: &[Metric] = &[
     metric("gc.major", Distribution(GcMajor), GC, "Each full collection."),
     metric("gc.incremental", Distribution(GcIncremental), GC, "Each pause that starts a marking."),
     metric("gc.weakcb", Distribution(GcWeakcb), GC, "Each pause for weak callbacks."),
+    metric("memory.heapUsedBytes", Bytes(|memory| Some(memory.heap_used)), ALWAYS, "The heap, with its garbage."),
+    metric("memory.heapLiveBytes", Bytes(|memory| memory.heap_live), ALWAYS, "What the latest full collection left."),
+    metric("memory.heapLimitBytes", Bytes(|memory| Some(memory.heap_limit)), ALWAYS, "V8's `heap_size_limit`."),
+    metric("memory.heapLiveLimitBytes", Bytes(|memory| Some(memory.heap_live_limit)), ALWAYS,
+        "The part of it that the live heap may fill."),
+    metric("memory.heapGrowthBytesPerSecond", Bytes(|memory| memory.heap_live.and(Some(memory.heap_growth))), ALWAYS,
+        "The pace of a steady climb, or 0."),
+    metric("memory.heapPressure", Gauge(heap_pressure), ALWAYS, "The live share of that part, or 1 on course to fill it."),
+    metric("memory.externalBytes", Bytes(|memory| Some(memory.external)), ALWAYS, "Buffers and the like."),
+    metric("memory.rssBytes", Bytes(|memory| memory.rss), ALWAYS, "The process's resident memory."),
     metric("stalls.count", Count(|span| span.counters().stalls), ALWAYS, "Iterations that reached the threshold."),
     metric("stalls.totalMs", Time(|span| span.counters().stalled), ALWAYS, "Time in stalls."),
     metric("stalls.recent", List, ALWAYS, "The last 32 stalls, oldest first."),
@@ -84,9 +95,15 @@ pub static METRICS: &[Metric] = &[
         "Threads in the process's pool."),
     metric("threadPool.utilization", Gauge(|span| span.thread_pool().utilization()), THREAD_POOL,
         "The share of their time spent in jobs."),
-    metric("threadPool.wait", PoolWait, THREAD_POOL, "How long a job queued at a random instant waits for a thread."),
+    metric("threadPool.wait", PoolWait(Jobs), THREAD_POOL,
+        "How long a job queued at a random instant waits for a thread."),
+    metric("threadPool.lookupWait", PoolWait(Lookups), THREAD_POOL, "Likewise for `dns.lookup`."),
     metric("dropped", Count(|span| span.counters().dropped), ALWAYS, "Samples that missed the histograms."),
 ];
+
+fn heap_pressure(span: Span) -> f64 {
+    span.newer.memory.and_then(|memory| memory.pressure()).unwrap_or(f64::NAN)
+}
 
 fn tasks_in(span: Span, phase: Phase) -> u64 {
     span.counters().tasks_by_phase[phase as usize]
@@ -163,12 +180,31 @@ pub static FAMILIES: &[Family] = &[
         "Time in garbage collection pauses."),
     family("loopscope_gc_pauses_total", "loopscope.gc.pauses", "{pause}", Exported::Each("gc.*.count", GC_KIND),
         "Garbage collection pauses."),
+    family("loopscope_heap_used_bytes", "loopscope.heap.used", "By", Exported::One("memory.heapUsedBytes"),
+        "The heap with its garbage, at a recent collection."),
+    family("loopscope_heap_live_bytes", "loopscope.heap.live", "By", Exported::One("memory.heapLiveBytes"),
+        "What the latest full collection left of the heap."),
+    family("loopscope_heap_limit_bytes", "loopscope.heap.limit", "By", Exported::One("memory.heapLimitBytes"),
+        "The limit of the heap, with its young generation."),
+    family("loopscope_heap_live_limit_bytes", "loopscope.heap.live_limit", "By",
+        Exported::One("memory.heapLiveLimitBytes"), "The live heap at which the process runs out of memory."),
+    family("loopscope_heap_growth_bytes_per_second", "loopscope.heap.growth", "By/s",
+        Exported::One("memory.heapGrowthBytesPerSecond"), "The pace at which the live heap climbs steadily, or 0."),
+    family("loopscope_heap_pressure_ratio", "loopscope.heap.pressure", "1", Exported::One("memory.heapPressure"),
+        "The live heap over its limit, or 1 while it is on course to get there."),
+    family("loopscope_external_bytes", "loopscope.external", "By", Exported::One("memory.externalBytes"),
+        "Memory outside the heap that JavaScript objects hold, such as Buffers."),
+    family("loopscope_rss_bytes", "loopscope.rss", "By", Exported::One("memory.rssBytes"),
+        "The process's resident memory."),
     family("loopscope_thread_pool_size", "loopscope.thread_pool.size", "{thread}", Exported::One("threadPool.size"),
         "Threads in the process's thread pool."),
     family("loopscope_thread_pool_busy_seconds_total", "loopscope.thread_pool.busy.time", "s", Exported::PoolBusy,
         "Time that the pool's threads spent in jobs, added up. Its rate over the size is the utilization."),
-    family("loopscope_thread_pool_wait_seconds", "loopscope.thread_pool.wait", "s", Exported::PoolWait,
+    family("loopscope_thread_pool_wait_seconds", "loopscope.thread_pool.wait", "s", Exported::PoolWait(Jobs),
         "How long a job queued at a random instant waits for a thread. Each count is a microsecond of time."),
+    family("loopscope_thread_pool_lookup_wait_seconds", "loopscope.thread_pool.lookup_wait", "s",
+        Exported::PoolWait(Lookups),
+        "How long a dns.lookup at a random instant waits for a thread. Each count is a microsecond of time."),
     family("loopscope_startup_seconds", "loopscope.startup.duration", "s", Exported::One("startupMs"),
         "From load to the loop's first iteration."),
     family("loopscope_dropped_samples_total", "loopscope.dropped_samples", "{sample}", Exported::One("dropped"),

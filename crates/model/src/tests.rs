@@ -44,7 +44,7 @@ fn describe(&Family { prometheus, otel, unit, source, help }: &Family) -> Value 
         Exported::Histogram(series) => family["series"] = json!(series),
         Exported::Lag => family["series"] = json!("lag"),
         Exported::PoolBusy => family["type"] = json!("counter"),
-        Exported::PoolWait => family["series"] = json!("poolWait"),
+        Exported::PoolWait(_) => family["series"] = json!("poolWait"),
     }
     family
 }
@@ -94,9 +94,9 @@ fn the_manual_has_the_table() {
     let row = |metric: &Metric| {
         let kind = match metric.source {
             Source::Count(_) | Source::Time(_) => "sum",
-            Source::Gauge(_) => "value",
+            Source::Gauge(_) | Source::Bytes(_) => "value",
             Source::Distribution(_) => "distribution",
-            Source::Sizes(_) | Source::Lag | Source::PoolWait => "percentiles",
+            Source::Sizes(_) | Source::Lag | Source::PoolWait(_) => "percentiles",
             Source::List => "list",
         };
         let series = series_of(metric).map(|series| json!(series).to_string().replace('"', "`")).unwrap_or_default();

@@ -1,7 +1,24 @@
 //! libuv's thread pool, which all threads of a process share. Its figures are weighted by time, in microseconds.
 
+use std::sync::LazyLock;
+
 use super::counts::{Added, Counts};
 use super::tally::{PERCENTILES, summary};
+
+/// What waits for a thread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Queue {
+    Jobs,
+    /// libuv gives them only half of the threads.
+    Lookups,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Waits {
+    /// For each wait, the microseconds for which it held.
+    pub counts: Counts,
+    pub longest: u64,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolTotals {
@@ -9,9 +26,15 @@ pub struct PoolTotals {
     /// Microseconds of its threads' time: in jobs, and in all.
     pub busy: u64,
     pub capacity: u64,
-    /// For each wait, the microseconds for which it held.
-    pub waits: Counts,
-    pub longest_wait: u64,
+    pub jobs: Waits,
+    /// Older recordings lack them.
+    pub lookups: Option<Waits>,
+}
+
+impl PoolTotals {
+    fn waits(&self, queue: Queue) -> Option<&Waits> {
+        if queue == Queue::Jobs { Some(&self.jobs) } else { self.lookups.as_ref() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -37,26 +60,39 @@ impl<'a> PoolSpan<'a> {
         self.busy() as f64 / self.capacity().max(1) as f64
     }
 
-    pub fn waits(self) -> Added<'a> {
-        self.newer.waits.since(&self.older.waits)
+    pub fn waits(self, queue: Queue) -> Option<WaitSpan<'a>> {
+        static NONE: LazyLock<Waits> = LazyLock::new(Waits::default);
+        Some(WaitSpan { older: self.older.waits(queue).unwrap_or(&NONE), newer: self.newer.waits(queue)? })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct WaitSpan<'a> {
+    older: &'a Waits,
+    newer: &'a Waits,
+}
+
+impl<'a> WaitSpan<'a> {
+    pub fn added(self) -> Added<'a> {
+        self.newer.counts.since(&self.older.counts)
     }
 
     /// The wait integrated over time, in nanoseconds times microseconds.
-    pub fn wait_integral(self) -> f64 {
-        self.waits().buckets().map(|(wait, time)| wait as f64 * time as f64).sum()
+    pub fn integral(self) -> f64 {
+        self.added().buckets().map(|(wait, time)| wait as f64 * time as f64).sum()
     }
 
     /// Exact when a record was set in the span; otherwise from the histogram.
-    pub fn longest_wait(self) -> u64 {
-        if self.newer.longest_wait > self.older.longest_wait {
-            return self.newer.longest_wait;
+    pub fn longest(self) -> u64 {
+        if self.newer.longest > self.older.longest {
+            return self.newer.longest;
         }
-        self.waits().buckets().next_back().map_or(0, |(wait, _)| wait.min(self.newer.longest_wait))
+        self.added().buckets().next_back().map_or(0, |(wait, _)| wait.min(self.newer.longest))
     }
 
-    pub fn wait_summary(self) -> [f64; 6] {
-        let waits = self.waits();
-        let mean = self.wait_integral() / waits.count().max(1) as f64;
-        summary(mean as u64, waits.quantiles(PERCENTILES), self.longest_wait())
+    pub fn summary(self) -> [f64; 6] {
+        let added = self.added();
+        let mean = self.integral() / added.count().max(1) as f64;
+        summary(mean as u64, added.quantiles(PERCENTILES), self.longest())
     }
 }

@@ -6,6 +6,7 @@ const { randomUUID } = require('node:crypto')
 const { isMainThread, threadId } = require('node:worker_threads')
 const { fields, invalid } = require('../../config/checks')
 const { internal } = require('../../monitor/instance')
+const { BLOCKERS } = require('../blocker-family')
 const { FAMILIES } = require('../catalog')
 const { createRead } = require('../reading')
 const { ROUTE } = require('../route-families')
@@ -24,6 +25,9 @@ const KINDS = {
   gauge: { type: 'OBSERVABLE_GAUGE', dataPointType: 2 },
   counter: { type: 'OBSERVABLE_COUNTER', dataPointType: 3 },
 }
+
+/** Blockers come and go. The totals of those that have gone are kept for their return, up to this many. */
+const MOST_BLOCKER_STREAMS = 256
 
 const LAYOUTS = { exponential, explicit }
 
@@ -72,7 +76,7 @@ function pointsOf ({ series, by }, values, layout) {
 /** @type {(family: Family, temporality: keyof TEMPORALITY, layout: Layout, dataPoints: object[]) => object} */
 function metricOf ({ otel: name, help: description, unit, type: kind }, temporality, layout, dataPoints) {
   const { type, dataPointType } = KINDS[kind]
-  const valueType = unit === 's' ? VALUE_TYPE.double : VALUE_TYPE.int
+  const valueType = ['s', '1'].includes(unit) ? VALUE_TYPE.double : VALUE_TYPE.int
   return {
     descriptor: { name, description, unit, type, valueType, advice: {} },
     aggregationTemporality: TEMPORALITY[temporality],
@@ -89,13 +93,26 @@ function producer (options = {}) {
   const read = createRead(layout.bounds)
   /** @type {Map<string, number[]>} */
   const highest = new Map()
+  /** @type {Map<string, number>} */
+  const blockerTotals = new Map()
   /** @type {number | undefined} */
   let startedAt
 
-  /** @type {(family: Family, values: Values, route?: string) => Values} */
-  function advance (family, values, route = '') {
+  /** @type {(seconds: number, stream: string) => Values} */
+  function advanceBlocker (seconds, stream) {
+    const before = blockerTotals.get(stream) ?? 0
+    blockerTotals.delete(stream)
+    blockerTotals.set(stream, seconds)
+    if (blockerTotals.size > MOST_BLOCKER_STREAMS) blockerTotals.delete(blockerTotals.keys().next().value ?? '')
+    // One that the binary has forgotten meanwhile counts from zero again.
+    return [temporality === 'delta' && seconds >= before ? seconds - before : seconds]
+  }
+
+  /** @type {(family: Family, values: Values, labels: object) => Values} */
+  function advance (family, values, labels) {
     if (family.type === 'gauge') return values
-    const stream = `${family.otel} ${route}`
+    const stream = `${family.otel} ${Object.values(labels).join('\n')}`
+    if (family === BLOCKERS) return advanceBlocker(values[0] ?? 0, stream)
     const before = highest.get(stream) ?? []
     const now = family.series ? toBuckets(/** @type {number[]} */ (values)) : values
     // A rounding error must not lower a count: backends would take that for a restart.
@@ -108,21 +125,20 @@ function producer (options = {}) {
 
   return {
     async collect () {
-      const { reading, routes, from } = read()
+      const { reading, routes, blockers, from } = read()
       startedAt ??= from || Date.now()
       const endedAt = Math.max(Date.now(), startedAt)
       const span = { startTime: hrTime(startedAt), endTime: hrTime(endedAt) }
       if (temporality === 'delta') startedAt = endedAt
       const shared = { 'loopscope.instance.id': INSTANCE_ID, ...internal.labels(), ...(!isMainThread && { 'thread.id': threadId }) }
-      const sources = [{ reading, route: undefined }, ...routes]
+      const sources = [{ reading, labels: {} }, ...routes.map(({ reading, route }) => ({ reading, labels: { [ROUTE.attribute]: route } })), ...blockers]
 
       const metrics = FAMILIES.flatMap((family) => {
-        const dataPoints = sources.flatMap(({ reading, route }) => {
+        const dataPoints = sources.flatMap(({ reading, labels }) => {
           const values = reading[family.prometheus]
           if (!values) return []
-          const own = route === undefined ? shared : { ...shared, [ROUTE.attribute]: route }
-          return pointsOf(family, advance(family, values, route), layout).map(({ attributes, value }) => {
-            return { ...span, attributes: { ...own, ...attributes }, value }
+          return pointsOf(family, advance(family, values, labels), layout).map(({ attributes, value }) => {
+            return { ...span, attributes: { ...shared, ...labels, ...attributes }, value }
           })
         })
         return dataPoints.length > 0 ? metricOf(family, temporality, layout, dataPoints) : []

@@ -11,15 +11,15 @@ const RESERVED = ['le', 'quantile', 'thread', ...FAMILIES.flatMap(({ by }) => by
 /**
  * One illegal or repeated name would cost the application its whole scrape, so such names are changed.
  * @param {Labels} labels
- * @param {string} [taken] a name that is reserved for these series only
+ * @param {string[]} [taken] names that are reserved for these series only
  * @returns {Labels}
  */
-function withLegalNames (labels, taken) {
+function withLegalNames (labels, taken = []) {
   /** @type {Map<string, string>} */
   const legal = new Map()
   for (const [given, value] of Object.entries(labels)) {
     let name = given.replace(/\W/gu, '_')
-    if (/^($|\d|__)/.test(name) || RESERVED.includes(name) || name === taken) name = `label_${name}`
+    if (/^($|\d|__)/.test(name) || RESERVED.includes(name) || taken.includes(name)) name = `label_${name}`
     while (legal.has(name) || (name !== given && Object.hasOwn(labels, name))) name += '_'
     legal.set(name, value)
   }

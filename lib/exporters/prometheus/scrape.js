@@ -3,6 +3,7 @@
 // Gathers what one scrape shows: this thread, and the worker pools that report to it.
 
 const { internal } = require('../../monitor/instance')
+const { BLOCKER_LABELS } = require('../blocker-family')
 const { createRead } = require('../reading')
 const { ROUTE } = require('../route-families')
 const { BUCKETS } = require('./buckets')
@@ -10,7 +11,7 @@ const { withLegalNames } = require('./labels')
 const { readPools } = require('./workers')
 
 /**
- * @typedef {object} Source a thread, a pool, or one route of either
+ * @typedef {object} Source a thread, a pool, or one route or blocker of either
  * @property {import('./labels').Labels} labels
  * @property {import('../reading').Reading} reading
  * @property {import('../reading').TracedStall | null} [tracedStall]
@@ -24,10 +25,11 @@ let given = {}
 let labels = {}
 
 /** @type {(thread: import('../reading').ThreadReading, labels: Source['labels'], pool?: Source['labels']) => Source[]} */
-function sourcesOf ({ reading, routes, tracedStall }, labels, pool) {
-  const shared = { ...withLegalNames(given, ROUTE.label), ...pool }
+function sourcesOf ({ reading, routes, blockers, tracedStall }, labels, pool) {
+  const shared = { ...withLegalNames(given, [ROUTE.label]), ...pool }
   const ofRoutes = routes.map(({ route, reading }) => ({ labels: { [ROUTE.label]: route, ...shared }, reading }))
-  return [{ labels, reading, tracedStall }, ...ofRoutes]
+  const ofBlockers = blockers.map((blocker) => ({ ...blocker, labels: { ...blocker.labels, ...withLegalNames(given, BLOCKER_LABELS) } }))
+  return [{ labels, reading, tracedStall }, ...ofRoutes, ...ofBlockers]
 }
 
 /** @returns {Source[]} */

@@ -10,6 +10,7 @@ const { findings } = require('./sections/findings')
 const { flame } = require('./sections/flame')
 const { blockers, hotspots } = require('./sections/functions')
 const { lag } = require('./sections/lag')
+const { memory } = require('./sections/memory')
 const { durations, headline, shortcomings } = require('./sections/overview')
 const { phases } = require('./sections/phases')
 const { processes } = require('./sections/processes')
@@ -31,7 +32,7 @@ function reportContent (view) {
   const notes = () => notice('Notes', [...rolesNote(view), ...view.notes, ...shortcomings(view)])
   const sections = view.figures.elapsedMs === 0 || view.timeline.length === 0
     ? [findings, notes, hangs, alerts]
-    : [findings, headline, notes, lag, processes, hangs, alerts, stalls, blockers, routes, outcomes, flame, hotspots, threadPool, phases, drains, durations]
+    : [findings, headline, notes, lag, processes, hangs, alerts, stalls, blockers, routes, outcomes, flame, hotspots, memory, threadPool, phases, drains, durations]
   return sections.map((section) => section(view))
 }
 

@@ -13,7 +13,8 @@ const { busyShare } = require('../../wording/shares')
 const { threadName } = require('../../wording/threads')
 const { hostsText } = require('./hosts')
 const { indented, sections, table, wrapped } = require('./layout')
-const { outcomesText, routesText, threadPoolText, unansweredRequestsText } = require('./requests')
+const { memoryText } = require('./memory')
+const { outcomesText, routesText, threadPoolText, unansweredRequestsText, waitingRoutesText } = require('./requests')
 
 /** @typedef {import('../../native/analysis').Report} Report */
 /** @typedef {import('../../../index').Distribution} Distribution */
@@ -161,9 +162,9 @@ function reportText (report) {
   // An idle thread, such as a cluster's primary, would water these down.
   const serving = { ...report, ...report.roles?.serving }
   const parts = [
-    ...[overview, hostsText, hangsText, unansweredRequestsText, alertsText].map((part) => part(report)),
+    ...[overview, hostsText, hangsText, unansweredRequestsText, alertsText, memoryText].map((part) => part(report)),
     ...[lagText, timeText, microtasksText].map((part) => part(serving)),
-    ...[routesText, outcomesText, threadPoolText, stallsText].map((part) => part(report)),
+    ...[routesText, outcomesText, waitingRoutesText, threadPoolText, stallsText].map((part) => part(report)),
   ]
   return sections(...parts, blockers, hotspotsText(report.figures), caveats(report)).flatMap((line) => wrapped(line))
 }

@@ -5,7 +5,8 @@
 const { counted, duration, percent } = require('../../wording/format')
 const { OUTCOME_COLUMNS, UNANSWERED_ADVICE, outcomeCells, requestIds, unansweredTexts } = require('../../wording/outcomes')
 const { ROUTE_COLUMNS, UNROUTED_ADVICE, notableRoutes, routeRows, unroutedNote } = require('../../wording/routes')
-const { poolAdvice } = require('../../wording/thread-pool')
+const { lookupAdvice, poolAdvice } = require('../../wording/thread-pool')
+const { waitingRoutes, waitingText } = require('../../wording/waits')
 const { elided, indented, table } = require('./layout')
 
 /** @typedef {import('../../native/analysis').Report} Report */
@@ -49,15 +50,24 @@ function outcomesText ({ figures }) {
 }
 
 /** @param {Report} report */
+function waitingRoutesText ({ figures }) {
+  const lines = waitingRoutes(figures).map((route) => waitingText(figures, route))
+  return lines.length > 0 ? ['Slow on a calm loop:', ...indented(lines)] : []
+}
+
+/** @param {import('../../../index').Summary} wait */
+const waitText = ({ p50Ms, p99Ms, maxMs }) => `p50 ${duration(p50Ms)}, p99 ${duration(p99Ms)}, max ${duration(maxMs)}`
+
+/** @param {Report} report */
 function threadPoolText ({ figures: { threadPool } }) {
   if (!threadPool) return []
-  const { size, utilization, wait } = threadPool
-  const advice = poolAdvice(threadPool)
+  const { size, utilization, wait, lookupWait } = threadPool
+  const [advice, ofLookups] = [poolAdvice(threadPool), lookupAdvice(threadPool)]
   return [
-    `Thread pool: ${counted(size, 'thread')}, ${percent(utilization)} busy; ` +
-      `wait for a thread p50 ${duration(wait.p50Ms)}, p99 ${duration(wait.p99Ms)}, max ${duration(wait.maxMs)}`,
+    `Thread pool: ${counted(size, 'thread')}, ${percent(utilization)} busy; wait for a thread ${waitText(wait)}`,
     ...indented(advice ? [advice] : []),
+    ...indented(lookupWait && ofLookups ? [`Wait of a lookup: ${waitText(lookupWait)}`, ofLookups] : []),
   ]
 }
 
-module.exports = { unansweredRequestsText, routesText, outcomesText, threadPoolText }
+module.exports = { unansweredRequestsText, routesText, outcomesText, waitingRoutesText, threadPoolText }

@@ -4,6 +4,8 @@
 
 const { counted, duration, number, percent } = require('../../wording/format')
 const { keyFrames, shortFrame } = require('../../wording/frames')
+const { isNearlyFull, liveText } = require('../../wording/memory')
+const { lookupAdvice } = require('../../wording/thread-pool')
 const { elided, table } = require('./layout')
 
 /** @typedef {import('../../native/top').ThreadRow} ThreadRow */
@@ -26,6 +28,15 @@ function starvedText (figures) {
   return share < STARVED.ofBusy ? [] : [`no CPU for ${percent(share)} of busy time: check its limit and neighbours`]
 }
 
+/** @param {NonNullable<ThreadRow['figures']>} figures */
+function resourceTexts ({ memory, poolWaitP99Ms, lookupWaitP99Ms }) {
+  const lookups = { p99Ms: lookupWaitP99Ms ?? 0 }
+  return [
+    ...memory && isNearlyFull(memory.heapPressure) ? [`live heap ${liveText(memory)}: look for a leak`] : [],
+    ...lookupAdvice({ wait: { p99Ms: poolWaitP99Ms ?? 0 }, lookupWait: lookups }) ? [`DNS lookups queue: p99 ${duration(lookups.p99Ms)}`] : [],
+  ]
+}
+
 /** @param {NonNullable<ThreadRow['block']>} block */
 const blockText = ({ isHang, blockedMs }) => `${isHang ? 'HUNG' : 'BLOCKED'} for at least ${duration(blockedMs)}`
 
@@ -44,7 +55,7 @@ function details ({ state, block, firing, figures }) {
   const alerts = firing.filter(() => state === 'running' || state === 'blocked').map(({ name, metric, limit, route }) => {
     return `ALERT ${name}: ${metric}${route ? ` of ${route}` : ''} went over ${number(limit)}`
   })
-  return [...where.length > 0 ? [where.join(' ')] : [], ...alerts, ...starvedText(figures)]
+  return [...where.length > 0 ? [where.join(' ')] : [], ...alerts, ...figures ? resourceTexts(figures) : [], ...starvedText(figures)]
 }
 
 /** @param {ThreadRow} thread */

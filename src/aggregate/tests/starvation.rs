@@ -54,6 +54,34 @@ fn a_collection_that_is_kept_waiting_is_left_out_of_the_blame_only_once() {
 }
 
 #[test]
+fn a_pause_is_gc_if_the_collectors_threads_had_the_cpu_and_starved_if_neighbours_did() {
+    let stall_of = |wait: for<'a> fn(&'a mut FakeLoop, &str, u64) -> &'a mut FakeLoop| {
+        let mut fake = FakeLoop::sampled();
+        fake.call().run("parse", ms(5)).probe.gc_started(GcKind::Minor);
+        wait(fake.native(ms(15)), "", ms(60)).probe.gc_ended(GcKind::Minor);
+        let metrics = fake.ret().empty_drain().poll().metrics();
+        let stall = &metrics.stalls.recent[0];
+        (stall.cause.unwrap(), stall.gc_ms.unwrap(), stall.starved_ms.unwrap(), metrics.starved_ms.unwrap())
+    };
+    assert_eq!(stall_of(FakeLoop::crowd_out), (Cause::Gc, 75.0, 0.0, 0.0));
+    assert_eq!(stall_of(FakeLoop::starve), (Cause::Starved, 75.0, 60.0, 60.0));
+}
+
+#[test]
+fn other_threads_are_the_collectors_only_while_it_marks_and_sweeps() {
+    let mut fake = FakeLoop::sampled();
+    for kind in [GcKind::Minor, GcKind::Incremental, GcKind::Major, GcKind::Minor] {
+        fake.sleep(ms(200)).call().collect(kind, 0).probe.note_collection(kind, || None);
+        fake.run("parse", ms(10)).crowd_out("parse", ms(70)).ret().empty_drain().poll();
+    }
+    let metrics = fake.metrics();
+    let stalls = Vec::from_iter(metrics.stalls.recent.iter().map(|stall| (stall.cause.unwrap(), stall.gc_ms.unwrap())));
+    assert_eq!(stalls, [(Cause::Starved, 0.0), (Cause::Gc, 70.0), (Cause::Gc, 70.0), (Cause::Starved, 0.0)]);
+    assert_eq!(metrics.starved_ms, Some(140.0));
+    assert_near(metrics.blockers[0].total_ms, 40.0, 0.001);
+}
+
+#[test]
 fn a_wait_that_begins_as_the_kernel_is_asked_belongs_to_the_task_after() {
     let mut fake = FakeLoop::sampled();
     fake.phase(Phase::Check).call().run("first", ms(5) / 2).preempt_next_answer(ms(20)).empty_drain();

@@ -16,6 +16,7 @@ use napi::sys;
 use super::clock::monotonic;
 use super::context::Slot;
 use super::engine::{DataCallback, ENGINE, Opaque, VmState};
+use super::memory::read_heap;
 use super::remote::CpuClock;
 use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::{Live, SamplerFault};
@@ -27,7 +28,7 @@ use waiting::ExitFrame;
 /// V8 has over a thousand builtins, and announces them all.
 const FEWEST_EXISTING: u64 = 100;
 /// V8 walks the whole heap to announce existing code, at up to 1.5 ms for each MB.
-const LARGEST_HEAP: usize = 48 << 20;
+const LARGEST_HEAP: u64 = 48 << 20;
 const HEAP_TOO_LARGE: &str = "starting it on a heap of over 48 MB would pause the process; load loopscope earlier, with node --require loopscope";
 
 /// How often to look for a rival addon, and for a timer that has fired with no answer.
@@ -80,7 +81,7 @@ impl Sampler {
         let ((sender, events), sent) = (unbounded(), Arc::default());
         // SAFETY: as the caller promises; every early return undoes what was done before it.
         unsafe {
-            (api.used_heap(isolate) <= LARGEST_HEAP).then_some(()).ok_or(HEAP_TOO_LARGE)?;
+            read_heap(isolate).filter(|heap| heap.used <= LARGEST_HEAP).ok_or(HEAP_TOO_LARGE)?;
             let thread = SampledThread::register(isolate, api, unsafe_flag, Arc::clone(&live), Arc::clone(&sent))?;
             let channel = (sender, Arc::clone(&sent));
             let listener = match thread.obstacle() {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use libuv_sys_lite::{uv_cancel, uv_queue_work, uv_run, uv_run_mode, uv_work_t};
 
+use super::lookup::Lookup;
 use crate::host::clock::monotonic;
 use crate::host::private_loop::PrivateLoop;
 use crate::model::MILLISECOND;
@@ -62,6 +63,10 @@ pub struct Canaries {
     /// Oldest first, each with when it was sent.
     sent: VecDeque<(u64, *mut Canary)>,
     pub last_sent_at: u64,
+    /// One at a time: in a full pool, each lookup makes those behind it wait through the whole queue once more.
+    lookup: Option<Lookup>,
+    /// The age at which the one before it was last seen waiting.
+    last_lookup_wait: u64,
 }
 
 // SAFETY: a libuv loop may be used by any one thread at a time, and this one is reached only through `&mut self`.
@@ -69,7 +74,8 @@ unsafe impl Send for Canaries {}
 
 impl Canaries {
     pub fn new() -> Option<Self> {
-        Some(Self { event_loop: PrivateLoop::open()?, sent: VecDeque::new(), last_sent_at: 0 })
+        let event_loop = PrivateLoop::open()?;
+        Some(Self { event_loop, sent: VecDeque::new(), last_sent_at: 0, lookup: None, last_lookup_wait: 0 })
     }
 
     /// The pool must exist, or this starts it.
@@ -88,6 +94,28 @@ impl Canaries {
         });
     }
 
+    /// After `collect`. Gives the wait of a lookup, and sends the next canary if lookups `may_queue` by themselves.
+    ///
+    /// Until a canary has waited longer than the one before it, that one's wait is the best estimate.
+    pub fn follow_lookups(&mut self, may_queue: bool) -> u64 {
+        let now = monotonic();
+        if let Some(lookup) = &mut self.lookup {
+            lookup.seen_waiting = now - lookup.sent_at;
+            return lookup.seen_waiting.max(self.last_lookup_wait);
+        }
+        if may_queue {
+            // SAFETY: the pool has not ended, and the loop stays open until every request is returned.
+            self.lookup = unless_ended(|| unsafe { Lookup::send(self.event_loop.get(), now) });
+        } else {
+            self.last_lookup_wait = 0;
+        }
+        self.last_lookup_wait
+    }
+
+    fn is_empty(&self) -> bool {
+        self.sent.is_empty() && self.lookup.is_none()
+    }
+
     pub fn is_waiting(&self) -> bool {
         // SAFETY: those in the list have not been freed.
         self.sent.iter().any(|&(_, canary)| unsafe { (*canary).started_at.load(Ordering::Acquire) } == 0)
@@ -95,7 +123,7 @@ impl Canaries {
 
     /// Frees those that are done. Gives the longest wait among them and those that still wait.
     pub fn collect(&mut self) -> u64 {
-        if self.sent.is_empty() {
+        if self.is_empty() {
             return 0;
         }
         let (now, mut longest) = (monotonic(), 0);
@@ -112,6 +140,9 @@ impl Canaries {
                 !is_returned
             });
         }
+        if let Some(lookup) = self.lookup.take_if(|lookup| lookup.is_returned()) {
+            self.last_lookup_wait = lookup.seen_waiting;
+        }
         longest
     }
 
@@ -119,16 +150,19 @@ impl Canaries {
     pub fn close(mut self, pool_is_alive: bool) {
         self.collect();
         // SAFETY: each has been queued and not returned, and the pool's lock still exists.
-        let cancel = || self.sent.iter().for_each(|&(_, canary)| _ = unsafe { uv_cancel(canary.cast()) });
+        let cancel = || unsafe {
+            self.sent.iter().for_each(|&(_, canary)| _ = uv_cancel(canary.cast()));
+            self.lookup.iter().for_each(|lookup| lookup.cancel());
+        };
         if pool_is_alive && unless_ended(cancel).is_some() {
             let deadline = monotonic() + LONGEST_CLOSE;
             self.collect();
-            while !self.sent.is_empty() && monotonic() < deadline {
+            while !self.is_empty() && monotonic() < deadline {
                 std::thread::sleep(Duration::from_micros(100));
                 self.collect();
             }
         }
-        if self.sent.is_empty() {
+        if self.is_empty() {
             self.event_loop.close();
         }
     }

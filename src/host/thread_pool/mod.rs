@@ -1,6 +1,7 @@
 //! Watches libuv's thread pool from the side threads, in the turns that they take anyway.
 
 mod canaries;
+mod lookup;
 mod threads;
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -63,7 +64,7 @@ impl Watcher {
         self.due_at = at + READ_EVERY.max(self.threads.len() as u64 * READ_EVERY_PER_THREAD);
         if self.threads.is_empty() {
             self.find(at)?;
-            return Some(PoolReading { at, size: self.threads.len() as u32, busy_threads: 0, wait: 0 });
+            return Some(PoolReading { at, size: self.threads.len() as u32, ..PoolReading::default() });
         }
         let (canaries, size) = (self.canaries.as_mut()?, self.threads.len() as u32);
         let wait = canaries.collect();
@@ -72,7 +73,9 @@ impl Watcher {
         if busy_threads > 0 || at >= canaries.last_sent_at + IDLE_CANARY_EVERY {
             canaries.send();
         }
-        Some(PoolReading { at, size, busy_threads, wait })
+        // Lookups get half of the threads, and go through the common queue too.
+        let lookup_wait = canaries.follow_lookups((size.div_ceil(2)..size).contains(&busy_threads)).max(wait);
+        Some(PoolReading { at, size, busy_threads, wait, lookup_wait })
     }
 
     fn find(&mut self, now: u64) -> Option<()> {

@@ -37,6 +37,7 @@ struct State {
     woke_at: Cell<u64>,
     idle: Cell<u64>,
     cpu: Cell<u64>,
+    others_cpu: Cell<u64>,
     queued: Cell<u64>,
     sleeps: Cell<u64>,
     activity: Cell<Activity>,
@@ -52,6 +53,10 @@ pub struct FakeClock(Rc<State>, pub Rc<FakeSampler>);
 impl FakeClock {
     pub fn passed(&self) -> u64 {
         self.0.passed.get()
+    }
+
+    pub fn run_other_threads(&self, duration: u64) {
+        self.0.others_cpu.update(|cpu| cpu + duration);
     }
 
     pub fn begin(&self, activity: Activity) {
@@ -122,6 +127,10 @@ impl Clocks for FakeClock {
         self.ask_kernel(&self.0.cpu)
     }
 
+    fn process_cpu_time(&self) -> u64 {
+        self.ask_kernel(&self.0.cpu) + self.0.others_cpu.get()
+    }
+
     fn queued(&self) -> Option<u64> {
         Some(self.ask_kernel(&self.0.queued))
     }
@@ -141,6 +150,10 @@ impl Watched for FakeClock {
         self.0.peeks.update(|peeks| peeks + 1);
         let in_wait = matches!(self.0.activity.get(), Activity::Asleep | Activity::Woken);
         self.0.idle.get() + if in_wait { self.0.peeks.get() % 2 } else { 0 }
+    }
+
+    fn rss(&self) -> Option<u64> {
+        None
     }
 
     fn is_runnable(&self) -> bool {

@@ -10,6 +10,7 @@ use super::detail::{Decoded, Detail};
 use super::hangs::{Hang, Hangs};
 use super::hdr::{Decoder, MOST_SAMPLES};
 use super::hosts::Hosts;
+use super::memory::MergedMemory;
 use super::routes::MergedRoutes;
 use super::slices::{Slice, Timeline};
 use super::thread_pool::PoolMerge;
@@ -87,6 +88,7 @@ pub struct Merge {
     pub alerts: MergedAlerts,
     routes: MergedRoutes,
     thread_pool: PoolMerge,
+    pub(super) memory: MergedMemory,
     decoder: Decoder,
     decoded: [Vec<(usize, u64)>; Series::COUNT],
 }
@@ -144,6 +146,7 @@ impl Merge {
         self.hosts.add(record);
         self.add_totals(record);
         self.routes.add(record, run_number);
+        self.memory.add(record, run_number);
         self.add_stalls(record, &profile);
         if let Some(detail) = &mut self.detail {
             let (busy, pool_waits) = (&self.decoded[Series::Busy as usize], &self.thread_pool.decoded);
@@ -247,6 +250,7 @@ impl Merge {
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.totals.clone();
         self.thread_pool.write_to(&mut snapshot);
+        snapshot.memory = self.memory.nearest_limit();
         for (tally, counts) in snapshot.tallies.iter_mut().zip(&self.counts) {
             counts.copy_changes(&mut tally.counts);
         }

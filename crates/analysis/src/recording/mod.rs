@@ -10,6 +10,7 @@ mod hdr;
 mod hosts;
 mod limits;
 mod logged;
+mod memory;
 pub mod merge;
 mod overlaps;
 pub mod paths;

@@ -108,11 +108,14 @@ struct ThreadFigures {
     lag_p99_ms: Option<f64>,
     lag_max_ms: Option<f64>,
     pool_wait_p99_ms: Option<f64>,
+    lookup_wait_p99_ms: Option<f64>,
+    memory: Option<Value>,
 }
 
 impl ThreadFigures {
     fn of(merge: &Merge) -> Self {
-        let figures = Figures::of(merge.snapshot().whole());
+        let snapshot = merge.snapshot();
+        let figures = Figures::of(snapshot.whole());
         Self {
             elapsed_ms: figures.get("elapsedMs"),
             requests: figures.get("requests"),
@@ -121,6 +124,8 @@ impl ThreadFigures {
             lag_p99_ms: figures.get("lag.p99Ms"),
             lag_max_ms: figures.get("lag.maxMs"),
             pool_wait_p99_ms: figures.get("threadPool.wait.p99Ms"),
+            lookup_wait_p99_ms: figures.get("threadPool.lookupWait.p99Ms"),
+            memory: snapshot.memory.map(|memory| memory.to_json()),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::recording::alerts::{MOST_ALERTS, MergedAlert};
 use crate::recording::detail::Detail;
 use crate::recording::hangs::Hang;
 use crate::recording::hosts::{Host, MOST_HOSTS};
+use crate::recording::memory::Courses;
 use crate::recording::merge::Merge;
 use crate::recording::range::Range;
 use crate::recording::read::{Reader, Skipped};
@@ -102,6 +103,7 @@ pub struct Report<'a> {
     stalls_by_cause: BTreeMap<Cause, u64>,
     stall_hosts: Vec<Option<&'a str>>,
     hosts: Vec<Host<'a>>,
+    memory_courses: Courses,
     hangs: Vec<Hang>,
     alerts: Vec<MergedAlert>,
     range: Option<Range>,
@@ -176,6 +178,7 @@ impl<'a> Report<'a> {
             stalls_by_cause: Cause::ALL.into_iter().zip(snapshot.counters.stalls_by_cause).collect(),
             stall_hosts: merge.longest_stalls.iter().map(|(_, host)| host.as_deref()).collect(),
             hosts: merge.hosts.list(),
+            memory_courses: merge.memory.courses(),
             hangs: merge.hangs(),
             alerts: merge.alerts.list(),
             range: None,

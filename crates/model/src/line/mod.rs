@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod hdr;
 pub mod incidents;
 pub mod log_parts;
+pub mod memory;
 mod packing;
 pub mod profile;
 pub mod record;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hdr::{self, RecordedSeries};
 use super::incidents::{RecordedBlock, RecordedBlocker, RecordedStalls, UNPACKED};
+use super::memory::RecordedMemory;
 use super::packing::{json_length, pack};
 use super::profile::{RecordedProfile, StackIndex, Unfolded};
 use super::routes::RecordedRoute;
@@ -101,6 +102,8 @@ pub struct Record<'a> {
     pub series: BTreeMap<Series, RecordedSeries<'a>>,
     #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
     pub thread_pool: Option<RecordedPool<'a>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<RecordedMemory>,
     pub profile: RecordedProfile<'a>,
     #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
     pub routes: Vec<RecordedRoute<'a>>,
@@ -166,6 +169,7 @@ impl Record<'_> {
             blockers: charges.iter().map(|charge| RecordedBlocker::of(charge, start)).collect(),
             series: Series::ALL.into_iter().filter_map(series).collect(),
             thread_pool: RecordedPool::of(span),
+            memory: RecordedMemory::of(span),
             profile: RecordedProfile::default(),
             routes: Vec::new(),
             block: block.map(RecordedBlock::of),

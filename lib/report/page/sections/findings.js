@@ -7,12 +7,14 @@ const { counted, duration, instant, percent } = require('../../../wording/format
 const { UNANSWERED_ADVICE, unansweredTexts } = require('../../../wording/outcomes')
 const { servingText } = require('../../../wording/roles')
 const { busyShare } = require('../../../wording/shares')
-const { poolAdvice } = require('../../../wording/thread-pool')
+const { lookupAdvice, poolAdvice } = require('../../../wording/thread-pool')
+const { waitingRoutes, waitingText } = require('../../../wording/waits')
 const { html } = require('../html')
 const { zoomButton } = require('../parts')
 const { commonDirectory } = require('../paths')
 const { stallThreshold, threadName } = require('../words')
 const { longestFirst } = require('./alerts')
+const { memoryFaults } = require('./memory')
 const { heading } = require('./stacks')
 
 /**
@@ -121,6 +123,18 @@ function poolFull ({ figures: { threadPool } }) {
 }
 
 /** @param {View} view */
+function lookupsQueued ({ figures: { threadPool } }) {
+  return threadPool?.lookupWait && lookupAdvice(threadPool) &&
+    html`<b>DNS lookups queued</b>: the p99 of their wait for a thread is ${duration(threadPool.lookupWait.p99Ms)}.`
+}
+
+/** @param {View} view */
+function waiting ({ figures, selected }) {
+  const [slowest] = selected?.covers.work ? [] : waitingRoutes(figures)
+  return slowest && html`<bdi>${waitingText(figures, slowest)}</bdi>.`
+}
+
+/** @param {View} view */
 function ordinaryTime (view) {
   const [{ lag, utilization }, { hotspots }] = [leadingFigures(view), view.figures]
   const heaviest = !view.selected?.covers.profile && hotspots?.[0]
@@ -132,11 +146,11 @@ function ordinaryTime (view) {
 /** @param {View} view */
 function findings (view) {
   /** @type {Content[]} */
-  const faults = [hung, unanswered, stalled, alerted, outlier, saturated, starved, poolFull].map((find) => find(view)).filter(Boolean)
+  const faults = [hung, memoryFaults, unanswered, stalled, alerted, outlier, saturated, starved, poolFull, lookupsQueued].flatMap((find) => find(view)).filter(Boolean)
   const nothingRan = view.selected?.isPart ? 'No turn of the loop was recorded in this selection.' : 'The event loop never finished a turn.'
   const rest = view.figures.elapsedMs === 0
     ? [nothingRan]
-    : [...faults.length === 0 ? [html`<b>No stalls or hangs:</b> no iteration reached ${stallThreshold(view)}.`] : [], keepsBlocking(view), ordinaryTime(view)].filter(Boolean)
+    : [...faults.length === 0 ? [html`<b>No stalls or hangs:</b> no iteration reached ${stallThreshold(view)}.`] : [], waiting(view), keepsBlocking(view), ordinaryTime(view)].filter(Boolean)
   return html`<section id="findings" class="card findings ${faults.length > 0 ? 'regressed' : 'unchanged'}" aria-label="Findings">
 <ul>${[...faults, ...rest].map((sentence) => html`<li>${sentence}</li>`)}</ul></section>`
 }

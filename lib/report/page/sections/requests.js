@@ -5,7 +5,7 @@
 const { capitalized, duration, number, percent } = require('../../../wording/format')
 const { OUTCOME_COLUMNS, outcomeCells, requestIds } = require('../../../wording/outcomes')
 const { ROUTE_COLUMNS, UNROUTED_ADVICE, rankedRoutes, routeRows, unroutedNote } = require('../../../wording/routes')
-const { poolAdvice } = require('../../../wording/thread-pool')
+const { lookupAdvice, poolAdvice } = require('../../../wording/thread-pool')
 const { html } = require('../html')
 const { NOT_MEASURED, coverage, nothing, notice, section, table, tiles } = require('../parts')
 const { summed } = require('../words')
@@ -54,13 +54,14 @@ function outcomes (report, title = 'Outcomes') {
 function threadPool ({ figures: { threadPool: pool } }, title = 'Thread pool') {
   const meaning = 'Runs crypto, file, DNS and zlib jobs. The wait is that of a job queued at a random instant.'
   if (!pool) return section(title, meaning, nothing(`The thread pool was not used, or ${NOT_MEASURED}.`))
-  const advice = poolAdvice(pool)
+  const advice = [poolAdvice(pool), lookupAdvice(pool)].flatMap((text) => text ?? [])
   return section(title, meaning, tiles([
     ['Threads', number(pool.size), html`UV_THREADPOOL_<wbr>SIZE`],
     ['Busy', percent(pool.utilization), "of the threads' time"],
     ['Wait p99', duration(pool.wait.p99Ms), `p50 ${duration(pool.wait.p50Ms)}`],
     ['Longest wait', duration(pool.wait.maxMs), 'for a thread'],
-  ]), notice('What to change', advice ? [advice] : []))
+    ['Lookup wait p99', pool.lookupWait ? duration(pool.lookupWait.p99Ms) : '-', 'of dns.lookup'],
+  ]), notice('What to change', advice))
 }
 
 module.exports = { outcomes, routes, threadPool }

@@ -12,6 +12,8 @@ const { Tally, sumOf } = require('./tallies')
  */
 
 const NO_TALLY = new Tally()
+/** As in crates/analysis/src/recording/detail/loop_rows.rs. */
+const MEMORY_UNITS_PER_MB = 16
 
 /**
  * @param {string[]} names
@@ -46,8 +48,9 @@ function distribution ({ count, totalMs, maxMs }, percentiles = [NaN, NaN, NaN, 
 
 /** @param {Rows} row */
 function threadPool (row) {
-  const pool = row('pool').count > 0 ? row('pool') : row('poolOfWorkers')
-  return pool.count > 0 ? { utilization: pool.sizes.total / pool.count, wait: summary(NaN, pool.quantiles(), pool.maxMs) } : null
+  const [pool, lookups] = (row('pool').count > 0 ? ['pool', 'lookups'] : ['poolOfWorkers', 'lookupsOfWorkers']).map(row)
+  const [wait, lookupWait] = [pool, lookups].map((tally) => summary(NaN, tally.quantiles(), tally.maxMs))
+  return pool.count > 0 ? { utilization: pool.sizes.total / pool.count, wait, lookupWait } : null
 }
 
 /** @type {(row: Rows) => number} */
@@ -94,13 +97,14 @@ function figuresOf (whole, row, cells) {
     },
     nextTick: whole.nextTick && distribution(row('nextTick')),
     gc: whole.gc && sameKeys(whole.gc, (kind) => distribution(row(`gc${kind[0].toUpperCase()}${kind.slice(1)}`))),
+    memory: null,
     stalls: { count: row('stalls').count, totalMs: row('stalls').totalMs, recent: [], longest: [] },
     blockers: [],
     hotspots: null,
     routes: null,
     unanswered: null,
     unroutedMs: null,
-    threadPool: whole.threadPool && pool && { size: whole.threadPool.size, ...pool },
+    threadPool: whole.threadPool && pool && { size: whole.threadPool.size, ...pool, lookupWait: whole.threadPool.lookupWait && pool.lookupWait },
     dropped: row('dropped').count,
   }
 }
@@ -127,6 +131,7 @@ function pointOf ({ figures, features }, row, { at, from, to }) {
     requestsPerSecond: perSecond('requests'),
     largeDrainsPerSecond: features.tasks ? perSecond('largeDrains') : null,
     longestDrainMs: features.tasks ? row('drains').maxMs : null,
+    memoryMb: sameKeys({ heapLive: 0, external: 0, rss: 0 }, (name) => row(name).sizes.max / MEMORY_UNITS_PER_MB || null),
   }
 }
 

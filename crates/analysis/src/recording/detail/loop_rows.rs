@@ -12,6 +12,9 @@ use crate::model::snapshot::Counters;
 /// A name, and what gives its count and its nanoseconds.
 type Counter = (&'static str, fn(&Counters) -> (u64, u64));
 
+/// Bytes. lib/report/page/selection/figures.js has it too.
+const MEMORY_UNIT: u64 = 1 << 16;
+
 const COUNTERS: [Counter; 9] = [
     ("wait", |all| (0, all.wait)),
     ("requests", |all| (all.requests, 0)),
@@ -30,7 +33,8 @@ pub fn names() -> Vec<Value> {
     let counters = COUNTERS.map(|(name, _)| json!(name));
     let tasks = Phase::ALL.map(|phase| json!(format!("{}Tasks", phase.name())));
     let causes = Cause::ALL.map(|cause| json!(format!("{}Stalls", json!(cause).as_str().unwrap_or_default())));
-    series.chain(counters).chain(tasks).chain(causes).chain([json!("pool"), json!("poolOfWorkers")]).collect()
+    let rest = ["pool", "poolOfWorkers", "lookups", "lookupsOfWorkers", "heapLive", "external", "rss"];
+    series.chain(counters).chain(tasks).chain(causes).chain(rest.map(|name| json!(name))).collect()
 }
 
 pub fn tallies(record: &Record, decoded: &Decoded) -> Tallies {
@@ -54,11 +58,19 @@ pub fn tallies(record: &Record, decoded: &Decoded) -> Tallies {
     }
     // Every thread of a process records the same pool, so the workers' view of it is kept apart.
     if let Some(pool) = &record.thread_pool {
-        row += u32::from(record.origin.thread_id != 0);
+        let row = row + u32::from(record.origin.thread_id != 0);
         tallies.put(row, COUNT, pool.capacity_us);
         tallies.put(row, TOTAL, pool.busy_us);
         tallies.put(row, MAX, micros(pool.max_wait_ns));
-        tallies.put_buckets(row, decoded.pool_waits);
+        tallies.put_buckets(row, &decoded.pool_waits[0]);
+        tallies.put(row + 2, MAX, micros(pool.max_lookup_wait_ns));
+        tallies.put_buckets(row + 2, &decoded.pool_waits[1]);
+    }
+    if let Some(memory) = &record.memory {
+        let highest = [memory.bytes.heap_live, Some(memory.external.peak), memory.bytes.rss];
+        (row + 4..)
+            .zip(highest)
+            .for_each(|(row, bytes)| tallies.put(row, MAX, bytes.unwrap_or(0).div_ceil(MEMORY_UNIT)));
     }
     tallies.sorted()
 }

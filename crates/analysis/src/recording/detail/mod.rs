@@ -50,7 +50,8 @@ const FIRST_BLOCKER_ROW: u32 = UNROUTED_ROW + 1;
 /// What a merge has already made of a record.
 pub struct Decoded<'a> {
     pub busy: &'a [(usize, u64)],
-    pub pool_waits: &'a [(usize, u64)],
+    /// Of jobs, and of lookups.
+    pub pool_waits: &'a [Vec<(usize, u64)>; 2],
     pub routes: &'a [Vec<(usize, u64)>],
     pub profile: &'a Unfolded,
 }
