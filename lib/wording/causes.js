@@ -25,9 +25,9 @@ const WAITING = {
 const FULL_HEAP = { label: 'Garbage collection in a nearly full heap', advice: LEAK_ADVICE }
 
 /** @param {Stall} stall */
-function isWaiting ({ cause, durationMs, cpuMs, starvedMs }) {
-  // Without starvedMs, a throttled thread looks the same.
-  return cause === 'callback' && cpuMs !== null && starvedMs !== null && cpuMs + starvedMs < durationMs / 2
+function isWaiting ({ cause, durationMs, cpuMs, starvedMs, gcMs }) {
+  // Without starvedMs, a throttled thread looks the same. So does one that waited for the collector's threads.
+  return cause === 'callback' && cpuMs !== null && starvedMs !== null && cpuMs + starvedMs + (gcMs ?? 0) < durationMs / 2
 }
 
 /** @type {(cause: Cause, stall: Stall) => { label: string, advice: string }} */

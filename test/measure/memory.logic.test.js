@@ -57,7 +57,7 @@ function fill(mostMb, turns) {
     await sleep(1000)
     const kept = []
     for (let turn = 0; turn < turns; turn++) {
-      kept[turn % mostMb] = Array.from({ length: 16 }, () => new Array(8192).fill(turn))
+      kept[turn % mostMb] = Array.from({ length: 512 }, () => new Array(250).fill(turn))
       await sleep(25)
     }
   }, { input: { mostMb, turns }, execArgv: ['--max-old-space-size=128'], timeoutMs: 90_000 })
