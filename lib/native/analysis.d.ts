@@ -62,6 +62,8 @@ export interface RecordedAlert {
   value: number
   /** It can lie before the report's span. */
   firedAt: number
+  /** How long before that the first window that was over the limit began. Older recordings lack it. */
+  lookbackMs?: number
   /** `null` if it was still firing at `lastSeenAt`. */
   resolvedAt: number | null
   /** `resolvedAt`, or else the end of the last interval that has it. */

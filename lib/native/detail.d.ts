@@ -1,6 +1,6 @@
 // What only the page needs of recordings (crates/analysis/src/recording/detail and crates/analysis/src/recording/stack_table.rs).
 
-import type { Frame, Phase, Stall } from '../../index'
+import type { Frame, Phase, Stall, TimedRequest } from '../../index'
 
 /** The node of a stack's innermost frame. */
 export type StackId = number | null
@@ -15,6 +15,8 @@ export interface StackTable {
 export interface SampleTable {
   stacks: StackTable
   samples: [stack: StackId, route: string | null, lacksCallers: boolean][]
+  /** By function's number, ascending: the line on which it begins, if known, and those that it was seen on. None for Node's. */
+  lines: number[][]
 }
 
 export interface SampledTime extends SampleTable {
@@ -59,6 +61,8 @@ export interface Detail {
   alertThreads: (number | null)[]
   /** A grid is null if it did not fit. So is `each` if there is only one thread. */
   layers: Record<LayerName, { all: PackedGrid | null, each: PackedGrid | null }>
+  /** By thread. Each cell has what was open at its end, with the rows of `routes`. */
+  open: { grid: PackedGrid | null, ids: Pick<TimedRequest, 'requestId' | 'traceId'>[] }
   /** The rows of the layer `loop`. */
   loopRows: string[]
   /** The rows of the layer `work`: routes from 0, time of no route, and blockers from `firstBlockerRow`. */

@@ -17,6 +17,7 @@ fn episode(fired: &Alert, resolved_at: Option<f64>) -> AlertEpisode {
         value: fired.value,
         fired_at: fired.at,
         resolved_at,
+        lookback_ms: Some(fired.lookback_ms),
         phase: evidence.and_then(|evidence| evidence.phase),
         cause: evidence.and_then(|evidence| evidence.cause),
         blocker: blocker.map(|blocker| blocker.caller.as_ref().unwrap_or(&blocker.frame).clone()),

@@ -11,7 +11,7 @@ use crate::model::ranking::rank;
 use crate::model::route_figures::route_figure;
 use crate::model::series::{Phase, Series};
 use crate::model::snapshot::Span;
-use crate::model::{SECOND, from_ms};
+use crate::model::{SECOND, from_ms, to_ms};
 
 /// A firing rule resolves after half a window at or below this share of its limit...
 const CLEARLY_BELOW: f64 = 0.8;
@@ -58,6 +58,8 @@ pub struct Alert {
     pub value: f64,
     pub limit: f64,
     pub at: f64,
+    #[serde(skip)]
+    pub lookback_ms: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<WindowSummary>,
 }
@@ -127,7 +129,9 @@ impl Watch {
     fn alert(&self, state: State, span: Span) -> Alert {
         let Rule { name, metric, route, limit, .. } = self.rule.clone();
         let evidence = (state == State::Firing).then(|| evidence(span, &self.rule));
-        Alert { name, metric, route, state, value: self.value, limit, at: span.newer.at, evidence }
+        let above = self.above_since.map_or(0, |since| span.newer.elapsed().saturating_sub(since));
+        let lookback_ms = to_ms(span.elapsed() + above);
+        Alert { name, metric, route, state, value: self.value, limit, at: span.newer.at, lookback_ms, evidence }
     }
 }
 

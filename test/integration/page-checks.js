@@ -28,7 +28,7 @@ async function checkPage(browser, html, check, contextOptions) {
     assert.doesNotMatch(await page.locator('main').textContent(), /NaN|undefined|Infinity|null|false|\[object/)
     await check(page, complaints)
     assert.deepEqual(complaints, [])
-    assert.deepEqual(requests.filter((url) => url !== pathToFileURL(file).href), [])
+    assert.deepEqual(requests.filter((url) => url.split('#')[0] !== pathToFileURL(file).href), [])
   } finally {
     await page.close()
   }

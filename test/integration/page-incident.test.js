@@ -8,7 +8,7 @@ const { pathToFileURL } = require('node:url')
 const { readReport } = require('../../lib/cli/recordings')
 const { reportPage } = require('../../lib/report/page')
 const { duration, instant, number } = require('../../lib/wording/format')
-const { edited, recordsOf, saved } = require('../fixtures/recording-v1')
+const { CALM, edited, recordsOf, saved } = require('../fixtures/recording-v1')
 const { recordJobs } = require('../support/incident')
 const { HOSTILE, HOSTILE_SHOWN, assertAccessible, chart, checkPage, heights, tile } = require('./page-checks')
 const { launchChromium, launchFirefox, needsChromium, needsFirefox } = require('./page-support')
@@ -31,6 +31,11 @@ const lagPlot = (page) => chart(page, 'Lag over time').locator('.plot')
 const status = (page) => page.locator('#selector').getByRole('status')
 const routes = (page) => page.locator('#routes .route').allTextContents()
 const frames = (page) => page.locator('.frames g').evaluateAll((all) => all.map((frame) => frame.getAttribute('name')))
+
+async function selected(page) {
+  const [from, to] = await Promise.all(['from', 'to'].map((name) => page.locator(`[name=${name}]`).inputValue()))
+  return { from, to, words: await status(page).innerText(), hash: await page.evaluate(() => globalThis.location.hash) }
+}
 
 async function dragAcross(page, from, to) {
   const area = lagPlot(page).locator('.u-over')
@@ -122,23 +127,79 @@ describe('an incident in Chromium', needsChromium, () => {
     })
   })
 
+  test('Show keeps a range as it is, and takes a time as the page prints it', async () => {
+    await checkPage(browser, (await incident()).html, async (page) => {
+      await dragAcross(page, 0.01, 0.12)
+      const dragged = await selected(page)
+      for (let presses = 0; presses < 3; presses++) await page.getByRole('button', { name: 'Show' }).click()
+      assert.deepEqual(await selected(page), dragged)
+
+      await page.getByRole('button', { name: 'Everything' }).click()
+      await page.getByLabel('From').fill(dragged.from.slice(11))
+      await page.getByLabel('To', { exact: true }).fill(dragged.to.slice(11))
+      await page.keyboard.press('Enter')
+      assert.deepEqual(await selected(page), dragged)
+    })
+  })
+
+  test('the address holds the selection, through a reload and the Back button', async () => {
+    await checkPage(browser, (await incident()).html, async (page) => {
+      await dragAcross(page, 0.1, 0.5)
+      const ranged = await selected(page)
+      await page.locator('#selector select').selectOption({ index: 2 })
+      const both = await selected(page)
+      await page.reload()
+      await page.waitForSelector('main[aria-busy=false]')
+      assert.deepEqual(await selected(page), both)
+      assert.deepEqual(await routes(page), [`${HOSTILE_SHOWN} job`])
+      await page.goBack()
+      await page.waitForFunction(() => globalThis.document.querySelector('#selector select').value === '')
+      assert.deepEqual(await selected(page), ranged)
+
+      await page.evaluate(() => { globalThis.location.hash = 'run=another' })
+      await status(page).getByText('this is everything').waitFor()
+      assert.equal((await routes(page)).length, 2)
+    })
+  })
+
+  test('a finger selects across a chart, and scrolls along it', async () => {
+    await checkPage(browser, (await incident()).html, async (page) => {
+      const session = await page.context().newCDPSession(page)
+      async function swipe(right, down) {
+        await lagPlot(page).evaluate((plot) => plot.scrollIntoView({ block: 'center' }))
+        const box = await lagPlot(page).locator('.u-over').boundingBox()
+        for (const [step, type] of ['touchStart', 'touchMove', 'touchMove', 'touchMove', 'touchMove', 'touchEnd'].entries()) {
+          const point = { x: box.x + 10 + right * step / 4, y: box.y + 150 + down * step / 4 }
+          await session.send('Input.dispatchTouchEvent', { type, touchPoints: type === 'touchEnd' ? [] : [point] })
+        }
+        return box
+      }
+      await swipe(80, 5)
+      await status(page).getByText('Showing').waitFor()
+      const zoomed = await selected(page)
+      const { y } = await swipe(20, -120)
+      await page.waitForFunction((y) => globalThis.document.querySelector('.u-over').getBoundingClientRect().y < y - 50, y)
+      assert.deepEqual(await selected(page), zoomed)
+    }, { hasTouch: true, isMobile: true, viewport: { width: 390, height: 800 } })
+  })
+
   test('the flame graph searches inside folded dependencies, unfolds them and zooms', async () => {
     await checkPage(browser, (await incident()).html, async (page) => {
       await page.locator('#selector select').selectOption({ index: 1 })
       assert.ok((await frames(page)).some((name) => name.endsWith('(hasher)')))
       await page.getByLabel('Search').fill('HASHER/index')
-      assert.ok(parseFloat(await page.locator('.matches').innerText()) > 30)
+      assert.ok(parseFloat(/[\d.]+%/.exec(await page.locator('.matches').innerText())) > 5)
       const fill = (selector) => page.locator(`.frames g[name${selector}] > rect`).first().getAttribute('fill')
       assert.notEqual(await fill('$="(hasher)"'), await fill('=steady'))
       await page.getByLabel('Search').fill('([')
-      assert.match(await page.locator('.matches').innerText(), /^0\.0%/)
+      assert.match(await page.locator('.matches').innerText(), /^Nothing/)
       await page.getByLabel('Fold dependencies').uncheck()
       assert.ok(!(await frames(page)).some((name) => name.endsWith('(hasher)')))
 
       const [graph, readout] = [page.locator('.frames'), page.locator('.frame-readout')]
       await page.mouse.move(0, 0)
       for (let depth = 0; depth < 30 && !(await readout.innerText()).startsWith('steady'); depth++) await graph.press('ArrowDown')
-      assert.match(await readout.innerText(), /^steady \S*steady\.js:\d: /)
+      assert.match(await readout.innerText(), /^steady mostly at \S*steady\.js:\d: /)
       await graph.press('Enter')
       const widthOf = async (selector) => Math.round(await graph.locator(selector).getAttribute('width'))
       assert.equal(await widthOf('[data-current]'), await widthOf('svg'))
@@ -166,6 +227,22 @@ describe('an incident in Chromium', needsChromium, () => {
     await checkPage(browser, reportPage(readReport([cut], {}, { withDetail: true })), async (page) => {
       assert.match(await page.locator('#findings li').first().innerText(), /hung for at least .* Its recording ends there/)
       assert.ok((await heights(chart(page, 'Lag over time'), 'hang')).at(-3) > 0.98)
+      await page.locator('#findings').getByRole('button', { name: 'Zoom to it' }).first().click()
+      assert.match(await page.locator('#hangs .facts').innerText(), /never ended/)
+      assert.equal((await heights(chart(page, 'Lag over time'), 'second')).at(-3), null)
+    })
+  })
+
+  test('no line crosses the time between a process and the next, though one step holds both', async () => {
+    const start = Date.UTC(2026, 0, 1)
+    const [model] = recordsOf(CALM).slice(1)
+    const lines = [['first', 0, 0, 10], ['first', 1, 10, 20], ['first', 2, 20, 30], ['first', 3, 30, 35], ['next', 0, 42, 52], ['next', 1, 52, 62], ['next', 2, 62, 70]]
+      .map(([run, seq, from, to]) => `${JSON.stringify({ ...model, run, seq, from: start + from * 1000, to: start + to * 1000 })}\n`)
+    await checkPage(browser, reportPage(readReport([saved(lines.join(''))], {}, { withDetail: true })), async (page) => {
+      const { stretches } = JSON.parse(await chart(page, 'Lag over time').getAttribute('data-chart'))
+      assert.deepEqual(stretches.map(({ from, to }) => [from - start, to - start]), [[0, 35_000], [42_000, 70_000]])
+      const columns = await heights(chart(page, 'Lag over time'), 'second')
+      assert.deepEqual([0.25, 0.55, 0.75].map((share) => columns[Math.round(columns.length * share)] !== null), [true, false, true])
     })
   })
 

@@ -9,6 +9,7 @@ const { after, before, describe, test } = require('node:test')
 const { readComparison, readReport } = require('../../lib/cli/recordings')
 const { comparisonPage, reportPage } = require('../../lib/report/page')
 const { changeGroups } = require('../../lib/wording/changes')
+const { CALM, SLOW, edited } = require('../fixtures/recording-v1')
 const { ROOT, run, tempDir } = require('../support/child')
 const { HOSTILE, HOSTILE_SHOWN, assertAccessible, assertDrawn, assertShows, chart, checkPage, heights, shareDrawn, tile } = require('./page-checks')
 const { compareExample, launchChromium, needsChromium } = require('./page-support')
@@ -53,7 +54,7 @@ describe('the HTML page', needsChromium, () => {
     assertShows(await tile(page, 'Lag p99').innerText(), figures.lag.p99Ms)
     assertShows(await tile(page, 'Utilization').innerText(), Number((figures.utilization * 100).toFixed(1)))
     assertShows(await tile(page, 'Large drains').innerText(), figures.microtasks.largeDrains)
-    const titles = ['Lag over time', 'HTTP requests', 'Longest drain over time', 'Drains by percentile', 'Large drains']
+    const titles = ['Lag over time', 'HTTP requests begun', 'Longest drain over time', 'Drains by percentile', 'Large drains']
     for (const title of titles) await assertDrawn(chart(page, title), 'first', 0.6)
     await assertDrawn(chart(page, 'By percentile'), 'first', 0.4)
     await assertDrawn(chart(page, 'Busy time by phase'), 'poll', 0.5)
@@ -68,7 +69,7 @@ describe('the HTML page', needsChromium, () => {
     const listed = [...deciding, ...setAside, ...explaining]
     return inBrowser(comparisonPage(example), async (page) => {
       assert.match(await page.locator('section').first().locator('h1').innerText(), new RegExp(verdict, 'i'))
-      assert.deepEqual(await page.locator('#verdict li').allInnerTexts(), summary)
+      assert.deepEqual(await page.locator('#verdict li').allInnerTexts(), summary.map((sentence) => sentence.replaceAll('`', '')))
       assert.equal(await page.locator('#changes tbody tr').count(), listed.length)
       const cells = await page.locator('#changes tbody tr').first().locator('td').allInnerTexts()
       assertShows(cells[1], listed[0].before)
@@ -93,7 +94,7 @@ describe('the HTML page', needsChromium, () => {
       const added = page.locator('.frames g[name=expandGroups]')
       assert.ok(await added.count() > 0)
       await added.first().dispatchEvent('mouseover')
-      assert.match(await readout.innerText(), /^expandGroups \S*await\.js.* From all callers: 0 ms before/)
+      assert.match(await readout.innerText(), /^expandGroups .*await\.js.* From all callers: 0 ms before/)
       const [red, , blue] = (await added.first().locator('rect').getAttribute('fill')).match(/\d+/g).map(Number)
       assert.ok(red > blue)
       await page.getByLabel('Widths').selectOption('Before')
@@ -215,7 +216,7 @@ describe('the HTML page', needsChromium, () => {
     assert.equal(report.timeline.length, 1)
     await inBrowser(reportPage(report), async (page) => {
       await assertDrawn(chart(page, 'Lag over time'), 'second', 0.95)
-      assert.equal(await chart(page, 'HTTP requests').count(), 0)
+      assert.equal(await chart(page, 'HTTP requests begun').count(), 0)
     })
   })
 
@@ -235,6 +236,49 @@ describe('the HTML page', needsChromium, () => {
         setTimeout(() => resolve(texts.join(' ')))
       }))
       assert.match(written, /09:30:00\.0 2026-01-01 .* 09:30:01\.\d 2026-01-02 .* 24 h not recorded/)
+    })
+  })
+
+  test('a comparison of several runs has an axis as long as they were, and no line where nothing was measured', () => {
+    const compared = compareOf(blocking, blocking)
+    const runs = (lengthMs, longestDrainMs) => Array.from({ length: 14_000 / lengthMs }, (_, index) => {
+      const from = Date.UTC(2026, 0, 1) + index * lengthMs + Math.floor(index * lengthMs / 2000) * 60_000
+      return { ...compared.after.timeline[0], from, at: from + lengthMs / 2, to: from + lengthMs, elapsedMs: lengthMs, longestDrainMs: longestDrainMs(index) }
+    })
+    compared.before.timeline = runs(100, () => 1)
+    compared.after.timeline = runs(2000, (index) => index === 3 ? null : 2)
+    return inBrowser(comparisonPage(compared), async (page) => {
+      for (const title of ['Lag p99 over time', 'After']) {
+        const { tracks } = JSON.parse(await chart(page, title).getAttribute('data-chart'))
+        for (const { until } of tracks) assert.equal(until.at(-1), 14)
+      }
+      const columns = await heights(chart(page, 'Longest drain over time'), 'second')
+      assert.equal(shareDrawn(columns.slice(columns.length * 0.44, columns.length * 0.56)), 0)
+      assert.ok(shareDrawn(columns) > 0.8)
+    })
+  })
+
+  test('each verdict has its own word, sign and colour', async () => {
+    const steady = edited(SLOW, (record, _, [, second]) => Object.assign(record, second, { seq: record.seq, from: record.from, to: record.to }))
+    const colors = new Set()
+    for (const [earlier, later, heading] of [[CALM, SLOW, '▲Regressed'], [SLOW, CALM, '▼Improved'], [steady, steady, '=Unchanged'], [blocking, blocking, '?Inconclusive']]) {
+      const compared = compareOf(earlier, later)
+      await inBrowser(comparisonPage(compared), async (page) => {
+        assert.equal(await page.locator('#verdict h1').textContent(), heading)
+        assert.equal(await page.locator('#verdict li').count(), compared.comparison.summary.length)
+        colors.add(await page.locator('#verdict h1').evaluate((title) => globalThis.getComputedStyle(title).color))
+      })
+    }
+    assert.equal(colors.size, 4)
+  })
+
+  test('advice shows code as code', () => {
+    const compared = compareOf(blocking, blocking)
+    compared.comparison.summary.push('Join them with `Promise.all`. It runs in tag`a`b.')
+    compared.comparison.warnings.push('`detail` differs (see `--warmup 0`).')
+    return inBrowser(comparisonPage(compared), async (page) => {
+      assert.deepEqual((await page.locator(':is(#verdict, .notice) code').allInnerTexts()).slice(-3), ['Promise.all', 'detail', '--warmup 0'])
+      assert.equal(await page.locator('#verdict li').last().innerText(), 'Join them with Promise.all. It runs in tag`a`b.')
     })
   })
 

@@ -7,12 +7,12 @@ const { before, describe, test } = require('node:test')
 const { gunzipSync } = require('node:zlib')
 const { readReport } = require('../../lib/cli/recordings')
 const { reportContent } = require('../../lib/report/page/content')
-const { flameTree, functionKey, functionTotals, matchingShare } = require('../../lib/report/page/flame-tree')
 const { html } = require('../../lib/report/page/html')
 const { Selector } = require('../../lib/report/page/selection')
 const { SLOW, recordsOf, saved } = require('../fixtures/recording-v1')
 const { delay, recordJobs } = require('../support/incident')
 
+const EMPTY_HDR = 'HISTFAAAACB4nJNpmSzMwMDAyAABTFCakYGh/j8I2H+AigAAf9AH9A=='
 const fileOf = (records) => saved(records.map((record) => `${JSON.stringify(record)}\n`).join(''))
 const middleOf = ({ from, to }) => (from + to) / 2
 const wordsOf = (view) => html`${reportContent(view)}`.source.replace(/<[^>]*>/g, '').replace(/\s+/g, ' ')
@@ -42,11 +42,9 @@ function assertSameFigures(view, records) {
   const comparable = ({ figures: { blockers, hotspots, routes, stalls, ...figures }, stallsByCause }) => ({
     ...figures,
     startupMs: 0,
-    // What is open does not add up, so a selection lacks it.
-    unanswered: null,
     stallsByCause,
     stalls: { ...stalls, recent: null, longest: stalls.longest.map(({ durationMs, route, stack }) => ({ durationMs, route, stack })) },
-    routes: routes && Object.fromEntries(routes.map((route) => [route.route, { ...route, open: null, oldestOpenMs: null, unanswered: null }])),
+    routes: routes && Object.fromEntries(routes.map((route) => [route.route, route])),
     blockedMs: blockers.reduce((sum, { totalMs }) => sum + totalMs, 0),
     hotspot: hotspots && { name: hotspots[0].function, totalMs: hotspots[0].totalMs, route: hotspots[0].route },
   })
@@ -79,6 +77,26 @@ describe('a selection', () => {
     const reach = both.layers.loop.all.stepMs / 2
     const isInside = (record) => middleOf(record) >= view.timeline[0].at - reach && middleOf(record) < view.timeline.at(-1).at + reach
     assertSameFigures(view, [...calm, ...troubled].filter(isInside))
+  })
+
+  test("has what was open at each thread's last line in it", async () => {
+    const opening = (records, name) => records.map((record, at) => {
+      const oldestUnanswered = { durationNs: (at + name.length) * 1e8, requestId: `${name} ${at}`, traceId: null }
+      const open = { count: at + 1, oldestNs: 9e9 + at * 1e6, unanswered: at, ...at > 0 && { oldestUnanswered } }
+      const lost = { route: 'GET /lost', errors: 0, loopNs: 0, duration: { count: 0, total: 0, max: 0, hdr: EMPTY_HDR }, open }
+      return { ...record, routes: [...record.routes ?? [], ...at < records.length - 1 ? [lost] : []] }
+    })
+    const lines = [opening(calm, 'calm'), opening(troubled, 'troubled')]
+    const selector = await selectorOf(lines.flat().reverse())
+    const thread = selector.detail.threads.findIndex(({ run }) => run === troubled[0].run)
+    const view = selector.select({ range: { from: middleOf(troubled[1]), to: middleOf(troubled.at(-3)) }, thread })
+    assertSameFigures(view, lines[1].slice(1, -2))
+    assert.match(wordsOf(view), new RegExp(`${troubled.length - 3} requests had no answer by .*request troubled ${troubled.length - 3}`))
+    assert.equal(selector.select({ range: null, thread }).figures.unanswered, 0)
+
+    const together = selector.select({ range: { from: troubled[0].from, to: middleOf(troubled[3]) }, thread: null })
+    const last = lines.map((records) => records.findLastIndex(({ to }) => Math.round(to) <= together.selected.openAt))
+    assert.equal(together.figures.unanswered, last.reduce((sum, at) => sum + Math.max(at, 0), 0))
   })
 
   test('of any instant of a block has that block', () => {
@@ -124,27 +142,12 @@ describe('a selection', () => {
     assert.deepEqual(listed, longestFirst.slice(0, Math.max(1, listed.length)))
   })
 
-  test('marks the stalls of start-up, and names the worst one after it', async () => {
+  test('marks the stalls of the first seconds, and names the worst one after them', async () => {
     const [first, ...rest] = recordsOf(SLOW).map((record) => structuredClone(record))
     first.stalls = { count: 1, totalNs: 7e8, byCause: {}, recent: [{ ...rest.flatMap(({ stalls }) => stalls.recent)[0], startedAt: first.from, durationMs: 700 }] }
     rest.forEach((record) => delay(record, 5000))
     const view = (await selectorOf([first, ...rest])).select({ range: null, thread: null })
-    assert.match(wordsOf(view), /The worst was at start-up, and lasted 700 ms .* The worst after start-up lasted 126 ms/)
-    assert.deepEqual(view.figures.stalls.longest.filter(({ atStartUp }) => atStartUp).map(({ durationMs }) => durationMs), [700])
+    assert.match(wordsOf(view), /The worst was in the first 2 s of its recording, and lasted 700 ms .* The worst after that lasted 126 ms/)
+    assert.deepEqual(view.figures.stalls.longest.filter(({ isEarly }) => isEarly).map(({ durationMs }) => durationMs), [700])
   })
-})
-
-test('a flame graph folds dependencies and recursion, and loses no time', () => {
-  const frame = (name, file) => [{ function: name, file, line: 1, column: 0 }, 0]
-  const library = (name) => `/app/node_modules/${name}/index.js`
-  const frames = [frame('emit', 'node:events'), frame('next', library('express')), frame('walk', '/app/a.js'), frame('clone', library('lodash')), frame('base', library('lodash'))]
-  const nodes = [[null, 0], [0, 1], [1, 2], [2, 2], [3, 3], [4, 4], [null, 2]]
-  const profile = { stacks: { frames, nodes }, samples: [[5, null, false], [2, null, false], [6, null, true], [null, null, true]], timesMs: [8, 4, 2, 2] }
-  const outline = ({ name, value, children }) => `${name} ${value}${children.length > 0 ? ` [${children.map(outline).join(', ')}]` : ''}`
-  const lost = '(callers not kept) 1 [walk 1], (stack not kept) 1'
-  const folded = flameTree(profile, { fold: true, divisor: 2 })
-  assert.equal(outline(folded), `all 8 [express 6 [walk 6 [clone (lodash) 4]], ${lost}]`)
-  assert.equal(outline(flameTree(profile, { fold: false, divisor: 2 })), `all 8 [emit 6 [next 6 [walk 6 [clone 4 [base 4]]]], ${lost}]`)
-  assert.equal(functionTotals(folded).get(functionKey({ name: 'walk', file: '/other/version/a.js' })), 7)
-  assert.equal(matchingShare(profile, (each) => each.function === 'base'), 0.5)
 })

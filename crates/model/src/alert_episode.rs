@@ -17,6 +17,9 @@ pub struct AlertEpisode {
     pub value: f64,
     pub fired_at: f64,
     pub resolved_at: Option<f64>,
+    /// How long before it fired the first window that was over the limit began. Older recordings lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lookback_ms: Option<f64>,
     /// These three are what dominated the rule's window when it fired.
     pub phase: Option<Phase>,
     pub cause: Option<Cause>,

@@ -13,7 +13,7 @@ pub const JOB_FAILED: u16 = 2;
 /// It was dropped before its end, and is in no figure but loop time.
 pub const UNCOUNTED: u16 = 3;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RequestIds {
     pub request_id: Option<Arc<str>>,

@@ -1,7 +1,7 @@
 // What the page hands to the browser's script for each chart.
 
 export interface Chart {
-  /** `clock` and `recorded` are seconds with long pauses cut short, and `nines` is 2 at p99. */
+  /** `clock` is seconds with long pauses cut short, `recorded` is seconds with none, and `nines` is 2 at p99. */
   x: 'clock' | 'recorded' | 'nines'
   /** For `clock`: the parts of the axis between pauses. */
   stretches?: Stretch[]

@@ -4,7 +4,7 @@
 
 const { marksOf } = require('./marks')
 const { figure } = require('./parts')
-const { stretchesOf, trackOverTime } = require('./timeline')
+const { stretchesOf, stretchesWithoutPauses, trackOverTime } = require('./timeline')
 
 /**
  * @typedef {import('./view').View} Report
@@ -26,7 +26,7 @@ const PER_SECOND = { yLabel: 'Per second and thread', unit: '/s', yReaches: 1 }
  * @param {{ x?: 'clock' | 'recorded', marked?: boolean }} [options]
  */
 function overTime (title, scale, report, readings, { x = 'clock', marked = false } = {}) {
-  const stretches = stretchesOf(report)
+  const stretches = x === 'clock' ? stretchesOf(report) : stretchesWithoutPauses(report)
   const tracks = [trackOverTime(report, stretches, readings)]
   return figure(title, { ...scale, x, tracks, ...x === 'clock' && { stretches }, ...marked && { marks: marksOf(report, stretches) } })
 }
@@ -39,7 +39,7 @@ function overTime (title, scale, report, readings, { x = 'clock', marked = false
  * @param {import('./timeline').Reading['value']} value
  */
 function overlaid (title, scale, sides, value) {
-  const tracks = sides.map(({ report, ...look }) => trackOverTime(report, stretchesOf(report), [{ ...look, value }]))
+  const tracks = sides.map(({ report, ...look }) => trackOverTime(report, stretchesWithoutPauses(report), [{ ...look, value }]))
   return figure(title, { ...scale, x: 'recorded', tracks })
 }
 

@@ -31,7 +31,8 @@ function reportPage (report) {
 function flameData (reports) {
   const { unit, counts } = flameUnits(reports.map(({ figures }) => figures))
   const sides = reports.flatMap((report, side) => {
-    return report.profile ? [{ profile: report.profile, divisor: counts[side], directory: commonDirectory(report) }] : []
+    const { profile, figures: { elapsedMs, waitMs } } = report
+    return profile ? [{ profile, divisor: counts[side], directory: commonDirectory(report), load: { elapsedMs, waitMs } }] : []
   })
   return { sides, unit }
 }

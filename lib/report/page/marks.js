@@ -30,11 +30,11 @@ function marksOf ({ figures, hangs, alerts, selected }, stretches) {
   const width = endOf(stretches[stretches.length - 1])
   /** @type {Map<number, Mark>} */
   const stalls = new Map()
-  for (const { startedAt, durationMs, stack, atStartUp } of selected?.stalls ?? figures.stalls.longest) {
+  for (const { startedAt, durationMs, stack } of selected?.stalls ?? figures.stalls.longest) {
     const where = lying(startedAt, durationMs)
     const column = Math.round(where.x / width * COLUMNS)
     if (stalls.has(column) || durationMs <= 0) continue
-    const text = `${timeOfDay(startedAt)} ${atStartUp ? 'start-up ' : ''}stall of ${duration(durationMs)}${inFunction(stack)}`
+    const text = `${timeOfDay(startedAt)} stall of ${duration(durationMs)}${inFunction(stack)}`
     stalls.set(column, { kind: 'stall', ...where, height: durationMs, text })
   }
   /** @type {(hang: typeof hangs[0]) => Mark} */

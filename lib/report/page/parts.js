@@ -22,6 +22,14 @@ function measured (value, show) {
 }
 
 /**
+ * Sentences are shared with the terminal, where backticks mark code. One inside a word is part of somebody's name.
+ * @param {string} text
+ */
+function prose (text) {
+  return text.split(/(?<=^|[\s(])`([^`]+)`(?=$|[\s.,;:)])/).map((part, index) => index % 2 === 1 ? html`<code>${part}</code>` : part)
+}
+
+/**
  * @param {string} title
  * @param {string} meaning
  * @param {Content[]} content
@@ -29,7 +37,7 @@ function measured (value, show) {
 function section (title, meaning, ...content) {
   return html`
 <section id="${title.toLowerCase().replace(/\W+/g, '-')}">
-<header><h2>${title}</h2><p>${meaning}</p></header>
+<header><h2>${title}</h2><p>${prose(meaning)}</p></header>
 ${content}
 </section>`
 }
@@ -52,12 +60,12 @@ function folded (title, ...content) {
  * @param {string} reason
  */
 function nothing (reason) {
-  return html`<p class="nothing">${reason}</p>`
+  return html`<p class="nothing">${prose(reason)}</p>`
 }
 
 /** @param {string} what */
 function unmeasured (what) {
-  return nothing(`${what} were ${NOT_MEASURED}. That needs detail: 'full' and a supported Node.`)
+  return nothing(`${what} were ${NOT_MEASURED}. That needs \`detail: 'full'\` and a supported Node.`)
 }
 
 /**
@@ -77,10 +85,11 @@ For finer ones, give <code>loopscope report</code> a <code>--since</code> and an
  * @param {import('./view').View} view
  * @param {number} startedAt
  * @param {number} ms
+ * @param {{ thread?: number, contextMs?: number }} [options]
  */
-function zoomButton ({ selected }, startedAt, ms) {
-  const context = Math.max(ms, CONTEXT_MS)
-  return selected ? html`<button class="link" data-from="${startedAt - context}" data-to="${startedAt + ms + context}">Zoom to it</button>` : null
+function zoomButton ({ selected }, startedAt, ms, { thread, contextMs = Math.max(ms, CONTEXT_MS) } = {}) {
+  const [from, to] = [Math.floor((startedAt - contextMs) / 1000) * 1000, Math.ceil((startedAt + ms + contextMs) / 1000) * 1000]
+  return selected ? html`<button class="link" data-from="${from}" data-to="${to}"${thread !== undefined && html` data-thread="${thread}"`}>Zoom to it</button>` : null
 }
 
 /**
@@ -88,7 +97,7 @@ function zoomButton ({ selected }, startedAt, ms) {
  * @param {string[]} sentences
  */
 function notice (title, sentences) {
-  const items = sentences.map((sentence) => html`<li>${sentence}</li>`)
+  const items = sentences.map((sentence) => html`<li>${prose(sentence)}</li>`)
   return items.length > 0 && html`<div class="notice" role="note"><h2>${title}</h2><ul>${items}</ul></div>`
 }
 
@@ -130,5 +139,5 @@ function figure (title, chart) {
 }
 
 module.exports = {
-  NOT_MEASURED, notMeasured, measured, section, columns, folded, nothing, unmeasured, coverage, zoomButton, notice, table, tiles, figure,
+  NOT_MEASURED, notMeasured, measured, prose, section, columns, folded, nothing, unmeasured, coverage, zoomButton, notice, table, tiles, figure,
 }

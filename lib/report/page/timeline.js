@@ -36,15 +36,43 @@ function spansOf (points) {
 }
 
 /**
+ * The time between `ranges` that none of them covers, in order.
+ * @param {Range[]} ranges
+ * @returns {Range[]}
+ */
+function pausesIn (ranges) {
+  const inOrder = [...ranges].sort((a, b) => a.from - b.from)
+  let reached = inOrder[0]?.to
+  return inOrder.flatMap(({ from, to }) => {
+    const pause = { from: reached, to: from }
+    reached = Math.max(reached, to)
+    return pause.to > pause.from + LEAST_PAUSE_MS ? [pause] : []
+  })
+}
+
+/**
+ * Where each point is drawn. One step can hold the end of a process and the start of the next, and so a pause.
+ * @param {View} view
+ * @returns {(Range & { point: Point })[]}
+ */
+function piecesOf ({ timeline, selected }) {
+  return spansOf(timeline).flatMap(({ from, to }, index) => {
+    const inside = (selected?.pauses ?? []).filter((pause) => pause.from < to && pause.to > from)
+    const [starts, ends] = [[from, ...inside.map((pause) => pause.to)], [...inside.map((pause) => pause.from), to]]
+    return starts.map((start, at) => ({ from: start, to: ends[at], point: timeline[index] })).filter((piece) => piece.from <= piece.to)
+  })
+}
+
+/**
  * A hang that never ended is in no point, and must be on the axis all the same.
  * @param {View} view
  * @returns {Stretch[]}
  */
-function stretchesOf ({ timeline, hangs }) {
-  const open = hangs.filter(({ ended }) => !ended).map(({ startedAt, blockedMs }) => ({ from: startedAt, to: startedAt + blockedMs }))
+function stretchesOf (view) {
+  const open = view.hangs.filter(({ ended }) => !ended).map(({ startedAt, blockedMs }) => ({ from: startedAt, to: startedAt + blockedMs }))
   /** @type {Stretch[]} */
   const found = []
-  for (const { from, to } of [...spansOf(timeline), ...open].sort((a, b) => a.from - b.from)) {
+  for (const { from, to } of [...piecesOf(view), ...open].sort((a, b) => a.from - b.from)) {
     const last = found.at(-1)
     if (last && from <= last.to + LEAST_PAUSE_MS) last.to = Math.max(last.to, to)
     else found.push({ x: 0, from, to: Math.max(to, from + 1) })
@@ -56,6 +84,16 @@ function stretchesOf ({ timeline, hangs }) {
     stretch.x = last.x + (last.to - last.from + Math.min(stretch.from - last.to, breakMs)) / 1000
   })
   return found
+}
+
+/**
+ * For an axis that is as long as the recorded time.
+ * @param {View} view
+ */
+function stretchesWithoutPauses (view) {
+  const stretches = stretchesOf({ ...view, hangs: [] })
+  stretches.slice(1).forEach((stretch, index) => { stretch.x = endOf(stretches[index]) })
+  return stretches
 }
 
 /** @type {(stretch: Stretch) => number} */
@@ -86,14 +124,14 @@ function instantAt (stretches, place) {
  * @param {Reading[]} readings
  * @returns {import('./chart').Track}
  */
-function trackOverTime ({ timeline }, stretches, readings) {
-  const spans = spansOf(timeline)
+function trackOverTime (view, stretches, readings) {
+  const spans = piecesOf(view)
   return {
     x: spans.map(({ from }) => placeOf(stretches, from)),
     until: spans.map(({ to }) => placeOf(stretches, to)),
     places: spans.map(period),
-    lines: readings.map(({ value, ...look }) => ({ ...look, values: timeline.map(value) })),
+    lines: readings.map(({ value, ...look }) => ({ ...look, values: spans.map(({ point }) => value(point)) })),
   }
 }
 
-module.exports = { spansOf, stretchesOf, endOf, placeOf, instantAt, trackOverTime }
+module.exports = { spansOf, pausesIn, stretchesOf, stretchesWithoutPauses, endOf, placeOf, instantAt, trackOverTime }

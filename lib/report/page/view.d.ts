@@ -1,7 +1,7 @@
 // What the sections of a page are made from: a report, or the part of one that is selected.
 
 import type { Stall } from '../../../index'
-import type { Report } from '../../native/analysis'
+import type { RecordedAlert, Report } from '../../native/analysis'
 
 /** Epoch milliseconds. */
 export interface Range {
@@ -18,7 +18,8 @@ export interface Selection {
 export interface ShownStall extends Stall {
   /** The name of its thread, where there are several. */
   who?: string
-  atStartUp?: boolean
+  /** It began in the first seconds of its thread's recording. */
+  isEarly?: boolean
 }
 
 export interface ThreadRow {
@@ -40,6 +41,12 @@ export interface View extends Report {
     /** All that the page has of them, longest first. */
     stalls: ShownStall[]
     threads: ThreadRow[]
+    /** When no thread was recorded, as far as the threads' own steps tell. */
+    pauses: Range[]
+    /** The thread of each alert that has one which can be selected. */
+    alertThreads: Map<RecordedAlert, number>
+    /** For a part: the end of the last line that its open requests are from. */
+    openAt?: number
     /** What a layer covers, if its steps are coarser than the selection; null if it was not kept at all. */
     covers: { work?: Range | null, profile?: Range | null, threads?: Range | null }
   }

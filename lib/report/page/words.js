@@ -5,6 +5,10 @@
 const { counted, duration, instant, number } = require('../../wording/format')
 const { threadName } = require('../../wording/threads')
 
+/** So soon after a recording begins, a stall is often the program warming up. "Start-up" is taken: it is the time before the loop. */
+const EARLY_MS = 2000
+const EARLY = `first ${duration(EARLY_MS)}`
+
 /** @type {(epochMs: number) => string} */
 const timeOfDay = (epochMs) => instant(epochMs).replace(/.* /, '')
 
@@ -43,4 +47,4 @@ function stallThreshold ({ stallThresholdsMs }) {
   return least === most ? least : `their process's threshold (${least} to ${most})`
 }
 
-module.exports = { timeOfDay, period, milliseconds, durationIfKept, summed, threadName, stallThreshold }
+module.exports = { EARLY_MS, EARLY, timeOfDay, period, milliseconds, durationIfKept, summed, threadName, stallThreshold }

@@ -1,7 +1,7 @@
 //! Stacks as a page gets them: each frame, and each path from an outermost frame, is stored once.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -16,10 +16,11 @@ const MOST_WHOLE_SAMPLES: usize = 20_000;
 const MOST_SAMPLE_NODES: usize = 60_000;
 /// After this, not even that.
 const MOST_SAMPLES: usize = MOST_WHOLE_SAMPLES + 5_000;
+const MOST_LINES_OF_A_FUNCTION: usize = 64;
 
 /// Distinct values, numbered in the order in which they came.
-struct Numbered<T> {
-    values: Vec<T>,
+pub struct Numbered<T> {
+    pub values: Vec<T>,
     numbers: HashMap<T, u32>,
 }
 
@@ -30,7 +31,7 @@ impl<T> Default for Numbered<T> {
 }
 
 impl<T: Clone + Eq + Hash> Numbered<T> {
-    fn number(&mut self, value: T) -> u32 {
+    pub fn number(&mut self, value: T) -> u32 {
         *self.numbers.entry(value).or_insert_with_key(|value| {
             self.values.push(value.clone());
             self.values.len() as u32 - 1
@@ -87,6 +88,8 @@ pub struct SampleTable {
     stacks: StackTable,
     /// A stack, its route, and whether it lacks its callers.
     samples: Vec<(StackId, Option<Arc<str>>, bool)>,
+    /// By function's number: the line on which it begins, if that is known, and those that it was seen on.
+    lines: Vec<BTreeSet<u32>>,
     /// For each sample, the one that has only its hotspot.
     #[serde(skip)]
     pub bare: Vec<u32>,
@@ -96,6 +99,25 @@ pub struct SampleTable {
 
 impl SampleTable {
     pub fn number(&mut self, sample: &ProfileSample) -> u32 {
+        let number = self.find_or_add(sample);
+        self.lines.resize_with(self.stacks.functions.values.len(), BTreeSet::new);
+        sample.sites.iter().filter(|site| !site.generated.is_nodes()).for_each(|site| self.note_lines(site));
+        number
+    }
+
+    fn note_lines(&mut self, site: &Site) {
+        let Some(&function) = self.stacks.functions.numbers.get(&site.key()) else { return };
+        let lines = &mut self.lines[function as usize];
+        // A source map is not applied to a function's start.
+        let start = if std::ptr::eq(site.frame(), &site.generated) { site.start.0 } else { 0 };
+        for line in [start, site.frame().line] {
+            if line > 0 && lines.len() < MOST_LINES_OF_A_FUNCTION {
+                lines.insert(line);
+            }
+        }
+    }
+
+    fn find_or_add(&mut self, sample: &ProfileSample) -> u32 {
         let (hotspot, route) = (hotspot_at(&sample.sites), sample.labels.get(ROUTE_LABEL));
         let mut hasher = DefaultHasher::new();
         (route, sample.is_folded, sample.sites.get(hotspot).map(|site| site.frame().line)).hash(&mut hasher);
@@ -106,13 +128,13 @@ impl SampleTable {
         }
 
         let is_bare = sample.is_folded && sample.sites.len() <= 1;
-        let bare = (!is_bare).then(|| self.number(&sample.folded(Fold::Hotspot)));
+        let bare = (!is_bare).then(|| self.find_or_add(&sample.folded(Fold::Hotspot)));
         let is_full = self.samples.len() >= MOST_WHOLE_SAMPLES || self.stacks.nodes() >= MOST_SAMPLE_NODES;
         if let Some(bare) = bare.filter(|_| is_full) {
             return bare;
         }
         if self.samples.len() >= MOST_SAMPLES && (route.is_some() || !sample.sites.is_empty()) {
-            return self.number(&ProfileSample { is_folded: true, ..ProfileSample::default() });
+            return self.find_or_add(&ProfileSample { is_folded: true, ..ProfileSample::default() });
         }
         let stack = sample.sites.iter().enumerate().rev().fold(None, |caller, (at, site)| {
             let line = if at == hotspot { site.frame().line } else { 0 };

@@ -7,6 +7,9 @@ const { reportContent } = require('../content')
 const { html } = require('../html')
 const { commonDirectory } = require('../paths')
 const { selectionWords, selectorBar } = require('../sections/selector')
+const { fragmentOf, selectionIn } = require('../selection/address')
+const { fieldText, typedRange } = require('../selection/typed-range')
+const { timeOfDay } = require('../words')
 const { mountChart } = require('./chart')
 const { find } = require('./dom')
 const { mountFlame } = require('./flame')
@@ -19,15 +22,8 @@ const { mountFlame } = require('./flame')
 
 /** Zooming out adds this many times the range on each side. */
 const WIDENING = 1.5
-
-/**
- * NaN if it is not a date and a time of day.
- * @param {string} text
- */
-function typedInstant (text) {
-  const [, date, time] = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d(?::[\d.]+)?)Z?$/.exec(text.trim()) ?? []
-  return date ? Date.parse(`${date}T${time}Z`) : NaN
-}
+/** @type {Selection} */
+const EVERYTHING = { range: null, thread: null }
 
 /**
  * @param {View} view
@@ -37,7 +33,9 @@ function typedInstant (text) {
 function mountView (view, signal, zoom) {
   document.querySelectorAll('figure').forEach((figure) => mountChart(figure, signal, zoom))
   const [card, { profile }] = [find(document, '.flame'), view]
-  if (card && profile) mountFlame(card, { sides: [{ profile, divisor: 1, directory: commonDirectory(view) }], unit: '' }, signal)
+  // Busy time is known only for the selection itself.
+  const load = view.selected?.covers.profile ? null : view.figures
+  if (card && profile) mountFlame(card, { sides: [{ profile, divisor: 1, directory: commonDirectory(view), load }], unit: '' }, signal)
 }
 
 /**
@@ -64,20 +62,23 @@ function replaceContent (content, view, mount) {
 
 /** @param {import('../selection').Selector} selector */
 function explore (selector) {
-  const { figures: whole } = selector.report
+  const { figures, hangs } = selector.report
+  const end = Math.max(figures.to, ...hangs.map(({ startedAt, blockedMs }) => startedAt + blockedMs))
+  const whole = { from: Math.floor(figures.from / 1000) * 1000, to: Math.ceil(end / 1000) * 1000 }
+  const threads = selector.detail.threads.slice(0, selector.names.length)
   const content = find(document, '#content')
   content.insertAdjacentHTML('beforebegin', selectorBar(selector.names).source)
   const bar = find(document, '#selector')
   const [thread, from, to] = ['thread', 'from', 'to'].map((name) => find(bar, `[name=${name}]`))
-  /** @type {Selection} */
-  let selection = { range: null, thread: null }
+  const status = find(bar, '[role=status]')
+  let selection = EVERYTHING
   /** @type {Range} */
   let shown = whole
   let mounted = new AbortController()
 
-  /** @param {Partial<Selection>} change */
-  function select (change) {
-    selection = { ...selection, ...change }
+  /** @param {Selection} next */
+  function show (next) {
+    selection = next
     const view = selector.select(selection)
     shown = view.timeline.length > 0 ? view.figures : selection.range ?? whole
     const replaced = mounted
@@ -87,14 +88,33 @@ function explore (selector) {
       mountView(view, mounted.signal, zoom)
     })
     if (thread) thread.value = String(selection.thread ?? '')
-    from.value = instant(shown.from)
-    to.value = instant(Math.ceil(shown.to / 1000) * 1000)
-    find(bar, '[role=status]').textContent = selectionWords(view)
+    from.value = fieldText((selection.range ?? whole).from)
+    to.value = fieldText((selection.range ?? whole).to)
+    status.textContent = selectionWords(view)
+  }
+
+  /** @param {Partial<Selection>} change */
+  function select (change) {
+    const address = new URL(location.href)
+    address.hash = fragmentOf({ ...selection, ...change }, threads)
+    if (address.href !== location.href) history.pushState(null, '', address)
+    show({ ...selection, ...change })
+  }
+
+  function followAddress () {
+    const found = selectionIn(location.hash.slice(1), threads)
+    show(found ?? EVERYTHING)
+    if (!found) status.textContent = 'The address has a range or a process that this page cannot show, so this is everything.'
+  }
+
+  /** @type {(range: Range) => Range | null} */
+  function narrowed ({ from, to }) {
+    return from <= figures.from && to >= end ? null : { from: Math.floor(from), to: Math.ceil(to) }
   }
 
   /** @type {import('./chart').Zoom} */
   const zoom = {
-    to: (range) => select({ range: range.from <= whole.from && range.to >= whole.to ? null : range }),
+    to: (range) => select({ range: narrowed(range) }),
     out () {
       const margin = (shown.to - shown.from) * WIDENING
       if (selection.range) zoom.to({ from: shown.from - margin, to: shown.to + margin })
@@ -104,22 +124,25 @@ function explore (selector) {
   thread?.addEventListener('change', () => select({ thread: thread.value === '' ? null : Number(thread.value) }))
   bar.addEventListener('submit', (event) => {
     event.preventDefault()
-    const range = { from: typedInstant(from.value), to: typedInstant(to.value) }
-    if (range.from < range.to) zoom.to(range)
-    else find(bar, '[role=status]').textContent = `Give two times like ${instant(whole.from)}, in UTC, the earlier one first.`
+    const range = typedRange(from.value, to.value, { shown, whole })
+    if (range) zoom.to(range)
+    else status.textContent = `Give two times like ${timeOfDay(whole.from)} or ${instant(whole.from)}, in UTC, the earlier one first.`
   })
   find(bar, '[name=out]').addEventListener('click', zoom.out)
-  find(bar, '[name=all]').addEventListener('click', () => select({ range: null, thread: null }))
+  find(bar, '[name=all]').addEventListener('click', () => select(EVERYTHING))
   content.addEventListener('click', ({ target }) => {
     const asked = /** @type {HTMLElement} */ (target).closest('button')?.dataset
-    if (asked?.thread) select({ thread: Number(asked.thread) })
-    else if (asked?.from) zoom.to({ from: Number(asked.from), to: Number(asked.to) })
-    else return
+    if (!asked?.thread && !asked?.from) return
+    select({
+      ...asked.thread && { thread: Number(asked.thread) },
+      ...asked.from && { range: narrowed({ from: Number(asked.from), to: Number(asked.to) }) },
+    })
     scrollTo(0, 0)
     const next = find(content, '.plot') ?? from
     next.focus({ preventScroll: true })
   })
-  select({})
+  addEventListener('popstate', followAddress)
+  followAddress()
 }
 
 module.exports = { mountView, explore }

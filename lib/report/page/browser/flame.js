@@ -7,13 +7,17 @@ const { interpolateRgb } = require('d3-interpolate')
 const { select } = require('d3-selection')
 const { duration, percent, printable } = require('../../../wording/format')
 const { isOwn, place } = require('../../../wording/frames')
-const { flameTree, functionKey, functionTotals, matchingShare } = require('../flame-tree')
+const { busyShare } = require('../../../wording/shares')
+const { searchFlame } = require('../flame-search')
+const { comparedTimes, flameTree, functionTotals } = require('../flame-tree')
 const { shortened } = require('../paths')
 const { find, onNewLook, themed } = require('./dom')
 
 /**
  * @typedef {import('../flame-tree').FlameNode} FlameNode
- * @typedef {{ profile: import('../../../native/detail').SampledTime, divisor: number, directory: string }} FlameSide
+ * @typedef {{ profile: import('../../../native/detail').SampledTime, divisor: number, directory: string, load: Load | null }} FlameSide
+ * @typedef {{ elapsedMs: number, waitMs: number }} Load
+ * @typedef {{ color: (node: FlameNode) => string, words: (node: FlameNode) => string }} Reading
  * @typedef {{ sides: FlameSide[], unit: string }} FlameData
  * @typedef {{ data: FlameNode, parent: Drawn | null, children?: Drawn[], x0: number, x1: number }} Drawn
  */
@@ -29,27 +33,51 @@ const FULL_CHANGE = 0.1
  */
 function whereIs ({ file, frames }, directory) {
   const [[frame] = []] = [...frames].filter(([each]) => each.line > 0 && isOwn(each)).sort((a, b) => b[1] - a[1])
-  return file && ` ${printable(place(shortened(directory, file), frame?.line ?? 0))}`
+  return file && ` ${frame ? 'mostly at' : 'in'} ${printable(place(shortened(directory, file), frame?.line ?? 0))}`
+}
+
+/**
+ * A share is of busy time, like a hotspot's, wherever that is known.
+ * @param {FlameSide} side
+ * @param {FlameNode} tree
+ * @param {string} unit
+ * @returns {(value: number) => string}
+ */
+function amounts ({ load, divisor }, tree, unit) {
+  const share = (/** @type {number} */ value) => load ? `${percent(busyShare(load, value * divisor))} of busy time` : `${percent(value / tree.value)} of sampled time`
+  return (value) => `${duration(value)}${unit && ` ${unit}`}, ${share(value)}`
+}
+
+/**
+ * @param {FlameNode} tree
+ * @param {(value: number) => string} amount
+ * @returns {Reading}
+ */
+function alone (tree, amount) {
+  const [totalOf, colors] = [functionTotals(tree, ({ id }) => id), Object.fromEntries(['own-code', 'dependency', 'runtime'].map((name) => [name, themed(name)]))]
+  return {
+    color: (node) => colors[node.color],
+    words: (node) => node.file && amount(totalOf(node)) !== amount(node.value) ? ` From all callers: ${amount(totalOf(node))}.` : '',
+  }
 }
 
 /**
  * @param {FlameNode[]} trees before and after
  * @param {string} unit
+ * @returns {Reading}
  */
 function differences (trees, unit) {
-  const [totals, scale] = [trees.map(functionTotals), Math.max(...trees.map(({ value }) => value)) * FULL_CHANGE]
+  const [compared, scale] = [comparedTimes(trees), Math.max(...trees.map(({ value }) => value)) * FULL_CHANGE]
   const [same, more, less] = ['same-time', 'more-time', 'less-time'].map(themed)
-  const timesOf = (/** @type {FlameNode} */ node) => totals.map((side) => side.get(functionKey(node)) ?? 0)
   return {
-    /** @param {FlameNode} node */
     color (node) {
-      const [before, after] = timesOf(node)
+      const [before, after] = compared(node).times
       return interpolateRgb(same, after > before ? more : less)(Math.min(1, Math.abs(after - before) / Math.max(scale, before)))
     },
-    /** @param {FlameNode} node */
     words (node) {
-      const [before, after] = timesOf(node).map(duration)
-      return ` From all callers: ${before} before, ${after} after, ${unit}.`
+      const { times: [before, after], route } = compared(node)
+      const whose = route === undefined ? 'From all callers' : `This file's anonymous functions ${route ? `on ${printable(route)}` : 'with no route'}`
+      return ` ${whose}: ${duration(before)} before, ${duration(after)} after, ${unit}.`
     },
   }
 }
@@ -81,16 +109,18 @@ function mountFlame (card, { sides, unit }, signal) {
   let current
   /** @type {(node: FlameNode) => string} */
   let describe
+  /** @type {FlameNode} */
+  let tree
+  /** @type {(value: number) => string} */
+  let amount
+  /** @type {(node: FlameNode) => boolean} */
+  let matches
 
-  /** @param {import('loopscope').Frame} frame */
-  function matches (frame) {
-    const path = shortened(sides[sideIndex()].directory, frame.file)
-    return search.value !== '' && `${frame.function} ${path}`.toLowerCase().includes(search.value.toLowerCase())
-  }
-
-  function showMatches () {
-    const share = search.value && percent(matchingShare(sides[sideIndex()].profile, matches))
-    find(card, '.matches').textContent = share && `${share} of the time has a matching function or file on its stack.`
+  function runSearch () {
+    const query = search.value.trim()
+    const found = searchFlame(query, tree, sides[sideIndex()])
+    matches = found.matches
+    find(card, '.matches').textContent = query && (found.value > 0 ? `${amount(found.value)}, has a match on its stack.` : 'Nothing that was sampled matches.')
   }
 
   /** @param {Drawn} drawn */
@@ -102,26 +132,25 @@ function mountFlame (card, { sides, unit }, signal) {
 
   function draw () {
     const trees = sides.map(({ profile, divisor }) => flameTree(profile, { fold: fold.checked, divisor }))
-    const [tree, { directory }] = [trees[sideIndex()], sides[sideIndex()]]
-    const change = trees.length > 1 ? differences(trees, unit) : null
-    const colors = Object.fromEntries(['own-code', 'dependency', 'runtime', 'match'].map((name) => [name, themed(name)]))
-    describe = (node) => `${node.name}${whereIs(node, directory)}: ${duration(node.value)}${unit && ` ${unit}`}, ` +
-      `${percent(node.value / tree.value)} of all.${change?.words(node) ?? ''}`
+    const side = sides[sideIndex()]
+    tree = trees[sideIndex()]
+    amount = amounts(side, tree, unit)
+    const [reading, matchColor] = [trees.length > 1 ? differences(trees, unit) : alone(tree, amount), themed('match')]
+    describe = (node) => `${node.name}${whereIs(node, side.directory)}: ${amount(node.value)}${
+      node.file && node.children.length > 0 ? ', with all that it calls' : ''}.${reading.words(node)}`
+    runSearch()
     graph?.destroy()
     graph = flamegraph()
       .width(frames.clientWidth).cellHeight(ROW_PIXELS).inverted(true).minFrameSize(1).transitionDuration(0).resetHeightOnZoom(true)
       .sort((/** @type {Drawn} */ a, /** @type {Drawn} */ b) => b.data.value - a.data.value)
       .setLabelHandler((/** @type {Drawn} */ { data }) => describe(data))
-      .setColorMapper((/** @type {Drawn} */ { data }) => {
-        return search.value && [...data.frames.keys()].some(matches) ? colors.match : change?.color(data) ?? colors[data.color]
-      })
+      .setColorMapper((/** @type {Drawn} */ { data }) => matches(data) ? matchColor : reading.color(data))
       .onHover(moveTo).onClick(moveTo)
     select(frames).datum(tree).call(graph)
     // New frames grow slowly whatever the transition's duration, unless an update overtakes them.
     graph.update()
     find(frames, 'svg').ariaHidden = 'true'
     moveTo(select(frames).datum())
-    showMatches()
   }
 
   frames.addEventListener('keydown', (event) => {
@@ -133,8 +162,8 @@ function mountFlame (card, { sides, unit }, signal) {
     frames.querySelector('[data-current]')?.scrollIntoView({ block: 'nearest' })
   })
   search.addEventListener('input', () => {
+    runSearch()
     graph.update()
-    showMatches()
   })
   for (const control of [fold, sideChoice]) control?.addEventListener('change', draw)
   onNewLook(frames, signal, draw)

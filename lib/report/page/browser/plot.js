@@ -14,6 +14,11 @@ const { themed } = require('./dom')
  * @typedef {import('../chart').Track} Track
  */
 
+/** Less is a tap, which reads out the values. */
+const LEAST_FINGER_PIXELS = 12
+/** uPlot's `JoinNullMode.Expand`. Without it, a gap in one line ends at the next point of any other. */
+const WIDEN_GAPS = 2
+
 /**
  * Each line becomes the sum up to itself. The highest comes first, so that the others are painted over it.
  * @param {Line[]} lines
@@ -57,6 +62,28 @@ function series (chart, { color, dashed, values }) {
 }
 
 /**
+ * uPlot follows only the mouse. A drag up or down is left to the browser, which cancels the pointer and scrolls.
+ * @param {import('uplot')} plot
+ */
+function followFinger (plot) {
+  const { over } = plot
+  /** @type {(event: PointerEvent) => number} */
+  const placeOf = ({ clientX }) => Math.min(Math.max(clientX - over.getBoundingClientRect().left, 0), over.clientWidth)
+  /** @type {number | null} */
+  let start = null
+  /** @param {PointerEvent} event */
+  function follow (event) {
+    if (start === null || !event.isPrimary) return
+    const width = event.type === 'pointercancel' ? 0 : Math.abs(placeOf(event) - start)
+    const band = { left: Math.min(start, placeOf(event)), width: width < LEAST_FINGER_PIXELS ? 0 : width, top: 0, height: over.clientHeight }
+    plot.setSelect(band, event.type === 'pointerup')
+    if (event.type !== 'pointermove') start = null
+  }
+  over.addEventListener('pointerdown', (event) => { start = event.pointerType === 'touch' && event.isPrimary ? placeOf(event) : null })
+  for (const type of /** @type {const} */ (['pointermove', 'pointerup', 'pointercancel'])) over.addEventListener(type, follow)
+}
+
+/**
  * @param {Chart} chart
  * @param {HTMLElement} frame
  * @param {{ onCursor: (plot: import('uplot')) => void, onDrag?: (from: number, to: number) => void }} handlers
@@ -75,7 +102,8 @@ function drawPlot (chart, frame, { onCursor, onDrag }) {
     // uPlot is still handling the mouse, and the new selection will destroy it.
     if (width > 0) setTimeout(() => onDrag?.(plot.posToVal(left, 'x'), plot.posToVal(left + width, 'x')))
   }
-  return new uPlot({
+  const gaps = tracks.map(({ lines }) => Array(lines.length + 1).fill(WIDEN_GAPS))
+  const plot = new uPlot({
     width: frame.clientWidth,
     height: frame.clientHeight,
     padding: [8, 32, 0, 0],
@@ -85,7 +113,9 @@ function drawPlot (chart, frame, { onCursor, onDrag }) {
     axes: axes(chart),
     series: [{}, ...tracks.flatMap(({ lines }) => lines.map((line) => series(chart, line)))],
     hooks: { setCursor: [onCursor], setSelect: [dragged], drawAxes: [(plot) => drawBackdrop(chart, plot)] },
-  }, uPlot.join(tracks.map(columnsOf)), frame)
+  }, uPlot.join(tracks.map(columnsOf), gaps), frame)
+  if (onDrag) followFinger(plot)
+  return plot
 }
 
 module.exports = { drawPlot }

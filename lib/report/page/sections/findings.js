@@ -10,10 +10,10 @@ const { busyShare } = require('../../../wording/shares')
 const { lookupAdvice, poolAdvice } = require('../../../wording/thread-pool')
 const { waitingRoutes, waitingText } = require('../../../wording/waits')
 const { html } = require('../html')
-const { zoomButton } = require('../parts')
+const { prose, zoomButton } = require('../parts')
 const { commonDirectory } = require('../paths')
-const { stallThreshold, threadName } = require('../words')
-const { longestFirst } = require('./alerts')
+const { EARLY, stallThreshold, threadName } = require('../words')
+const { longestFirst, zoomToAlert } = require('./alerts')
 const { memoryFaults } = require('./memory')
 const { heading } = require('./stacks')
 
@@ -50,14 +50,16 @@ function hung (view) {
   if (!worst) return null
   const outcome = worst.ended ? 'It went on afterwards.' : 'Its recording ends there, so no figure below has this time.'
   return html`The loop of ${threadName(worst)} <b>hung for at least ${duration(worst.blockedMs)}</b> from ${instant(worst.startedAt)}
-UTC${inFunction(view, worst.stack)}. ${outcome} ${view.hangs.length > 1 && `${counted(view.hangs.length - 1, 'more hang')} below.`}`
+UTC${inFunction(view, worst.stack)}. ${outcome} ${view.hangs.length > 1 && `${counted(view.hangs.length - 1, 'more hang')} below.`}
+${zoomButton(view, worst.startedAt, worst.blockedMs)}`
 }
 
 /** @param {View} view */
-function unanswered ({ figures }) {
+function unanswered ({ figures, selected }) {
   if (!figures.unanswered) return null
   const [worst, ...others] = unansweredTexts(figures.routes)
-  return html`<b>${counted(figures.unanswered, 'request')} had no answer</b> when last recorded: <bdi>${worst}</bdi>${
+  const when = selected?.openAt ? `by ${instant(selected.openAt)} UTC` : 'when last recorded'
+  return html`<b>${counted(figures.unanswered, 'request')} had no answer</b> ${when}: <bdi>${worst}</bdi>${
     others.length > 0 && `, and the rest on ${counted(others.length, 'more route')}`}. ${UNANSWERED_ADVICE}`
 }
 
@@ -68,12 +70,12 @@ function stalled (view) {
   /** @param {import('../view').ShownStall} stall */
   const told = (stall) => html`<b>${duration(stall.durationMs)}</b> at ${instant(stall.startedAt)} UTC${stall.who ? ` (${stall.who})` : ''}${
     stall.route && html`, serving <code>${stall.route}</code>`}${inFunction(view, stall.stack)}.
-${explainedStall(stall)} ${zoomButton(view, stall.startedAt, stall.durationMs)}`
+${prose(explainedStall(stall) ?? '')} ${zoomButton(view, stall.startedAt, stall.durationMs)}`
   const [worst] = longest
-  const later = worst?.atStartUp ? longest.find(({ atStartUp }) => !atStartUp) : null
-  const which = `${count === 1 ? 'It' : 'The worst'}${worst?.atStartUp ? ' was at start-up, and' : ''}`
+  const later = worst?.isEarly ? longest.find(({ isEarly }) => !isEarly) : null
+  const which = `${count === 1 ? 'It' : 'The worst'}${worst?.isEarly ? ` was in the ${EARLY} of its recording, and` : ''}`
   return html`The loop <b>stalled ${count === 1 ? 'once' : counted(count, 'time')}</b>. ${worst ? html`${which} lasted ${told(worst)}` : null}${
-    later ? html` <br>The worst after start-up lasted ${told(later)}` : null}`
+    later ? html` <br>The worst after that lasted ${told(later)}` : null}`
 }
 
 /** @param {View} view */
@@ -85,12 +87,14 @@ function keepsBlocking (view) {
 }
 
 /** @param {View} view */
-function alerted ({ alerts }) {
+function alerted (view) {
+  const { alerts } = view
   if (alerts.length === 0) return null
   const [longest] = longestFirst(alerts)
   const firing = alerts.filter(({ resolvedAt }) => resolvedAt === null).length
   return html`<b>${counted(alerts.length, 'alert')} fired</b>${firing > 0 && `, of which ${firing} had not resolved when last recorded`}.
-${alerts.length === 1 ? 'It' : 'The longest'} was <code>${longest.name}</code> in ${threadName(longest)}, from ${instant(longest.firedAt)} UTC.`
+${alerts.length === 1 ? 'It' : 'The longest'} was <code>${longest.name}</code> in ${threadName(longest)}, from ${instant(longest.firedAt)} UTC.
+${zoomToAlert(view, longest)}`
 }
 
 /** @param {View} view */
@@ -140,7 +144,7 @@ function ordinaryTime (view) {
   const heaviest = !view.selected?.covers.profile && hotspots?.[0]
   const where = heaviest && heading(commonDirectory(view), heaviest.stack)
   return html`Lag p99 is ${duration(lag.p99Ms)}${view.roles && ` in ${servingText(view.roles.serving)}`}, with the loop busy ${percent(utilization)} of the time.${
-    where ? html` The heaviest function, with ${percent(busyShare(view.figures, heaviest.totalMs))} of ${view.roles ? 'all busy time' : 'that'}, is ${where}.` : null}`
+    where ? html` The heaviest function, whose own time is ${percent(busyShare(view.figures, heaviest.totalMs))} of ${view.roles && 'all '}busy time, is ${where}.` : null}`
 }
 
 /** @param {View} view */
@@ -152,7 +156,7 @@ function findings (view) {
     ? [nothingRan]
     : [...faults.length === 0 ? [html`<b>No stalls or hangs:</b> no iteration reached ${stallThreshold(view)}.`] : [], waiting(view), keepsBlocking(view), ordinaryTime(view)].filter(Boolean)
   return html`<section id="findings" class="card findings ${faults.length > 0 ? 'regressed' : 'unchanged'}" aria-label="Findings">
-<ul>${[...faults, ...rest].map((sentence) => html`<li>${sentence}</li>`)}</ul></section>`
+<ul>${[...faults, ...rest].map((sentence) => html`<li>${typeof sentence === 'string' ? prose(sentence) : sentence}</li>`)}</ul></section>`
 }
 
 module.exports = { findings }

@@ -19,7 +19,7 @@ const hasSamples = (profile) => profile?.timesMs.some((ms) => ms > 0) ?? false
 function flameCard (legend, control = null) {
   const keys = Object.entries(legend).map(([color, label]) => html`<span><span class="swatch ${color}"></span>${label}</span>`)
   return html`<div class="card flame"><div class="controls">
-<label>Search <input type="search" name="search" placeholder="function or file"></label>
+<label>Search <input type="search" name="search" placeholder="function or file:line"></label>
 <label><input type="checkbox" name="fold" checked> Fold dependencies</label>${control}
 <span class="legend">${keys}</span></div>
 <p class="matches" role="status"></p>
@@ -29,7 +29,8 @@ function flameCard (legend, control = null) {
 
 /** @param {import('../view').View} view */
 function flame (view) {
-  const meaning = `Sampled task time${summed(view)}. A frame is as wide as its time, and lies below its caller. Select one to zoom in.`
+  const meaning = `Sampled task time${summed(view)}. A frame lies below its caller, and is as wide as its time with all that it calls. ` +
+    'Select one to zoom in.'
   const card = flameCard({ 'own-code': 'your code', dependency: 'dependencies', runtime: 'Node' })
   return section(TITLE, meaning, coverage(view, 'profile', hasSamples(view.profile) ? card : nothing(view.profile ? 'No task was sampled.' : UNSAMPLED)))
 }

@@ -55,7 +55,7 @@ function titleOf (directory, found) {
 function blockerEntry (view) {
   const directory = commonDirectory(view)
   return (blocker, rank) => entry(titleOf(directory, blocker), [
-    ['Total', milliseconds(blocker.totalMs)],
+    ['Held the loop', milliseconds(blocker.totalMs)],
     ['Times', number(blocker.count)],
     ['Recurring', blocker.recurring ? 'yes' : 'no'],
     ['Longest', milliseconds(blocker.maxMs)],
@@ -70,7 +70,7 @@ function blockerEntry (view) {
 function blockers (view, title = 'Blockers') {
   const list = view.figures.blockers
   const meaning = `The functions that held the loop: first those that recur throughout the recording, then the others. Totals are estimated from samples${summed(view)}, ` +
-    'and leave out GC and starved time, so they can be less than the stalls.'
+    'and leave out GC and starved time, so they can be less than the stalls. They include all that a function calls, so they can be more than its hotspot.'
   if (!view.features.stacks) return section(title, meaning, unmeasured('Stacks and blockers'))
   const stalled = (/** @type {Blocker} */ { maxMs }) => maxMs >= (view.stallThresholdsMs?.[0] ?? DEFAULT_STALL_MS)
   const important = leadingBlockers(list.filter((each) => each.recurring || isHeavy(each, list[0]) || stalled(each)), MOST_UNFOLDED)
@@ -86,7 +86,8 @@ function blockers (view, title = 'Blockers') {
  */
 function hotspots (view, title = 'Hotspots') {
   const { figures, selected } = view
-  const meaning = `Where busy time goes, however short the tasks${summed(view)}. A function has the time of the libraries that it calls.`
+  const meaning = `Where busy time goes, however short the tasks${summed(view)}. ` +
+    "A function's own time includes the libraries that it calls, but not your other functions."
   if (!figures.hotspots?.length) {
     const reason = figures.hotspots ? 'No task was sampled.' : `Hotspots were ${NOT_MEASURED}. That needs the sampler.`
     return section(title, meaning, coverage(view, 'profile', nothing(reason)))
@@ -97,7 +98,7 @@ function hotspots (view, title = 'Hotspots') {
   const important = figures.hotspots.filter((each, _, [heaviest]) => isHeavy(each, heaviest)).slice(0, MOST_UNFOLDED)
   return section(title, meaning, coverage(view, 'profile', importantFirst(figures.hotspots, important, 'hotspot', (hotspot) => {
     const total = milliseconds(hotspot.totalMs)
-    return entry(titleOf(directory, hotspot), [['Of busy time', share(hotspot.totalMs)], ['Total', total]], stack(directory, hotspot.stack))
+    return entry(titleOf(directory, hotspot), [['Of busy time', share(hotspot.totalMs)], ['Own time', total]], stack(directory, hotspot.stack))
   })))
 }
 

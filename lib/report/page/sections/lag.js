@@ -24,7 +24,7 @@ function lag (report) {
     { label: 'lag', color: 'first', values: lagMs },
     { label: 'duration of a task', color: 'second', dashed: true, values: sampledCurves(report).tasksMs },
   ])
-  const traffic = report.figures.requests > 0 && overTime('HTTP requests', PER_SECOND, report, [
+  const traffic = report.figures.requests > 0 && overTime('HTTP requests begun', PER_SECOND, report, [
     { label: 'requests', color: 'first', value: (point) => point.requestsPerSecond },
   ])
   return section('Lag', MEANING, timeline, columns(curves, traffic))
@@ -44,7 +44,7 @@ function comparedTraffic (sides) {
   return sides.some(({ report }) => report.figures.requests > 0) && section(
     'Traffic',
     'Lag grows with load, so the two sides should have had about the same.',
-    overlaid('HTTP requests', PER_SECOND, sides, (point) => point.requestsPerSecond),
+    overlaid('HTTP requests begun', PER_SECOND, sides, (point) => point.requestsPerSecond),
   )
 }
 

@@ -8,7 +8,7 @@ const { coverage, folded, section, table } = require('../parts')
 const { milliseconds } = require('../words')
 
 const MOST_UNFOLDED = 10
-const HEADINGS = ['Process', 'Lag p99', 'Longest block', 'Stalls', 'Utilization', 'Requests', 'Pool wait p99', 'Recorded']
+const HEADINGS = ['Process', 'Lag p99', 'Longest block', 'Stalls', 'Utilization', 'Requests begun', 'Pool wait p99', 'Recorded']
 
 /** @param {import('../view').ThreadRow} row */
 function cells ({ thread, name, figures: { lag, stalls, utilization, requests, threadPool, elapsedMs } }) {

@@ -2,7 +2,7 @@
 
 // Where requests spend their time: routes, and the thread pool.
 
-const { capitalized, duration, number, percent } = require('../../../wording/format')
+const { capitalized, duration, instant, number, percent } = require('../../../wording/format')
 const { OUTCOME_COLUMNS, outcomeCells, requestIds } = require('../../../wording/outcomes')
 const { ROUTE_COLUMNS, UNROUTED_ADVICE, rankedRoutes, routeRows, unroutedNote } = require('../../../wording/routes')
 const { lookupAdvice, poolAdvice } = require('../../../wording/thread-pool')
@@ -12,6 +12,9 @@ const { summed } = require('../words')
 
 /** @typedef {import('../view').View} Report */
 
+/** @type {Record<string, string>} */
+const LONGER_HEADINGS = { requests: 'Requests ended', share: 'Of all loop time' }
+
 /**
  * @param {Report} report
  * @param {string} [title]
@@ -20,15 +23,22 @@ function routes (report, title = 'Routes') {
   const { figures } = report
   const [list, note] = [rankedRoutes(figures), unroutedNote(figures)]
   const meaning = `${note ? 'Time on the loop is' : 'By their time on the loop,'} estimated from samples${summed(report)}, ` +
-    'without GC and starved time. p50 and p99 are of whole requests.'
+    'without GC and starved time. Requests and jobs count here once they have ended, and p50 and p99 are of their whole length.'
   if (list.length === 0) {
     return section(title, meaning, coverage(report, 'work', nothing(figures.routes ? 'There were no requests.' : `Routes were ${NOT_MEASURED}.`)))
   }
   const rows = routeRows(figures, list).map(([name, ...cells], rank) => {
     return [rank < list.length ? html`<code class="route">${name}</code>` : html`<span class="muted">${capitalized(name)}</span>`, ...cells]
   })
-  const headings = ['route', ...ROUTE_COLUMNS].map((name) => /^p\d/.test(name) ? name : capitalized(name))
+  const headings = ['route', ...ROUTE_COLUMNS].map((name) => LONGER_HEADINGS[name] ?? (/^p\d/.test(name) ? name : capitalized(name)))
   return section(title, meaning, coverage(report, 'work', [notice('Mostly unknown', note ? [note, UNROUTED_ADVICE] : []), table(title, headings, rows)]))
+}
+
+/** @param {Report} report */
+function openNote ({ selected }) {
+  if (!selected?.isPart) return "Open requests are those at each thread's last line."
+  if (!selected.openAt) return 'The page has no room for the open requests of this selection.'
+  return `Open requests are those at each thread's last line up to ${instant(selected.openAt)}.`
 }
 
 /**
@@ -37,8 +47,7 @@ function routes (report, title = 'Routes') {
  */
 function outcomes (report, title = 'Outcomes') {
   const list = rankedRoutes(report.figures).filter(({ statuses }) => statuses)
-  const meaning = 'Abandoned means that the client left after the status, and none that the connection closed before any. ' +
-    (report.selected?.isPart ? 'The page has open requests only for the whole recording.' : "Open requests are those at each thread's last line.")
+  const meaning = 'Abandoned means that the client left after the status, and none that the connection closed before any. ' + openNote(report)
   const rows = list.map((route) => {
     const ids = route.slowest ? requestIds(route.slowest) : []
     return [html`<code class="route">${route.route}</code>`, ...outcomeCells(route), ids.length > 0 ? html`<code class="route">${ids.join(', ')}</code>` : '-']

@@ -11,8 +11,8 @@ function selectorBar (threads) {
   const options = threads.map((name, thread) => html`<option value="${thread}">${name}</option>`)
   return html`<form id="selector" class="card controls" aria-label="Selection">
 ${threads.length > 0 && html`<label>Process <select name="thread"><option value="">All</option>${options}</select></label>`}
-<label>From <input name="from" size="18" spellcheck="false" autocomplete="off"></label>
-<label>To <input name="to" size="18" spellcheck="false" autocomplete="off"></label>
+<label>From <input name="from" size="21" spellcheck="false" autocomplete="off"></label>
+<label>To <input name="to" size="21" spellcheck="false" autocomplete="off"></label>
 <span class="buttons"><button>Show</button> <button type="button" name="out">Zoom out</button>
 <button type="button" name="all">Everything</button></span>
 <p role="status"></p></form>`

@@ -6,10 +6,9 @@ const { CAUSES, causesSeen, explainedStall, wordingsOf } = require('../../../wor
 const { capitalized, counted, duration, instant, number, percent } = require('../../../wording/format')
 const { requestIds } = require('../../../wording/outcomes')
 const { html } = require('../html')
-const { measured, nothing, section, tiles, zoomButton } = require('../parts')
+const { measured, nothing, prose, section, tiles, zoomButton } = require('../parts')
 const { commonDirectory } = require('../paths')
-const { START_UP_MS } = require('../selection/stalls')
-const { milliseconds, stallThreshold, summed, threadName, timeOfDay } = require('../words')
+const { EARLY, milliseconds, stallThreshold, summed, threadName, timeOfDay } = require('../words')
 const { phaseName } = require('./phases')
 const { entries, entry, heading, onRoute, stack } = require('./stacks')
 
@@ -23,9 +22,9 @@ const { entries, entry, heading, onRoute, stack } = require('./stacks')
 function stallEntry (view, directory, stall) {
   const ids = requestIds(stall).join(', ')
   const remarks = [
-    stall.cause && `${explainedStall(stall)} `,
+    stall.cause && prose(`${explainedStall(stall)} `),
     html`Began ${instant(stall.startedAt)}`,
-    stall.atStartUp ? `, in the first ${duration(START_UP_MS)} of its recording. ` : '. ',
+    stall.isEarly ? `, in the ${EARLY} of its recording. ` : '. ',
     html`GC: ${measured(stall.gcMs, milliseconds)}. Starved: ${measured(stall.starvedMs, milliseconds)}. `,
     html`Microtasks: ${measured(stall.microtasks, number)}. `,
     !stall.stack && 'It has no stack. ',
@@ -33,7 +32,7 @@ function stallEntry (view, directory, stall) {
     zoomButton(view, stall.startedAt, stall.durationMs),
   ]
   const title = heading(directory, stall.stack) ?? (stall.cause ? CAUSES[stall.cause].label : 'No stack')
-  const labels = [stall.atStartUp && 'start-up', stall.who].map((label) => label ? html` <span class="label"><bdi>${label}</bdi></span>` : null)
+  const labels = [stall.isEarly && EARLY, stall.who].map((label) => label ? html` <span class="label"><bdi>${label}</bdi></span>` : null)
   return entry([title, labels, onRoute('on', stall.route)], [
     ['Began', timeOfDay(stall.startedAt)],
     ['Duration', milliseconds(stall.durationMs)],
@@ -55,7 +54,7 @@ function stalls (view, title = 'Stalls') {
   const causeTiles = tiles(seen.map((cause) => {
     const found = view.stallsByCause[cause]
     const advice = wordingsOf(cause, longest).map((wording) => wording.advice).join(' ')
-    return [CAUSES[cause].label, number(found), `${percent(found / count)} of the stalls. ${advice}`]
+    return [CAUSES[cause].label, number(found), prose(`${percent(found / count)} of the stalls. ${advice}`)]
   }))
   const directory = commonDirectory(view)
   const listed = longest.length < count ? `Listed: the ${longest.length} longest.` : 'Longest first.'

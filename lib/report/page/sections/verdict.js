@@ -5,7 +5,7 @@
 const { changeCells, changeGroups, evidenceSentences } = require('../../../wording/changes')
 const { capitalized, number } = require('../../../wording/format')
 const { html } = require('../html')
-const { section, table } = require('../parts')
+const { prose, section, table } = require('../parts')
 
 /**
  * @typedef {import('../../../native/analysis').Change} Change
@@ -27,7 +27,7 @@ function verdict ({ verdict, summary }) {
   return html`
 <section id="verdict" class="card verdict ${verdict}">
 <h1>${sign(verdict)}${capitalized(verdict)}</h1>
-<ul>${summary.map((sentence) => html`<li>${sentence}</li>`)}</ul>
+<ul>${summary.map((sentence) => html`<li>${prose(sentence)}</li>`)}</ul>
 </section>`
 }
 

@@ -3,9 +3,11 @@
 // Narrows a report to a range of time, a thread, or both.
 
 const { commonDirectory } = require('../paths')
+const { pausesIn } = require('../timeline')
 const { figuresOf, namedRows, pointOf, sameKeys } = require('./figures')
 const { Grid, extentOf } = require('./grid')
 const { blockersOf, hotspotsOf, routesOf } = require('./lists')
+const { openIn } = require('./open')
 const { placedStalls, surelyLongest } = require('./stalls')
 const { sumOf } = require('./tallies')
 const { namesOf } = require('./threads')
@@ -38,22 +40,28 @@ class Selector {
     const layers = await Promise.all(Object.entries(detail.layers).map(async ([name, { all, each }]) => {
       return [name, { all: await opened(all), each: await opened(each) }]
     }))
-    return new Selector(report, detail, Object.fromEntries(layers))
+    return new Selector(report, detail, Object.fromEntries(layers), await opened(detail.open.grid))
   }
 
   /**
    * @param {Report} report
    * @param {Detail} detail
    * @param {Layers} layers
+   * @param {Grid | null} openRequests
    */
-  constructor (report, detail, layers) {
+  constructor (report, detail, layers, openRequests) {
     this.report = report
     this.detail = detail
     this.layers = layers
+    this.openRequests = openRequests
     this.directory = commonDirectory(report)
     /** Of the threads that can be selected. */
     this.names = layers.loop.each ? namesOf(detail.threads) : []
     this.stalls = placedStalls(detail, this.names)
+    this.pauses = report.runs === this.names.length ? pausesIn(layers.loop.each?.cells.flat() ?? []) : []
+    this.alertThreads = new Map(detail.alertThreads.flatMap((thread, index) => {
+      return thread !== null && this.names[thread] ? [[report.alerts[index], thread]] : []
+    }))
   }
 
   /**
@@ -61,7 +69,7 @@ class Selector {
    * @returns {View}
    */
   select ({ range, thread }) {
-    const { report, detail, directory } = this
+    const { report, detail, directory, pauses, alertThreads } = this
     const grid = this.#grid('loop', thread) ?? new Grid(1, [])
     const own = this.stalls.filter((stall) => thread === null || stall.thread === thread)
     // A long block is counted in the step in which its interval has its middle, which a short range could miss.
@@ -87,7 +95,7 @@ class Selector {
         return { ...stalls.find((kept) => kept.startedAt === stall.startedAt && kept.durationMs === stall.durationMs), ...stall }
       })
       const figures = { ...report.figures, stalls: { ...report.figures.stalls, longest } }
-      return { ...report, figures, timeline, selected: { isPart: false, directory, stalls, threads, covers: {} } }
+      return { ...report, figures, timeline, selected: { isPart: false, directory, stalls, threads, pauses, alertThreads, covers: {} } }
     }
 
     const [work, profile] = /** @type {const} */ (['work', 'profile']).map((name) => this.#grid(name, thread)?.within(thread ?? 0, steps))
@@ -97,7 +105,8 @@ class Selector {
     const countIn = (/** @type {number} */ step) => this.#rows(cells.filter((cell) => cell.step === step))('stalls').count
     figures.stalls.longest = surelyLongest(stalls, detail.stallsPerStep, grid.stepMs, countIn)
     const sampled = profile && report.profile ? this.#sampledTime(profile) : null
-    Object.assign(figures, work && this.#work(work), sampled && { hotspots: hotspotsOf(sampled) })
+    const last = this.#lastOpenCells(thread, steps, extent)
+    Object.assign(figures, work && this.#work(work, last), sampled && { hotspots: hotspotsOf(sampled) })
     const { quantiles } = report.curves
     return {
       ...report,
@@ -114,7 +123,7 @@ class Selector {
       timeline,
       curves: { quantiles, lagMs: row('busy').lag(figures.elapsedMs, quantiles), tasksMs: null, drainsMs: null },
       profile: sampled,
-      selected: { isPart: true, directory, stalls, threads, covers },
+      selected: { isPart: true, directory, stalls, threads, pauses, alertThreads, covers, openAt: last?.length ? extentOf(last).to : undefined },
     }
   }
 
@@ -149,11 +158,30 @@ class Selector {
     return serving.runs > 0 && others.runs > 0 && this.report.runs === this.names.length ? { serving, others } : null
   }
 
-  /** @param {Cell[]} cells of the layer `work` */
-  #work (cells) {
+  /**
+   * Each thread's last cell of open requests. Null unless the page has that of every thread.
+   * @param {number | null} thread
+   * @param {Range} steps
+   * @param {Range} extent
+   */
+  #lastOpenCells (thread, steps, extent) {
+    const { report, detail: { threads }, openRequests } = this
+    if (!openRequests || report.figures.unanswered === null || (thread === null && report.runs > threads.length)) return null
+    const last = (thread === null ? [...threads.keys()] : [thread]).flatMap((each) => openRequests.within(each, steps).slice(-1))
+    // A coarse step can hold a thread that had already ended.
+    return last.filter(({ to }) => to > extent.from)
+  }
+
+  /**
+   * @param {Cell[]} cells of the layer `work`
+   * @param {Cell[] | null} openCells
+   */
+  #work (cells, openCells) {
     const [{ detail, report: { figures } }, sum] = [this, sumOf(cells)]
+    const open = openCells && openIn(openCells, detail.open.ids)
     return {
-      routes: figures.routes && routesOf(detail, sum, figures.routes),
+      routes: figures.routes && routesOf(detail, sum, figures.routes, open),
+      unanswered: open && [...open.values()].reduce((total, { unanswered }) => total + unanswered, 0),
       unroutedMs: figures.unroutedMs === null ? null : sum.get(detail.unroutedRow)?.totalMs ?? 0,
       blockers: blockersOf(detail, sum),
     }

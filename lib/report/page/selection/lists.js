@@ -5,6 +5,8 @@
 const { isOutsideNode, isOwn, keyFrames } = require('../../../wording/frames')
 const { framesOf, numberedFrames } = require('../stacks')
 const { distribution } = require('./figures')
+const { NONE_OPEN } = require('./open')
+const { Tally } = require('./tallies')
 
 /**
  * @typedef {import('../../../native/detail').Detail} Detail
@@ -36,16 +38,17 @@ function grouped (items, keyOf) {
 const mainRoute = (items) => grouped(items, ({ route }) => route)[0].items[0].route
 
 /**
- * What is open does not add up, so the page has it only for the whole. So it has the ids of the slowest request.
+ * The page has the ids of the slowest request only for the whole.
  * @param {Detail} detail
  * @param {Sum} work
  * @param {Route[]} whole
+ * @param {Map<number, import('./open').Open> | null} open null if it is not known
  * @returns {Route[]}
  */
-function routesOf ({ routes, statuses }, work, whole) {
+function routesOf ({ routes, statuses }, work, whole, open) {
   const list = routes.flatMap((route, row) => {
-    const [tally, known] = [work.get(row), whole.find((each) => each.route === route)]
-    if (!tally || !known) return []
+    const [tally, known] = [work.get(row) ?? new Tally(), whole.find((each) => each.route === route)]
+    if (!known || !(work.has(row) || open?.has(row))) return []
     const isSlowestOfAll = known.slowest && Math.abs(known.slowest.durationMs - tally.maxMs) < 0.001
     return [{
       route,
@@ -53,10 +56,7 @@ function routesOf ({ routes, statuses }, work, whole) {
       statuses: known.statuses && Object.fromEntries(tally.statuses.flatMap((count, at) => [[statuses[at], count]])),
       errors: tally.errors,
       abandoned: known.abandoned && tally.abandoned,
-      open: null,
-      oldestOpenMs: null,
-      unanswered: null,
-      oldestUnanswered: null,
+      ...open ? open.get(row) ?? NONE_OPEN : { open: null, oldestOpenMs: null, unanswered: null, oldestUnanswered: null },
       duration: distribution(tally, tally.quantiles()),
       slowest: !known.slowest || isSlowestOfAll ? known.slowest : tally.count > 0 ? { durationMs: tally.maxMs, requestId: null, traceId: null } : null,
       loopMs: known.loopMs && tally.loopMs,

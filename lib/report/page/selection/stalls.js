@@ -3,14 +3,13 @@
 // The stalls that a page has: only the longest of each step.
 
 const { framesOf } = require('../stacks')
+const { EARLY_MS } = require('../words')
 
 /**
  * @typedef {import('../../../native/detail').Detail} Detail
  * @typedef {import('../view').ShownStall & { thread: number, at: number }} PlacedStall
  */
 
-/** A stall that begins so soon after its thread's recording does is put down to start-up. */
-const START_UP_MS = 2000
 /** As many as a report has. */
 const MOST_LISTED = 10
 
@@ -24,7 +23,7 @@ function placedStalls ({ stalls, stacks, threads }, names) {
     ...stall,
     stack: stall.stack === null ? null : framesOf(stacks, stall.stack),
     who: threads.length > 1 ? names[stall.thread] : undefined,
-    atStartUp: stall.startedAt < (threads[stall.thread]?.startedAt ?? -Infinity) + START_UP_MS,
+    isEarly: stall.startedAt < (threads[stall.thread]?.startedAt ?? -Infinity) + EARLY_MS,
   }))
 }
 
@@ -45,4 +44,4 @@ function surelyLongest (stalls, perStep, stepMs, countIn) {
   return stalls.slice(0, Math.min(MOST_LISTED, lastSure + 1 || MOST_LISTED))
 }
 
-module.exports = { START_UP_MS, placedStalls, surelyLongest }
+module.exports = { placedStalls, surelyLongest }

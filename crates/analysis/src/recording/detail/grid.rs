@@ -33,11 +33,19 @@ impl Cell {
         self.tallies.absorb(&other.tallies);
         keep_longest(&mut self.stalls, &other.stalls);
     }
+
+    fn keep_later(&mut self, other: &Self) {
+        if other.extent.to >= self.extent.to {
+            self.tallies.clone_from(&other.tallies);
+        }
+        self.extent = self.extent.with(other.extent);
+    }
 }
 
 pub struct Grid {
     most_cells: usize,
     most_bytes: usize,
+    join: fn(&mut Cell, &Cell),
     step_ms: f64,
     cells: BTreeMap<(u32, u64), Cell>,
     numbers: usize,
@@ -54,7 +62,12 @@ pub struct PackedGrid {
 /// `heirs` is for a profile, whose light stacks are folded when cells are joined: see [`Tallies::fold`].
 impl Grid {
     pub fn new(most_cells: usize, most_bytes: usize) -> Self {
-        Self { most_cells, most_bytes, step_ms: FINEST_STEP_MS, cells: BTreeMap::new(), numbers: 0 }
+        Self { most_cells, most_bytes, join: Cell::absorb, step_ms: FINEST_STEP_MS, cells: BTreeMap::new(), numbers: 0 }
+    }
+
+    /// For numbers that do not add up over time: each cell has those of its last interval.
+    pub fn of_latest(most_cells: usize, most_bytes: usize) -> Self {
+        Self { join: Cell::keep_later, ..Self::new(most_cells, most_bytes) }
     }
 
     fn key(&self, thread: u32, extent: Extent) -> (u32, u64) {
@@ -72,7 +85,7 @@ impl Grid {
     pub fn add(&mut self, thread: u32, more: &Cell, heirs: Option<&[u32]>) {
         let key = self.key(thread, more.extent);
         self.numbers -= self.cells.get(&key).map_or(0, |cell| cell.tallies.len());
-        let cell = self.cells.entry(key).and_modify(|cell| cell.absorb(more)).or_insert_with(|| more.clone());
+        let cell = self.cells.entry(key).and_modify(|cell| (self.join)(cell, more)).or_insert_with(|| more.clone());
         self.numbers += cell.tallies.len();
         // No number takes less than a byte, so this bounds memory without losing steps that would have fitted.
         while (self.cells.len() > self.most_cells || self.numbers > self.most_bytes) && self.double_step(heirs) {}
@@ -86,7 +99,7 @@ impl Grid {
         self.step_ms *= 2.0;
         for ((thread, step), cell) in std::mem::take(&mut self.cells) {
             if let Some(first) = self.cells.get_mut(&(thread, step / 2)) {
-                first.absorb(&cell);
+                (self.join)(first, &cell);
                 heirs.inspect(|heirs| first.tallies.fold(MOST_WHOLE_STACKS, heirs));
             } else {
                 self.cells.insert((thread, step / 2), cell);
@@ -155,6 +168,17 @@ mod tests {
         cells.iter().for_each(|cell| grid.add(0, cell, Some(&[0; 2000])));
         assert!(grid.cells().any(|cell| cell.tallies.len() <= MOST_WHOLE_STACKS + 1));
         assert_eq!(values(grid.cells()).sum::<u64>(), values(cells.iter()).sum::<u64>());
+    }
+
+    #[test]
+    fn what_does_not_add_up_is_that_of_the_last_interval_in_any_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut cells: Vec<_> = (0..100).map(|second| noisy(second, 3, TOTAL, &mut random)).collect();
+        let last: Vec<_> = values(cells.last().into_iter()).collect();
+        random.shuffle(&mut cells);
+        let mut grid = Grid::of_latest(1, 1000);
+        cells.iter().for_each(|cell| grid.add(0, cell, None));
+        assert_eq!(values(grid.cells()).collect::<Vec<_>>(), last);
     }
 
     #[test]

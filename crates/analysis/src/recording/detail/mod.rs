@@ -6,6 +6,7 @@
 
 mod grid;
 mod loop_rows;
+mod open;
 mod stalls;
 mod tallies;
 
@@ -29,6 +30,7 @@ use crate::model::shorten;
 use crate::model::stack::FunctionId;
 use crate::model::statuses::Status;
 use grid::{Cell, Grid};
+use open::OpenRequests;
 use stalls::{KeptStall, is_among_longest, keep_longest};
 use tallies::{ABANDONED, COUNT, ERRORS, FIRST_STATUS, LOOP_TIME, MAX, TOTAL, Tallies, micros};
 
@@ -95,7 +97,8 @@ pub struct Detail {
     of_loop: Layer,
     of_work: Layer,
     of_profile: Layer,
-    routes: ByRoute<Option<u32>, MOST_MERGED_ROUTES>,
+    open: OpenRequests,
+    routes: ByRoute<(), MOST_MERGED_ROUTES>,
     /// Each has the stack of its worst case.
     blockers: Vec<Charge>,
     blocker_numbers: HashMap<(FunctionId, Phase, Option<Arc<str>>), u32>,
@@ -113,6 +116,7 @@ impl Default for Detail {
             of_loop: Layer::new(LOOP_KB),
             of_work: Layer::new(WORK_KB),
             of_profile: Layer::new(PROFILE_KB),
+            open: OpenRequests::default(),
             routes: ByRoute::default(),
             blockers: Vec::new(),
             blocker_numbers: HashMap::new(),
@@ -125,6 +129,11 @@ impl Default for Detail {
 impl Detail {
     pub fn add(&mut self, record: &Record, decoded: &Decoded) {
         let (thread, extent) = (self.thread_of(record), Extent::of(record.from, record.to));
+        if let Some(thread) = thread {
+            let routes = record.routes.iter().filter(|route| !route.open.is_empty());
+            let rows = routes.map(|route| (self.routes.place(&shorten::name(&route.route)) as u32, &route.open));
+            self.open.add(thread, extent, rows);
+        }
         if record.elapsed() == 0 {
             return;
         }
@@ -182,8 +191,7 @@ impl Detail {
     fn work_of(&mut self, record: &Record, decoded: &Decoded) -> Tallies {
         let mut tallies = Tallies::default();
         for (route, buckets) in record.routes.iter().zip(decoded.routes) {
-            let next = self.routes.rows().len() as u32;
-            let row = *self.routes.row(&shorten::name(&route.route)).get_or_insert(next);
+            let row = self.routes.place(&shorten::name(&route.route)) as u32;
             tallies.put_times(row, &route.duration);
             tallies.put(row, ERRORS, route.errors);
             tallies.put(row, LOOP_TIME, micros(route.loop_ns));
@@ -238,6 +246,7 @@ impl Detail {
             "hangThreads": hangs.iter().map(|hang| self.thread_numbers.get(&hang.run)).collect::<Vec<_>>(),
             "alertThreads": alerts.iter().map(|alert| self.thread_numbers.get(&alert.run)).collect::<Vec<_>>(),
             "layers": layers,
+            "open": self.open.into_json(),
             "loopRows": loop_rows::names(),
             "routes": self.routes.rows().iter().map(|(name, _)| name).collect::<Vec<_>>(),
             "statuses": Vec::from_iter(Status::all()),
