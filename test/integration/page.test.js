@@ -248,8 +248,8 @@ describe('the HTML page', needsChromium, () => {
     compared.before.timeline = runs(100, () => 1)
     compared.after.timeline = runs(2000, (index) => index === 3 ? null : 2)
     return inBrowser(comparisonPage(compared), async (page) => {
-      for (const title of ['Lag p99 over time', 'After']) {
-        const { tracks } = JSON.parse(await chart(page, title).getAttribute('data-chart'))
+      for (const figure of [chart(page, 'Lag p99 over time'), page.locator('#phases figure').last()]) {
+        const { tracks } = JSON.parse(await figure.getAttribute('data-chart'))
         for (const { until } of tracks) assert.equal(until.at(-1), 14)
       }
       const columns = await heights(chart(page, 'Longest drain over time'), 'second')

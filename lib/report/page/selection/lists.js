@@ -46,8 +46,10 @@ const mainRoute = (items) => grouped(items, ({ route }) => route)[0].items[0].ro
  * @returns {Route[]}
  */
 function routesOf ({ routes, statuses }, work, whole, open) {
+  // The whole lacks a route whose requests were all forgotten while open.
+  const neverCounted = { statuses: {}, abandoned: 0, slowest: null, loopMs: whole.some(({ loopMs }) => loopMs !== null) ? 0 : null }
   const list = routes.flatMap((route, row) => {
-    const [tally, known] = [work.get(row) ?? new Tally(), whole.find((each) => each.route === route)]
+    const [tally, known] = [work.get(row) ?? new Tally(), whole.find((each) => each.route === route) ?? (open?.has(row) && neverCounted)]
     if (!known || !(work.has(row) || open?.has(row))) return []
     const isSlowestOfAll = known.slowest && Math.abs(known.slowest.durationMs - tally.maxMs) < 0.001
     return [{
