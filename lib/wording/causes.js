@@ -13,7 +13,7 @@ const CAUSES = {
   gc: { label: 'Garbage collection', advice: 'Allocate less at once, or give the heap more room.' },
   backlog: { label: 'Many short callbacks', advice: 'Spread timers with jitter, or limit concurrency.' },
   suspended: { label: 'Process frozen', advice: 'Look for what paused the process, outside the code.' },
-  starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or find what else has the CPU: neighbours, or other threads of this process.' },
+  starved: { label: 'No CPU to run on', advice: 'Raise the CPU limit, or see what else has the CPU: neighbours, or its own threads.' },
 }
 
 /** A `callback` stall whose thread slept. Making its code faster would change nothing. */

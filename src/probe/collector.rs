@@ -24,7 +24,10 @@ impl<C: Clocks> Probe<C> {
     pub fn note_collection(&mut self, kind: GcKind, read: impl FnOnce() -> Option<HeapReading>) {
         let now = self.gc.last_end;
         match kind {
-            GcKind::Incremental => self.collector.busy_until = u64::MAX,
+            GcKind::Incremental => {
+                self.collector.busy_until = u64::MAX;
+                return;
+            }
             GcKind::Major => self.collector.busy_until = now + AFTERMATH,
             GcKind::Minor if now >= self.collector.heap_due_at => {}
             GcKind::Minor | GcKind::WeakCallbacks => return,

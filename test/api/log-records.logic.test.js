@@ -73,7 +73,8 @@ test('the summary has the pool, the heaviest routes, and also the slowest and th
   const routes = Array.from({ length: 100 }, (_, rank) => {
     return { route: `job ${rank}`, requests: 9, errors: rank === 70 ? 3 : 0, duration: { p50Ms: 1, p99Ms: rank === 40 ? 900 : 2 }, loopMs: rank === 0 ? 106 : 1 }
   })
-  const threadPool = { size: 4, utilization: 0.5, wait: { p50Ms: 1, p90Ms: 2, p99Ms: 3, maxMs: 4 } }
+  const wait = { p50Ms: 1, p90Ms: 2, p99Ms: 3, maxMs: 4 }
+  const threadPool = { size: 4, utilization: 0.5, wait, lookupWait: { ...wait, maxMs: 5 } }
   const { lines, log } = logTo('a function')
   log.interval({ ...figures, routes, unroutedMs: 7, threadPool })
   log.interval(figures)
