@@ -11,23 +11,20 @@ class Carrier extends Adopting {
   /** @type {Request | null} */
   #newest = null
 
-  /** @param {object} carrier */
-  static isCarrier (carrier) {
-    return #newest in carrier
-  }
-
   /** @type {(carrier: object) => Request | null} */
   static newestOn (carrier) {
     return #newest in carrier ? carrier.#newest : null
   }
 
-  /** @type {(request: Request, carrier: object) => void} */
+  /** @type {(request: Request, carrier: object) => boolean} whether this is the carrier's first request */
   static attach (request, carrier) {
-    const own = #newest in carrier ? carrier : new Carrier(carrier)
+    const isKnown = #newest in carrier
+    const own = isKnown ? carrier : new Carrier(carrier)
     request.carrier = carrier
     request.earlier = own.#newest
     if (request.earlier !== null) request.earlier.later = request
     own.#newest = request
+    return !isKnown
   }
 
   /** @param {Request} request */
@@ -40,7 +37,7 @@ class Carrier extends Adopting {
   }
 }
 
-const { isCarrier, newestOn, attach, detach } = Carrier
+const { newestOn, attach, detach } = Carrier
 
 /** @type {(carrier: object | null | undefined, message: object) => Request | null} */
 function requestOn (carrier, message) {
@@ -59,4 +56,4 @@ function listenBeyondLimit (emitter, event, listener) {
   emitter.on(event, listener)
 }
 
-module.exports = { isCarrier, newestOn, requestOn, attach, detach, listenBeyondLimit }
+module.exports = { newestOn, requestOn, attach, detach, listenBeyondLimit }

@@ -95,7 +95,7 @@ function placeByUrl (request, route) {
  */
 function expressPattern (request, route, isFresh) {
   if (!Array.isArray(route?.stack)) return undefined
-  const baseUrl = request.baseUrl ?? ''
+  const baseUrl = Reflect.get(request, 'baseUrl') ?? ''
   if (isFresh && baseUrl === '') return patternText(route.path)
   const place = isFresh ? undefined : placeByUrl(request, route)
   return patternAt(place ?? knownAtBase(route, baseUrl) ?? findAtBase(request, route, baseUrl), route)

@@ -33,7 +33,8 @@ const EXPRESS = {
   prototypeIn: (exported) => exported,
   property: 'route',
   messageOf: (request) => request,
-  choiceOf: (request) => request.route,
+  // Its requests share no hidden class, so a plain read would miss V8's caches.
+  choiceOf: (request) => Reflect.get(request, 'route'),
   patternOf: expressPattern,
 }
 

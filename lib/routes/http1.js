@@ -3,9 +3,10 @@
 // Follows an HTTP/1 request from its headers to the end of its response.
 //
 // Express gives each request and response a hidden class of its own, so each property that is read there misses V8's
-// caches. Hence this file reads as few as it can.
+// caches. Hence this file reads as few as it can, and those with `Reflect.get`, which has no cache to miss.
+// Elsewhere a plain read is the faster.
 
-const { attach, isCarrier, listenBeyondLimit, requestOn } = require('./carriers')
+const { attach, listenBeyondLimit, requestOn } = require('./carriers')
 const { guarded, report } = require('./guarded')
 const { activeSpan, isTracing } = require('./ids')
 const { ABANDONED, AT_HEAD, NO_STATUS, SWITCHING_PROTOCOLS, UNCOUNTED } = require('./outcomes')
@@ -19,6 +20,8 @@ const { holderOf, watchFirstAssignments } = require('./own-fields')
  * @property {import('node:net').Socket} socket
  * @property {import('node:http').Server} server
  */
+
+const { get } = Reflect
 
 const EVENT_STREAM = /^content-type: *text\/event-stream/im
 const CONTENT_LENGTH = /^content-length: *(\d+)/im
@@ -44,6 +47,17 @@ function outcomeOf ({ message, response, carrier: socket }) {
 }
 
 /**
+ * Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking.
+ * @param {Request} request
+ */
+function isPlain200 ({ isOk, response, message, owner }) {
+  const isExpress = owner === message
+  return isOk && (isExpress
+    ? get(response, 'statusCode') === 200 && !get(response, 'chunkedEncoding')
+    : response.statusCode === 200 && !response.chunkedEncoding)
+}
+
+/**
  * A client may leave as soon as it has every byte, before the application has called `end()`.
  * @param {Request} request
  */
@@ -57,6 +71,15 @@ function outcomeOfClosed (request) {
 }
 
 /**
+ * A pipelined response has no socket before its turn.
+ * @param {object} response
+ */
+function requestAnsweredBy (response) {
+  const message = get(response, 'req')
+  return requestOn(get(response, 'socket') ?? message?.socket, message)
+}
+
+/**
  * @param {import('../native').Native} native
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
  * @param {import('./context').Context} context
@@ -65,13 +88,15 @@ function outcomeOfClosed (request) {
 function createHttp1 (native, requests, context, servers) {
   /** @type {Request | null} it spares most requests a search, though its record may be free or another's by now */
   let latest = null
+  /** @type {object | null} a response between its end and the `close` that follows in the next tick */
+  let finished = null
   /** @type {(() => void) | null} */
   let unwatchHeads = null
   /** As of the latest new connection. */
   let isTraced = false
 
   /** @type {(message: any) => Request | null} */
-  const requestOf = (message) => latest?.message === message ? latest : requestOn(message.socket, message)
+  const requestOf = (message) => latest?.message === message ? latest : requestOn(get(message, 'socket'), message)
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
@@ -105,7 +130,8 @@ function createHttp1 (native, requests, context, servers) {
    */
   function onClose () {
     try {
-      const { socket } = this
+      const socket = this === finished ? null : get(this, 'socket')
+      finished = null
       if (socket?.destroyed) endAllFrom(requestOn(socket, this.req))
     } catch (error) {
       report(error)
@@ -128,7 +154,7 @@ function createHttp1 (native, requests, context, servers) {
   /** @type {(response: any, statusMessage: unknown) => void} */
   function onHead (response, statusMessage) {
     try {
-      const request = latest?.response === response ? latest : requestOn(response.socket ?? response.req?.socket, response.req)
+      const request = latest?.response === response ? latest : requestAnsweredBy(response)
       if (request === null) return
       const isWanted = native.answerRequest(request.slot)
       request.isOk = statusMessage === 'OK'
@@ -162,16 +188,15 @@ function createHttp1 (native, requests, context, servers) {
     /** @param {Exchange} exchange */
     onRequest ({ request: message, response, socket, server }) {
       try {
-        if (unwatchHeads === null || !isCarrier(socket)) {
-          servers.meet(server)
-          unwatchHeads ??= watchHeads(response)
-          isTraced = isTracing()
-        }
         const request = latest = requests.begin(protocol)
         request.message = message
         request.response = response
         request.method = /** @type {string} */ (message.method)
-        attach(request, socket)
+        if (attach(request, socket) || unwatchHeads === null) {
+          servers.meet(server)
+          unwatchHeads ??= watchHeads(response)
+          isTraced = isTracing()
+        }
         listenBeyondLimit(response, 'close', onClose)
         if (request.method !== 'GET') listenBeyondLimit(message, 'end', onBodyEnd)
         if (!isTraced) return
@@ -190,10 +215,9 @@ function createHttp1 (native, requests, context, servers) {
         // It may have begun before monitoring did, or have ended with its head.
         if (request === null) return
         if (socket.destroyed || socket.errored) return endAllFrom(request)
-        // Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking.
-        const isPlain = request.isOk && response.statusCode === 200 && !response.chunkedEncoding
         const { later } = request
-        requests.end(request, isPlain ? 200 : outcomeOf(request))
+        finished = response
+        requests.end(request, isPlain200(request) ? 200 : outcomeOf(request))
         // Node closes the connection, and tells the responses that waited behind this one nothing.
         if (later !== null && /** @type {any} */ (response)._last) endAllFrom(later)
       } catch (error) {

@@ -7,7 +7,7 @@ use napi::{Env, Result};
 use napi_derive::napi;
 
 use super::with_monitor;
-use crate::host::{self, DirectCall, HostProbe, export_directly};
+use crate::host::{self, Caller, DirectCall, HostProbe, export_directly};
 use crate::model::requests::RequestIds;
 use crate::model::routes::RouteNews;
 use crate::monitor::Monitor;
@@ -16,11 +16,6 @@ use crate::probe::requests::Ending;
 /// Beside a status, in one number. lib/routes/outcomes.js has the same bits.
 const ABANDONED: u32 = 1 << 10;
 const AT_HEAD: u32 = 1 << 11;
-
-#[inline]
-fn with_probe<T>(action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
-    with_monitor(|monitor| monitor.attachment().with_probe(action)).ok()?
-}
 
 #[napi(catch_unwind)]
 pub fn share_request_count(env: &Env) -> Result<ArrayBuffer<'_>> {
@@ -44,7 +39,7 @@ pub fn find_request_slot(holds_storages: bool) -> bool {
 
 #[napi(catch_unwind)]
 pub fn current_request() -> u32 {
-    with_monitor(|monitor| monitor.attachment().current_request()).unwrap_or(0)
+    host::current_request()
 }
 
 #[napi(catch_unwind)]
@@ -80,11 +75,13 @@ pub fn requests_to_review() -> Vec<u32> {
 
 #[napi(catch_unwind)]
 pub fn mark_reviewed(slot: u32, has_head: bool) {
-    with_probe(|probe| probe.review_request(slot as usize, has_head));
+    let _ =
+        with_monitor(|monitor| monitor.attachment().with_probe(|probe| probe.review_request(slot as usize, has_head)));
 }
 
 #[napi(catch_unwind)]
 pub fn drop_all_requests() {
+    host::give_back_request_slot();
     let _ = with_monitor(|monitor| monitor.live().open_requests.clear());
 }
 
@@ -98,8 +95,8 @@ struct Now;
 impl DirectCall<0> for Now {
     const NAME: &CStr = c"now";
 
-    fn call([]: [f64; 0]) -> Option<f64> {
-        with_probe(|probe| probe.now() as f64)
+    fn call(caller: Caller, []: [f64; 0]) -> Option<f64> {
+        caller.with_probe(|probe| probe.now() as f64)
     }
 }
 
@@ -108,8 +105,9 @@ struct EnterRequest;
 impl DirectCall<1> for EnterRequest {
     const NAME: &CStr = c"enterRequest";
 
-    fn call([token]: [f64; 1]) -> Option<f64> {
-        with_monitor(|monitor| monitor.attachment().enter_request(token as u32)).ok().and(None)
+    fn call(caller: Caller, [token]: [f64; 1]) -> Option<f64> {
+        caller.enter_request(token as u32);
+        None
     }
 }
 
@@ -119,12 +117,10 @@ struct BeginRequest;
 impl DirectCall<2> for BeginRequest {
     const NAME: &CStr = c"beginRequest";
 
-    fn call([slot, token]: [f64; 2]) -> Option<f64> {
-        let begin = |monitor: &mut Monitor| {
-            monitor.attachment().with_probe(|probe| probe.begin_request(slot as usize, token as u32));
-            monitor.attachment().enter_request(token as u32);
-        };
-        with_monitor(begin).ok().and(None)
+    fn call(caller: Caller, [slot, token]: [f64; 2]) -> Option<f64> {
+        caller.with_probe(|probe| probe.begin_request(slot as usize, token as u32));
+        caller.enter_request(token as u32);
+        None
     }
 }
 
@@ -133,12 +129,12 @@ struct BeginJob;
 impl DirectCall<4> for BeginJob {
     const NAME: &CStr = c"beginJob";
 
-    fn call([slot, token, route, began_at]: [f64; 4]) -> Option<f64> {
+    fn call(caller: Caller, [slot, token, route, began_at]: [f64; 4]) -> Option<f64> {
         let begin = |probe: &mut HostProbe| {
             let began_at = if began_at > 0.0 { began_at as u64 } else { probe.now() };
             probe.live().open_requests.add(slot as usize, token as u32, route as u16, began_at);
         };
-        with_probe(begin).and(None)
+        caller.with_probe(begin).and(None)
     }
 }
 
@@ -147,11 +143,11 @@ struct RouteRequest;
 impl DirectCall<2> for RouteRequest {
     const NAME: &CStr = c"routeRequest";
 
-    fn call([slot, route]: [f64; 2]) -> Option<f64> {
-        let set = |monitor: &mut Monitor| {
-            monitor.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64))
-        };
-        with_monitor(set).ok().and(None)
+    fn call(caller: Caller, [slot, route]: [f64; 2]) -> Option<f64> {
+        caller.with_probe(|probe| {
+            probe.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64))
+        });
+        None
     }
 }
 
@@ -160,12 +156,9 @@ struct AnswerRequest;
 impl DirectCall<1> for AnswerRequest {
     const NAME: &CStr = c"answerRequest";
 
-    fn call([slot]: [f64; 1]) -> Option<f64> {
-        let answer = |monitor: &mut Monitor| {
-            let finished = monitor.attachment().finished_microtasks();
-            monitor.attachment().with_probe(|probe| probe.answer_request(slot as usize, finished))
-        };
-        with_monitor(answer).ok()??.then_some(1.0)
+    fn call(caller: Caller, [slot]: [f64; 1]) -> Option<f64> {
+        let finished = caller.finished_microtasks();
+        caller.with_probe(|probe| probe.answer_request(slot as usize, finished))?.then_some(1.0)
     }
 }
 
@@ -174,12 +167,12 @@ struct EndRequest;
 impl DirectCall<3> for EndRequest {
     const NAME: &CStr = c"endRequest";
 
-    fn call([slot, route, outcome]: [f64; 3]) -> Option<f64> {
+    fn call(caller: Caller, [slot, route, outcome]: [f64; 3]) -> Option<f64> {
         let (route, outcome) = (route as u16, outcome as u32);
         let (status, abandoned, at_head) =
             ((outcome % ABANDONED) as u16, outcome & ABANDONED != 0, outcome & AT_HEAD != 0);
-        let duration =
-            with_probe(|probe| probe.end_request(slot as usize, Ending { route, status, abandoned, at_head }))??;
+        let duration = caller
+            .with_probe(|probe| probe.end_request(slot as usize, Ending { route, status, abandoned, at_head }))??;
         Some(duration as f64)
     }
 }

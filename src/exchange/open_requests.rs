@@ -62,6 +62,8 @@ pub struct Slot {
 pub struct OpenTable {
     chunks: Box<[OnceLock<Box<[Slot]>>]>,
     count: Gauge,
+    /// No slot from here on has ever been used.
+    used: Gauge,
     /// When monitoring stopped. The requests that were open then stay listed, and get no older.
     pub frozen_at: Gauge,
 }
@@ -69,16 +71,11 @@ pub struct OpenTable {
 impl Default for OpenTable {
     fn default() -> Self {
         let chunks = (0..MOST_CHUNKS).map(|_| OnceLock::new()).collect();
-        Self { chunks, count: Gauge::default(), frozen_at: Gauge::default() }
+        Self { chunks, count: Gauge::default(), used: Gauge::default(), frozen_at: Gauge::default() }
     }
 }
 
 impl OpenTable {
-    /// Safe in a signal handler.
-    pub fn count(&self) -> u64 {
-        self.count.get()
-    }
-
     #[inline]
     pub fn slot(&self, index: usize) -> Option<&Slot> {
         self.chunks.get(index / CHUNK_SLOTS)?.get()?.get(index % CHUNK_SLOTS)
@@ -95,6 +92,7 @@ impl OpenTable {
             unset.set(0);
         }
         self.count.add(u64::from(slot.token.get() == 0));
+        self.used.set(self.used.get().max(index as u64 + 1));
         slot.token.set(token.into());
     }
 
@@ -130,8 +128,8 @@ impl OpenTable {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = OpenRequest> {
-        let used = self.chunks.iter().take_while(|chunk| self.count() > 0 && chunk.get().is_some()).count();
-        (0..used * CHUNK_SLOTS).filter_map(|index| self.get(index))
+        let used = if self.count.get() > 0 { self.used.get() } else { 0 };
+        (0..used as usize).filter_map(|index| self.get(index))
     }
 }
 
@@ -152,11 +150,11 @@ mod tests {
                 table.add(index, token, UNMATCHED, 1);
                 truth.insert(index, token);
             }
-            assert_eq!(table.count(), truth.len() as u64);
+            assert_eq!(table.count.get(), truth.len() as u64);
         }
         assert_eq!(BTreeMap::from_iter(table.iter().map(|open| (open.slot, open.token))), truth);
         table.clear();
-        assert_eq!((table.count(), table.iter().count()), (0, 0));
+        assert_eq!(table.iter().count(), 0);
     }
 
     #[test]

@@ -18,7 +18,6 @@ use super::markers::{Listener, Markers, handles_fit};
 use super::memory::{ResidentSet, read_heap};
 use super::remote::{CpuClock, Remote, Targets};
 use super::scheduling::RunState;
-use crate::model::routes::RequestToken;
 use crate::model::series::{Features, Phase};
 use crate::probe::outbox::Outbox;
 use crate::probe::{Needs, Probe, Thresholds};
@@ -253,22 +252,6 @@ impl Attachment {
                 });
             }
         });
-    }
-
-    pub fn enter_request(&self, token: RequestToken) {
-        // SAFETY: called from JavaScript.
-        Core::with_current(|core| core.engine.marks_tasks().then(|| unsafe { core.engine.enter_request(token) }));
-    }
-
-    pub fn current_request(&self) -> RequestToken {
-        // SAFETY: called from JavaScript.
-        Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
-    }
-
-    /// As a sample has it. Zero where microtasks are not counted.
-    #[inline]
-    pub fn finished_microtasks(&self) -> u64 {
-        Core::with_current(|core| core.engine.read_count() as u64).unwrap_or(0)
     }
 
     pub fn with_probe<T>(&self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {

@@ -2,11 +2,11 @@
 //! a slot that each `await` carries along.
 //!
 //! V8's getter makes a handle, which a signal handler may not. So the slot is found once, by searching
-//! for a value that is known to be in it, and is then read as plain memory. If any step of that search
+//! for a value that is known to be in it, and is then read and written as plain memory. If any step of that search
 //! fails, every request is unknown.
 
 use std::cell::Cell;
-use std::ptr::{null_mut, with_exposed_provenance};
+use std::ptr::{null_mut, with_exposed_provenance, with_exposed_provenance_mut};
 
 use napi::sys;
 
@@ -103,9 +103,14 @@ impl Slot {
         }
     }
 
-    fn word(self, isolate: Opaque, memory: &impl Memory) -> Option<usize> {
+    #[inline]
+    fn address(self, isolate: Opaque, memory: &impl Memory) -> Option<usize> {
         self.is_found().then_some(())?;
-        memory(self.base(isolate, memory)?.wrapping_add(self.offset.into()))
+        Some(self.base(isolate, memory)?.wrapping_add(self.offset.into()))
+    }
+
+    fn word(self, isolate: Opaque, memory: &impl Memory) -> Option<usize> {
+        memory(self.address(isolate, memory)?)
     }
 
     /// Zero for none. `memory` gives the word at an address.
@@ -136,7 +141,8 @@ pub struct RequestContext {
     /// What the slot holds when it is free: `undefined`, which never moves.
     free: Cell<usize>,
     context_handle: Cell<usize>,
-    is_entered: Cell<bool>,
+    /// The slot is ours to keep a token in.
+    is_held: Cell<bool>,
 }
 
 impl RequestContext {
@@ -147,13 +153,8 @@ impl RequestContext {
             slot: Cell::default(),
             free: Cell::new(0),
             context_handle: Cell::new(0),
-            is_entered: Cell::new(false),
+            is_held: Cell::new(false),
         }
-    }
-
-    /// Node 18 and 20 leave the slot as it is for a microtask that was made outside any request.
-    pub fn leaks_into_microtasks(&self) -> bool {
-        self.slot.get().context_handle != 0
     }
 
     /// Whether a slot that holds this word is free, or has a token.
@@ -185,18 +186,7 @@ impl RequestContext {
             self.context_handle.set(handle.expose_provenance());
         }
         // Any handle serves as a `Local`.
-        Some(if api.is_in_context {
-            std::ptr::with_exposed_provenance_mut(self.context_handle.get())
-        } else {
-            self.isolate
-        })
-    }
-
-    /// Neither a small integer nor `undefined` moves, so a word on the stack serves as its handle. V8 makes no other.
-    unsafe fn store(&self, api: &SlotApi, owner: Opaque, token: RequestToken) {
-        let mut word = if token == 0 { self.free.get() } else { word_of(token) };
-        // SAFETY: `find_slot` has seen that a handle points at such a word, for both kinds of value.
-        unsafe { (api.set)(owner, (&raw mut word).cast()) }
+        Some(if api.is_in_context { with_exposed_provenance_mut(self.context_handle.get()) } else { self.isolate })
     }
 
     /// With `holds_storages`, JavaScript has put the token 1 in an AsyncLocalStorage, which lives in the slot.
@@ -222,7 +212,7 @@ impl RequestContext {
             }
             .then_some(())?;
 
-            self.store(api, owner, 1);
+            (api.set)(owner, number.cast());
             let slot = Slot { context_handle: self.context_handle.get(), ..Slot::default() };
             let (base, words) = (
                 slot.base(self.isolate, &own_memory()).unwrap_or(0),
@@ -240,26 +230,36 @@ impl RequestContext {
         };
         // SAFETY: as the caller promises.
         self.slot.set(unsafe { self.with_owner(search) }.unwrap_or_default());
+        // SAFETY: as above.
+        unsafe { self.enter(0) }
     }
 
     /// Leaves alone a slot that somebody else has taken.
+    #[inline]
+    unsafe fn store(&self, word: usize) {
+        // SAFETY: the caller is on the isolate's thread, outside any collection, and `find_slot` has seen V8 keep such
+        // a word there. The collector need not be told of a small integer or of `undefined`, since neither moves.
+        unsafe {
+            if let Some(address) = self.slot.get().address(self.isolate, &own_memory())
+                && self.is_ours(word_at(address))
+            {
+                with_exposed_provenance_mut::<usize>(address).write_volatile(word);
+            }
+        }
+    }
+
+    /// Zero is stored as a token too. Node 18 and 20 do not restore `undefined` for a microtask, which would then run
+    /// as the request that settled its promise.
     ///
     /// # Safety
     /// On the isolate's thread, outside any collection.
+    #[inline]
     pub unsafe fn enter(&self, token: RequestToken) {
-        // JavaScript keeps the token in one of the storages there.
-        if self.slot.get().map_type != 0 {
-            return;
-        }
-        self.is_entered.set(token != 0);
-        // SAFETY: as the caller promises. A slot has been found, so the owner's handle exists already.
-        unsafe {
-            if self.slot.get().word(self.isolate, &own_memory()).is_some_and(|held| self.is_ours(held))
-                && let Some(api) = &ENGINE.slot
-                && let Some(owner) = self.owner(api)
-            {
-                self.store(api, owner, token);
-            }
+        // Otherwise JavaScript keeps the token in one of the storages there.
+        if self.slot.get().map_type == 0 {
+            self.is_held.set(true);
+            // SAFETY: as the caller promises.
+            unsafe { self.store(word_of(token)) }
         }
     }
 
@@ -270,15 +270,26 @@ impl RequestContext {
         unsafe { self.slot.get().read(self.isolate) }
     }
 
-    /// A callback has returned, or a drain begins or ends. V8 would leave the token in place for whatever runs next.
+    /// A callback has returned, or a drain ends. V8 would leave the token in place for whatever runs next.
     ///
     /// # Safety
     /// As for [`Self::enter`].
     #[inline]
     pub unsafe fn leave(&self) {
-        if self.is_entered.get() {
+        if self.is_held.get() {
             // SAFETY: as the caller promises.
-            unsafe { self.enter(0) }
+            unsafe { self.store(word_of(0)) }
+        }
+    }
+
+    /// Leaves the slot as V8 made it: until the next [`Self::leave`], or with `for_good` until the next [`Self::enter`].
+    ///
+    /// # Safety
+    /// As for [`Self::enter`].
+    pub unsafe fn give_back(&self, for_good: bool) {
+        if self.is_held.replace(self.is_held.get() && !for_good) {
+            // SAFETY: as the caller promises.
+            unsafe { self.store(self.free.get()) }
         }
     }
 }

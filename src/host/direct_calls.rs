@@ -7,10 +7,20 @@ use std::ptr::{null, null_mut};
 use napi::bindgen_prelude::Object;
 use napi::{JsValue, Result, check_status, sys};
 
+/// The environment whose JavaScript is calling. It cannot leave that thread.
+#[derive(Clone, Copy)]
+pub struct Caller(sys::napi_env);
+
+impl Caller {
+    pub(super) fn env(self) -> sys::napi_env {
+        self.0
+    }
+}
+
 /// A function of `N` numbers, which may give one. Any other argument reads as zero.
 pub trait DirectCall<const N: usize> {
     const NAME: &CStr;
-    fn call(arguments: [f64; N]) -> Option<f64>;
+    fn call(caller: Caller, arguments: [f64; N]) -> Option<f64>;
 }
 
 unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
@@ -27,7 +37,7 @@ unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
     }
     let mut result = null_mut();
     // The application's request must go on.
-    if let Ok(Some(number)) = catch_unwind(|| F::call(numbers)) {
+    if let Ok(Some(number)) = catch_unwind(|| F::call(Caller(env), numbers)) {
         // SAFETY: Node-API has opened a handle scope for this call.
         unsafe { sys::napi_create_double(env, number, &mut result) };
     }

@@ -12,13 +12,13 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use napi::sys;
 
 use super::context::RequestContext;
+use super::direct_calls::Caller;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::memory::read_heap;
 use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
-use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind};
 use crate::probe::{Engine, Needs};
 use crate::profile::SignalSource;
@@ -34,8 +34,15 @@ thread_local! {
     static CURRENT: Cell<*const Core> = const { Cell::new(std::ptr::null()) };
 }
 
-/// One isolate, usually the main thread's, and its core. A library's thread-local costs a call into the loader.
-static FIRST: (AtomicPtr<c_void>, AtomicPtr<Core>) = (AtomicPtr::new(null_mut()), AtomicPtr::new(null_mut()));
+/// One thread's core, usually the main thread's. A library's thread-local costs a call into the loader.
+struct First {
+    core: AtomicPtr<Core>,
+    isolate: AtomicPtr<c_void>,
+    env: AtomicPtr<sys::napi_env__>,
+}
+
+static FIRST: First =
+    First { core: AtomicPtr::new(null_mut()), isolate: AtomicPtr::new(null_mut()), env: AtomicPtr::new(null_mut()) };
 
 /// What every hook works on.
 pub struct Core {
@@ -48,25 +55,37 @@ impl Core {
     /// The core must stay in place until this is called again, and until no hook is on the stack.
     pub unsafe fn make_current(core: *const Self) {
         let before = CURRENT.replace(core);
-        if !before.is_null() && FIRST.1.load(Ordering::Relaxed) == before.cast_mut() {
-            FIRST.0.store(null_mut(), Ordering::Relaxed);
-            FIRST.1.store(null_mut(), Ordering::Release);
+        if !before.is_null() && FIRST.core.load(Ordering::Relaxed) == before.cast_mut() {
+            FIRST.isolate.store(null_mut(), Ordering::Relaxed);
+            FIRST.env.store(null_mut(), Ordering::Relaxed);
+            FIRST.core.store(null_mut(), Ordering::Release);
         }
         // SAFETY: as the caller promises.
-        if let Some(isolate) = unsafe { core.as_ref() }.map(|core| core.engine.isolate)
-            && FIRST.1.compare_exchange(null_mut(), core.cast_mut(), Ordering::AcqRel, Ordering::Relaxed).is_ok()
+        if let Some(engine) = unsafe { core.as_ref() }.map(|core| &core.engine)
+            && FIRST.core.compare_exchange(null_mut(), core.cast_mut(), Ordering::AcqRel, Ordering::Relaxed).is_ok()
         {
-            FIRST.0.store(isolate, Ordering::Relaxed);
+            FIRST.isolate.store(engine.isolate, Ordering::Relaxed);
+            FIRST.env.store(engine.env, Ordering::Relaxed);
         }
     }
 
     /// For the hooks that run for each task, which V8 calls on the isolate's thread.
     #[inline]
     fn with_core_of(isolate: Opaque, action: impl FnOnce(&Self)) {
-        let core =
-            if FIRST.0.load(Ordering::Relaxed) == isolate { FIRST.1.load(Ordering::Relaxed) } else { Self::current() };
-        // SAFETY: as `make_current` requires. Only this thread can have named its isolate there, or withdraw it.
-        unsafe { core.as_ref() }.map(action);
+        Self::with_first_if(FIRST.isolate.load(Ordering::Relaxed) == isolate, action);
+    }
+
+    /// For the functions that run for each request.
+    #[inline]
+    pub fn with_core_in<T>(caller: Caller, action: impl FnOnce(&Self) -> T) -> Option<T> {
+        Self::with_first_if(FIRST.env.load(Ordering::Relaxed) == caller.env(), action)
+    }
+
+    #[inline]
+    fn with_first_if<T>(is_first: bool, action: impl FnOnce(&Self) -> T) -> Option<T> {
+        let core = if is_first { FIRST.core.load(Ordering::Relaxed) } else { Self::current() };
+        // SAFETY: as `make_current` requires. Only this thread can have put what is its own there, or withdraw it.
+        unsafe { core.as_ref() }.map(action)
     }
 
     #[inline(never)]
@@ -151,6 +170,7 @@ impl EngineHooks {
             (api.add_call_entered)(isolate, on_call_entered);
             (api.add_drain_completed)(isolate, on_drain_completed, null_mut());
             self.provide(Needs { returns: true, marker: true });
+            self.context.leave();
             if let Some(queue_api) = ENGINE.queue.as_ref().filter(|_| features.microtask_count) {
                 if self.finished_count.get().is_null() {
                     let queue = (queue_api.microtask_queue)((queue_api.current_context)(isolate));
@@ -210,7 +230,6 @@ impl EngineHooks {
         }
     }
 
-    /// Only these hooks can tell when to take a token out of the slot again.
     pub fn marks_tasks(&self) -> bool {
         self.installed.get().tasks
     }
@@ -226,7 +245,7 @@ impl EngineHooks {
         let (installed, isolate) = (self.installed.take(), self.isolate);
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
-            self.context.leave();
+            self.context.give_back(false);
             let sampler = self.sampler.borrow_mut().take_if(|_| !keep_sampler);
             if let Some(sampler) = sampler {
                 sampler.remove();
@@ -252,20 +271,6 @@ impl EngineHooks {
         if needs.returns != self.hears_returns.get() || (needs.marker && !self.has_marker.get()) {
             // SAFETY: as the caller promises.
             unsafe { self.change_hooks(needs) }
-        }
-    }
-
-    /// # Safety
-    /// Call from JavaScript, with the probe not borrowed.
-    #[inline]
-    pub unsafe fn enter_request(&self, token: RequestToken) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            self.context.enter(token);
-            // Only the marker can take the token out ahead of the next drain.
-            if token != 0 && !self.has_marker.get() && self.context.leaks_into_microtasks() && !self.in_drain() {
-                self.change_hooks(Needs { returns: self.hears_returns.get(), marker: true });
-            }
         }
     }
 
@@ -362,8 +367,6 @@ unsafe extern "C" fn on_drain_marker(_data: Opaque) {
     Core::with_current(|core| {
         core.engine.note_own_microtask();
         core.engine.has_marker.set(false);
-        // SAFETY: this is a microtask.
-        unsafe { core.engine.context.leave() };
         core.probe.with(|probe| {
             if probe.features().tasks {
                 probe.drain_started();

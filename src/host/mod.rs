@@ -17,6 +17,7 @@ mod private_loop;
 mod promises;
 mod proof;
 mod remote;
+mod requests;
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
 mod sampler;
 mod scheduling;
@@ -28,12 +29,13 @@ mod valgrind;
 
 pub use attachment::Attachment;
 pub use descriptor::Descriptor;
-pub use direct_calls::{DirectCall, export_directly};
+pub use direct_calls::{Caller, DirectCall, export_directly};
 pub use exit::at_process_exit;
 pub use guarded_probe::HostProbe;
 pub use memory::default_young_generation;
 pub use promises::watch_promise;
 pub use remote::Remote;
+pub use requests::{current_request, give_back_request_slot};
 pub use scheduling::process_cpu_time;
 pub use shared_gauge::share_gauge;
 pub use thread_pool::ThreadPool;
