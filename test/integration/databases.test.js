@@ -51,6 +51,49 @@ async function service({ loopscope, report, settle }, { style, ports }) {
         res.json(rows)
       })
     }))
+  } else if (style === 'waterfall') {
+    // A waterfall is known once its first step has been sampled, so in this short a run that step does some work.
+    const { waterfall } = require('async')
+    const authenticate = (req, res, next) => redis.get('session', () => next())
+    app.get('/profile', authenticate, (req, res) => waterfall([
+      function profileAsked(next) {
+        work('profile', 0.2)
+        pool.query(SQL, next)
+      },
+      function profileRows(_, next) {
+        work('profile', 1.5)
+        redis.get('profile', next)
+      },
+      function profileCached(_, next) {
+        work('profile', 0.3)
+        next()
+      },
+    ], () => res.end()))
+    app.get('/token', authenticate, (req, res) => waterfall([
+      function tokenAsked(next) {
+        work('token', 0.2)
+        redis.get('client', next)
+      },
+      function tokenClient(_, next) {
+        work('token', 1.5)
+        pool.query(SQL, next)
+      },
+    ], (_, { rows }) => res.json(rows)))
+    const findRoles = (done) => waterfall([
+      function rolesAsked(next) {
+        work('roles', 0.2)
+        pool.query(SQL, next)
+      },
+      function rolesRows(_, next) {
+        work('roles', 1)
+        pool.query(SQL, next)
+      },
+      function rolesExpanded({ rows }, next) {
+        work('roles', 0.5)
+        next(null, rows)
+      },
+    ], done)
+    app.get('/roles', authenticate, (req, res) => findRoles((_, rows) => res.json(rows)))
   } else {
     const authenticate = async (req, res, next) => { await redis.get('session'); next() }
     app.get('/profile', authenticate, async function profileHandler(req, res) {
@@ -113,7 +156,7 @@ test('behind a pool of pg and one Redis connection, each route has most of its o
   const [postgres, redis] = await Promise.all([startPostgres(), startRedis()])
   t.after(() => Promise.all([postgres.stop(), redis.stop()]))
   const loads = { light: { clients: 1, pauseMs: 10 }, saturated: { clients: 4, pauseMs: 0 } }
-  for (const style of ['callbacks', 'await']) {
+  for (const style of ['callbacks', 'waterfall', 'await']) {
     for (const [name, load] of Object.entries(loads)) {
       await t.test(`${style}, ${name}`, async (t) => {
         const { ownMs, routes, samples } = await measure({ style, ports: { postgres: postgres.port, redis: redis.port } }, load)

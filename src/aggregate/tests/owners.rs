@@ -205,6 +205,32 @@ fn a_callback_belongs_with_the_one_that_is_written_inside_it() {
 }
 
 #[test]
+fn the_steps_of_a_waterfall_belong_with_its_last() {
+    assert_shares(0.7, |service| {
+        let check = [
+            (Via::Pool, "checkFlow@10..19 > async/waterfall > checkFirst@11..12", 100),
+            (Via::Pool, "async/next > checkMiddle@13..14 > work", 1000),
+            (Via::Pool, "async/next > checkLast@15..16", 300),
+        ];
+        let roles = [
+            (Via::Pool, "rolesFlow@20..29 > async/waterfall > rolesFirst@21..22", 100),
+            (Via::Pipeline, "async/next > rolesMiddle@23..24 > work", 1000),
+            (Via::Pool, "async/next > rolesLast@25..26", 300),
+        ];
+        service.with(4, "check", 0, &check).with(4, "roles", 0, &roles)
+    });
+}
+
+#[test]
+fn functions_that_are_merely_written_side_by_side_do_not_belong_together() {
+    assert_shares(0.0, |service| {
+        let check = [(Via::Pool, "setUp@10..29 > checkRow@11..12", 1000)];
+        let roles = [(Via::Pool, "async/next > rolesMiddle@13..14", 1000), (Via::Pool, "send@30", 50)];
+        service.with(4, "check", 0, &check).with(4, "roles", 0, &roles)
+    });
+}
+
+#[test]
 fn a_function_that_writes_one_routes_responses_is_that_routes_in_all_its_steps() {
     assert_shares(0.7, |service| {
         let (check, roles) =

@@ -1,6 +1,6 @@
 //! What each function's samples have had in common, which speaks for those that have no lead of their own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -8,10 +8,11 @@ use super::Lead;
 use super::path::Path;
 use super::timeline::Scene;
 use crate::model::SECOND;
-use crate::model::stack::{FunctionId, Place};
+use crate::model::stack::{FunctionId, Place, Site};
 use crate::profile::code_map::CodeMap;
 
 const MOST_FUNCTIONS: usize = 2048;
+const MOST_FLOWS: usize = 256;
 /// Everything is learned afresh this often, so that no accident counts for ever.
 const KEPT_FOR: u64 = 600 * SECOND;
 /// "Always" allows one exception in twenty.
@@ -61,9 +62,27 @@ struct Responses {
     is_shared: bool,
 }
 
-struct Habit {
+/// Where a function is written.
+#[derive(PartialEq)]
+struct Text {
+    places: RangeInclusive<Place>,
     file: Arc<str>,
-    text: RangeInclusive<Place>,
+}
+
+impl Text {
+    fn of(site: &Site, code: &CodeMap) -> Self {
+        let file = Arc::clone(&site.generated.file);
+        Self { places: site.start..=code.end_of(&file, site.start).unwrap_or(site.start), file }
+    }
+
+    fn encloses(&self, other: &Self) -> bool {
+        let start = other.places.start();
+        self.places.start() != start && self.places.contains(start) && self.file == other.file
+    }
+}
+
+struct Habit {
+    text: Text,
     /// As the outermost function: whether its context was that of an open request.
     contexts: Tally,
     /// The route that it leads to, and whether each sample did.
@@ -87,14 +106,9 @@ impl Habit {
         route.filter(|_| !is_shared && written.is_always(TASKS_TO_CONFIRM))
     }
 
-    /// The route of the functions that are written inside or around it.
+    /// The route of the functions that are written inside or around it, or in its flow.
     fn speaks_for(&self) -> Option<u16> {
         self.route_if_always(TASKS_TO_SPEAK).filter(|_| self.own_hits >= TASKS_TO_CONFIRM).or(self.handled_route())
-    }
-
-    fn is_nested_with(&self, other: &Self) -> bool {
-        let (a, b) = (&self.text, &other.text);
-        a.start() != b.start() && (a.contains(b.start()) || b.contains(a.start())) && self.file == other.file
     }
 
     fn only_route_open(&self) -> Option<u16> {
@@ -107,6 +121,8 @@ impl Habit {
 #[derive(Default)]
 pub struct Habits {
     all: HashMap<FunctionId, Habit>,
+    /// Functions that, for a request, give a library steps that are written inside them, as to `async.waterfall`.
+    flows: VecDeque<Text>,
     since: u64,
 }
 
@@ -114,12 +130,18 @@ impl Habits {
     /// Comes first for each sample.
     pub fn meet(&mut self, path: &Path, scene: &Scene, code: &CodeMap) {
         if self.all.len() >= MOST_FUNCTIONS || scene.at >= self.since + KEPT_FOR {
-            *self = Self { all: HashMap::new(), since: scene.at };
+            (self.all, self.since) = (HashMap::new(), scene.at);
+        }
+        for &[caller, step] in path.handovers.iter().filter(|_| !scene.open.is_empty()) {
+            let flow = Text::of(caller, code);
+            if flow.encloses(&Text::of(step, code)) && !self.flows.contains(&flow) {
+                self.flows.truncate(MOST_FLOWS - 1);
+                self.flows.push_front(flow);
+            }
         }
         for site in path.functions.iter().chain(&path.root) {
             self.all.entry(site.function).or_insert_with(|| Habit {
-                file: Arc::clone(&site.generated.file),
-                text: site.start..=code.end_of(&site.generated.file, site.start).unwrap_or(site.start),
+                text: Text::of(site, code),
                 contexts: Tally::default(),
                 route: None,
                 leads: Tally::default(),
@@ -225,9 +247,15 @@ impl Habits {
         for habit in self.along(path) {
             let is_candidate = |route: &u16| habit.candidates.iter().any(|it| it.0 == *route);
             routes.extend(habit.only_route_open().into_iter().chain(habit.handled_route().filter(is_candidate)));
-            // The callbacks of one request are written one inside the other.
-            let nested = Vec::from_iter(speakers.iter().filter(|it| it.0.is_nested_with(habit)).map(|it| it.1));
-            routes.extend(agreed(&nested).filter(is_candidate));
+            // The callbacks of one request are written one inside the other, or side by side as the steps of a flow.
+            let flows = Vec::from_iter(self.flows.iter().filter(|flow| flow.encloses(&habit.text)));
+            let is_related = |other: &Text| {
+                other.encloses(&habit.text)
+                    || habit.text.encloses(other)
+                    || (*other != habit.text && flows.iter().any(|flow| flow.encloses(other)))
+            };
+            let related = Vec::from_iter(speakers.iter().filter(|it| is_related(&it.0.text)).map(|it| it.1));
+            routes.extend(agreed(&related).filter(is_candidate));
         }
         agreed(&routes)
     }

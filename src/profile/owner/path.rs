@@ -50,6 +50,8 @@ pub struct Path<'a> {
     pub functions: Vec<&'a Arc<Site>>,
     /// How many of those have called on through a router, as middleware does.
     pub middleware: usize,
+    /// Each function that has called such a library, with the one that the library has called.
+    pub handovers: Vec<[&'a Arc<Site>; 2]>,
 }
 
 fn is_in(files: &[&str], frame: &Frame) -> bool {
@@ -80,10 +82,11 @@ impl<'a> Path<'a> {
         let calls_that_count = if sample.in_drain { 1 } else { usize::MAX };
         let is_handed_over = to_innermost_own.split(is_own).take(calls_that_count).any(may_queue);
 
-        let (mut functions, mut middleware) = (Vec::<&Arc<Site>>::new(), 0);
+        let (mut functions, mut middleware, mut handovers) = (Vec::<&Arc<Site>>::new(), 0, Vec::new());
         for call in inward.split_inclusive(is_own) {
             let Some((&site, callers)) = call.split_last().filter(|(site, _)| is_own(site)) else { break };
             if may_queue(callers) {
+                handovers.extend(functions.last().map(|&caller| [caller, site]));
                 (functions, middleware) = (Vec::new(), 0);
             } else if callers.iter().any(|caller| caller.generated.package().is_some()) {
                 middleware = functions.len();
@@ -97,6 +100,6 @@ impl<'a> Path<'a> {
             functions.extend(root);
         }
         let is_writing = frames().any(|frame| is_in(&RESPONSES, frame));
-        Self { source, is_handed_over, is_writing, root, functions, middleware }
+        Self { source, is_handed_over, is_writing, root, functions, middleware, handovers }
     }
 }
