@@ -20,7 +20,8 @@ groups:
       - record: process:loopscope_unresponsive:bool
         expr: |
           (up * avg_over_time(up[5m]) < bool 0.5)
-            and on (job, instance) last_over_time(loopscope_status[1h])
+            * on (job, instance) group_left (service)
+          topk by (job, instance) (1, group by (job, instance, service) (last_over_time(loopscope_status[1h])))
 
       - record: process:loopscope_busy_seconds:rate2m
         expr: sum without (phase, loopscope_phase_name) (rate({__name__=~"loopscope_phase(_time)?(_seconds)?_total", thread="", thread_id=""}[2m]))
@@ -72,19 +73,29 @@ groups:
             / ignoring (version) group_left
           sum without (le) (service:loopscope_lag_seconds_bucket:rate2m{le="+Inf"})
 
+      # A version is a canary while it runs on about half of the processes or fewer.
+      - record: version:loopscope_canary:bool
+        expr: version:loopscope_loops:ratio_2m{version!=""} < bool 0.55
+
       # A route counts on whichever thread it runs. OpenTelemetry's attribute becomes the label `route`.
-      - record: route:loopscope_route_duration_seconds_bucket:rate2m
+      - record: version_route:loopscope_route_duration_seconds_bucket:rate2m
         expr: |
-          sum by (job, service, route, le) (label_replace(
+          sum by (job, service, version, route, le) (label_replace(
             rate({__name__=~"loopscope_route_duration(_seconds)?_bucket"}[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
+      - record: route:loopscope_route_duration_seconds_bucket:rate2m
+        expr: sum without (version) (version_route:loopscope_route_duration_seconds_bucket:rate2m)
 
       - record: route:loopscope_route_duration_seconds:p99_2m
         expr: histogram_quantile(0.99, route:loopscope_route_duration_seconds_bucket:rate2m)
 
-      - record: route:loopscope_route_requests:rate2m
+      - record: version_route:loopscope_route_requests:rate2m
         expr: |
-          sum by (job, service, route) (label_replace(
+          sum by (job, service, version, route) (label_replace(
             rate(loopscope_route_requests_total[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
+      - record: route:loopscope_route_requests:rate2m
+        expr: sum without (version) (version_route:loopscope_route_requests:rate2m)
 
       - record: route:loopscope_route_errors:ratio_2m
         expr: |
@@ -95,9 +106,58 @@ groups:
       # Each process tells these from long polls and streams. Stuck requests come and go as their clients give up.
       - record: process_route:loopscope_route_unanswered_requests:max2m
         expr: |
-          sum by (job, service, instance, route) (label_replace(
+          sum by (job, service, version, instance, route) (label_replace(
             max_over_time(loopscope_route_unanswered_requests[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
 
       # Weighted by time, like lag. Only a process's main thread exports it.
       - record: process:loopscope_thread_pool_wait_seconds:p90_2m
         expr: histogram_quantile(0.9, rate({__name__=~"loopscope_thread_pool_wait(_seconds)?_bucket"}[2m]))
+
+      - record: process:loopscope_thread_pool_lookup_wait_seconds:p90_2m
+        expr: histogram_quantile(0.9, rate({__name__=~"loopscope_thread_pool_lookup_wait(_seconds)?_bucket"}[2m]))
+
+      # The rest sets each version's routes against those of all other versions together, which are NaN while there is
+      # only one.
+      - record: version_route:loopscope_route_requests:others_rate2m
+        expr: route:loopscope_route_requests:rate2m - ignoring (version) group_right version_route:loopscope_route_requests:rate2m
+
+      - record: version_route_status:loopscope_route_statuses:rate2m
+        expr: |
+          sum by (job, service, version, route, status) (label_replace(label_replace(
+            rate(loopscope_route_statuses_total[2m]),
+            "route", "$1", "loopscope_route_name", "(.+)"), "status", "$1", "loopscope_route_status", "(.+)"))
+
+      - record: version_route_status:loopscope_route_statuses:ratio_2m
+        expr: version_route_status:loopscope_route_statuses:rate2m / ignoring (status) group_left version_route:loopscope_route_requests:rate2m
+
+      - record: version_route_status:loopscope_route_statuses:others_ratio_2m
+        expr: |
+          (sum without (version) (version_route_status:loopscope_route_statuses:rate2m)
+            - ignoring (version) group_right version_route_status:loopscope_route_statuses:rate2m)
+            / ignoring (status) group_left version_route:loopscope_route_requests:others_rate2m
+
+      - record: version_route:loopscope_route_unanswered_requests:max2m
+        expr: sum without (instance) (process_route:loopscope_route_unanswered_requests:max2m)
+
+      - record: version_route:loopscope_route_duration_seconds_sum:rate2m
+        expr: |
+          sum by (job, service, version, route) (label_replace(
+            rate({__name__=~"loopscope_route_duration(_seconds)?_sum"}[2m]), "route", "$1", "loopscope_route_name", "(.+)"))
+
+      - record: version_route:loopscope_route_duration_seconds:mean_2m
+        expr: version_route:loopscope_route_duration_seconds_sum:rate2m / version_route:loopscope_route_requests:rate2m
+
+      - record: version_route:loopscope_route_duration_seconds:others_mean_2m
+        expr: |
+          (sum without (version) (version_route:loopscope_route_duration_seconds_sum:rate2m)
+            - ignoring (version) group_right version_route:loopscope_route_duration_seconds_sum:rate2m)
+            / version_route:loopscope_route_requests:others_rate2m
+
+      - record: version_route:loopscope_route_duration_seconds:p90_2m
+        expr: histogram_quantile(0.9, version_route:loopscope_route_duration_seconds_bucket:rate2m)
+
+      - record: version_route:loopscope_route_duration_seconds:others_p90_2m
+        expr: |
+          histogram_quantile(0.9,
+            route:loopscope_route_duration_seconds_bucket:rate2m
+              - ignoring (version) group_right version_route:loopscope_route_duration_seconds_bucket:rate2m)
