@@ -1,6 +1,7 @@
 'use strict'
 
 const { parseArgs } = require('node:util')
+const { TOKEN_VARIABLE } = require('./canary/api')
 const { parseDuration } = require('./duration')
 const { profileTarget } = require('./profile')
 const { parseTime } = require('./time')
@@ -18,7 +19,9 @@ const { parseTime } = require('./time')
  * @typedef {{ before: string, after: string, load: string }} Scripts for the shell
  * @typedef {{ ready?: string, readyTimeoutMs: number, budgetMs: number, record?: string }} AbSettings
  * @typedef {{ name: 'ab' } & Scripts & AbSettings & Criteria & Formats} Ab
- * @typedef {Run | Report | Top | Compare | Ab | { name: 'help' } | { name: 'version' }} Command
+ * @typedef {{ sides: Label[], where: Label[], bounds: import('./time').Bounds, paths: string[], prometheus?: URL }} CanarySettings
+ * @typedef {{ name: 'canary' } & CanarySettings & Criteria & Formats} Canary
+ * @typedef {Run | Report | Top | Compare | Ab | Canary | { name: 'help' } | { name: 'version' }} Command
  */
 
 const DEFAULT_BUDGET = '10m'
@@ -35,6 +38,8 @@ const HELP = `Usage:
       Say whether a change made the event loop worse, and where.
   loopscope ab --before COMMAND --after COMMAND --load COMMAND [--ready URL] [--budget DURATION] [options of compare]
       Start the old and the new code in turns, run the load against each, and compare them.
+  loopscope canary --stable LABEL=VALUE --canary LABEL=VALUE (--prometheus URL | PATH|URL...) [options of compare]
+      Compare two versions that run side by side. It also takes --where, --since and --until.
 
 A PATH is a recording, a log written with recordToLog, or a directory of them. A URL is that of loopscope/http.
 A DURATION is like 500ms, 15s, 2m or 1h.
@@ -60,10 +65,14 @@ Options of ab:
   --budget DURATION          Begin no round that would end later than this (${DEFAULT_BUDGET})
   --record DIRECTORY         Keep the recordings and logs here, instead of in a temporary directory
 
+Options of canary:
+  --prometheus URL           Ask this server, by default for its last 30m. A bearer token goes in $${TOKEN_VARIABLE}
+
 Exit codes:
   run       the program's own
   compare   0 improved or unchanged, 1 regressed, 2 inconclusive
   ab        as compare
+  canary    as compare
   all       2 for bad usage, unusable input or any other failure`.split('\n')
 
 class UsageError extends Error {}
@@ -235,6 +244,36 @@ function parseAb (args) {
   }
 }
 
+/**
+ * It is not quoted, since it may hold a password.
+ * @type {(text: string) => URL}
+ */
+function parsePrometheusUrl (text) {
+  const url = /^https?:\/\//.test(text) && URL.canParse(text) && new URL(text)
+  if (!url) throw new UsageError('--prometheus needs a URL, such as http://prometheus:9090')
+  if (url.username || url.password) throw new UsageError(`--prometheus takes no user or password; put a bearer token in ${TOKEN_VARIABLE}`)
+  return url
+}
+
+/** @type {(args: string[]) => Canary} */
+function parseCanary (args) {
+  const own = { stable: TEXT, canary: TEXT, prometheus: TEXT, since: TEXT, until: TEXT }
+  const { values, positionals: paths } = parse(args, { ...FORMATS, ...CRITERIA, ...WHERE, ...own })
+  const sides = /** @type {const} */ (['stable', 'canary']).map((flag) => {
+    const text = values[flag]
+    if (!text) throw new UsageError(`canary needs --${flag} with a label and its value, as in version=1.4.0`)
+    return parseLabel(flag, text)
+  })
+  const [[label, stable], [sameLabel, canary]] = sides
+  const where = parseWhere(values)
+  // Or a process could be on both sides.
+  if (label !== sameLabel || stable === canary) throw new UsageError('--stable and --canary need two values of one label')
+  if (where.some(([name]) => name === label)) throw new UsageError(`--where cannot have ${label}, which tells the sides apart`)
+  if (Boolean(values.prometheus) === paths.length > 0) throw new UsageError('canary needs either --prometheus URL or recordings')
+  const prometheus = values.prometheus ? parsePrometheusUrl(values.prometheus) : undefined
+  return { name: 'canary', json: values.json, html: values.html, sides, where, bounds: parseBounds(values), paths, prometheus, ...parseCriteria(values) }
+}
+
 /** @type {(args: string[]) => Command} */
 function parseCommand (args) {
   const [name, ...rest] = args
@@ -246,7 +285,8 @@ function parseCommand (args) {
   if (name === 'top') return parseTop(rest)
   if (name === 'compare') return parseCompare(rest)
   if (name === 'ab') return parseAb(rest)
-  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report, top, compare or ab`)
+  if (name === 'canary') return parseCanary(rest)
+  throw new UsageError(`${name ? `${name} is not a command` : 'a command is missing'}; use run, report, top, compare, ab or canary`)
 }
 
 module.exports = { HELP, UsageError, parseCommand }

@@ -3,6 +3,7 @@
 const fs = require('node:fs')
 const { ab } = require('./ab')
 const { HELP, UsageError, parseCommand } = require('./arguments')
+const { canary } = require('./canary')
 const { compare } = require('./compare')
 const { ExplainedError } = require('./errors')
 const { print, say } = require('./output')
@@ -22,6 +23,7 @@ async function execute (command) {
     case 'top': return top(command)
     case 'compare': return compare(command)
     case 'ab': return ab(command)
+    case 'canary': return canary(command)
     case 'help': return print(HELP).then(() => 0)
     case 'version': return print([version()]).then(() => 0)
   }

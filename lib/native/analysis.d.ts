@@ -156,7 +156,7 @@ export interface Change {
   verdict: Verdict
   /** False for figures that only explain the verdict, or were set aside. */
   decides: boolean
-  setAside: 'noise' | 'traffic' | 'mix' | 'attribution' | 'unrouted' | 'fewRequests' | null
+  setAside: 'noise' | 'traffic' | 'mix' | 'attribution' | 'unrouted' | 'fewRequests' | 'buckets' | null
 }
 
 /** What a typical thread of the leading role did before its steady part. */
@@ -164,6 +164,7 @@ export interface Startup {
   startupMs: number
   leftOutMs: number
   ownMs: number
+  /** `null` in the JSON of a verdict from Prometheus. */
   longestBlockMs: number
 }
 
@@ -178,7 +179,8 @@ export interface Comparison {
   summary: string[]
   /** Sentences, with both sides' notes among them. */
   warnings: string[]
-  evidence: { unit: 'run' | 'interval', before: number, after: number }
+  /** A canary's unit is `process`. It also has the time in which both sides ran, and their labels. */
+  evidence: { unit: 'run' | 'interval' | 'process', before: number, after: number, from?: number, to?: number, labels?: string[] }
   /** Empty when there is too little data. */
   changes: Change[]
   warmup: { given: boolean, before: Startup, after: Startup }
@@ -195,6 +197,21 @@ export interface Compared {
   comparison: Comparison
   before: Report
   after: Report
+}
+
+/** The totals of some processes at each cut, as crates/analysis/src/scraped reads them. */
+export interface ScrapedGroup {
+  processes: number
+  bornAt: number | null
+  cuts: number[]
+  series: { name: string, key: string, route: string | null, values: number[] }[]
+}
+
+export interface Scrapes {
+  from: number
+  to: number
+  sliceMs: number
+  sides: { groups: ScrapedGroup[], health: { targets: number, restarts: number, silent: number } }[]
 }
 
 /** A `Finding` of crates/analysis/src/compare/findings, or a `Note` of recording/report.rs, with its fields. */
@@ -222,6 +239,9 @@ export interface Analyser {
   addDownload(follower: Follower, download: Download, now: number): void
   /** Reads what has been added, and gives a `View` of lib/native/top.d.ts. */
   pollFollower(follower: Follower, now: number): string
+  /** The series that `compareScrapes` needs, which takes `Scrapes`. */
+  scrapedNames(): string[]
+  compareScrapes(scrapes: string, criteria: string): string
   /** From `[metric, windowMs][]` to `(number | null)[]`. */
   baselineValues(paths: string[], queries: string): string
 }

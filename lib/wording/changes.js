@@ -2,6 +2,7 @@
 
 // A comparison's table, as the terminal and the page word it.
 
+const { fleetEvidence } = require('./canary')
 const { counted, duration, number, signed } = require('./format')
 
 /**
@@ -20,6 +21,7 @@ const SET_ASIDE = {
   attribution: 'attributed differently',
   unrouted: 'mostly unrouted',
   fewRequests: 'few requests',
+  buckets: 'coarse buckets',
 }
 
 /** @type {(change: Change) => string} */
@@ -88,7 +90,7 @@ function changeGroups (comparison) {
   const { changes } = comparison
   const busiest = [...new Set(changes.flatMap(({ route }) => route ?? []))].slice(0, MOST_CALM_ROUTES)
   const shown = changes.filter(({ route, verdict, setAside }) => {
-    return route === null || busiest.includes(route) || (verdict !== 'unchanged' && setAside !== 'fewRequests')
+    return route === null || busiest.includes(route) || (verdict !== 'unchanged' && setAside !== 'fewRequests' && setAside !== 'buckets')
   })
   return {
     deciding: [...new Set([...decisive(comparison), ...changes].filter((change) => change.decides && shown.includes(change)))],
@@ -107,6 +109,8 @@ function changeGroups (comparison) {
  */
 function evidenceSentences (comparison, unlisted = changeGroups(comparison).unlisted) {
   const { evidence: { unit, before, after }, warmup } = comparison
+  const more = unlisted > 0 ? [`--json has ${counted(unlisted, 'more figure')}.`] : []
+  if (unit === 'process') return [...fleetEvidence(comparison), ...more]
   const both = (/** @type {keyof import('../native/analysis').Startup} */ field) => {
     return `${duration(warmup.before[field])} before and ${duration(warmup.after[field])} after`
   }
@@ -116,7 +120,7 @@ function evidenceSentences (comparison, unlisted = changeGroups(comparison).unli
     `Evidence: ${counted(before, unit === 'run' ? 'run' : 'time slice')} before, ${number(after)} after.`,
     ...warmup.before.leftOutMs + warmup.after.leftOutMs > 0 ? [leftOut, early] : ['No warm-up was left out.'],
     `Start-up, until the loop's first turn, took ${both('startupMs')}.`,
-    ...unlisted > 0 ? [`--json has ${counted(unlisted, 'more figure')}.`] : [],
+    ...more,
   ]
 }
 

@@ -2,6 +2,7 @@
 
 // A comparison's findings, as the sentences of its summary and its warnings.
 
+const { CANARY_SENTENCES, settlingAdvice } = require('./canary')
 const { CAUSES } = require('./causes')
 const { changeCells, isShare, isShift, worstHarm } = require('./changes')
 const { capitalized, counted, duration, number, percent } = require('./format')
@@ -74,6 +75,9 @@ const hung = ({ blockedMs, stack, ended }) =>
 const moved = (change) => `${capitalized(movement(change))}.`
 /** @type {(change: Change) => string} */
 const margin = (change) => cells(change).margin + cells(change).unit
+/** @type {(change: Change, wouldMatter: boolean) => string} */
+const doubt = (change, wouldMatter) =>
+  wouldMatter ? 'That would matter, but could be chance' : `A ${isShift(change) ? 'shift' : 'rise'} beyond the margin of ${margin(change)} is not ruled out`
 /** @type {(changes: Change[]) => string} */
 const labels = (changes) => listed(changes.map((change) => labelled(change).label))
 /** @type {(route: string | null) => string} */
@@ -117,9 +121,8 @@ const SENTENCES = {
     (isDrain ? 'it, or the loop that calls it, awaits again and again without a yield.' : 'it holds the loop.'),
   moved: ({ change }) => moved(change),
   undecided ({ change, wouldMatter, runsNeeded }) {
-    const doubt = wouldMatter ? 'That would matter, but could be chance' : `A ${isShift(change) ? 'shift' : 'rise'} beyond the margin of ${margin(change)} is not ruled out`
     const advice = runsNeeded ? `about ${runsNeeded} runs a side should settle it` : 'record longer runs, and more of them, under steadier load'
-    return `${moved(change)} ${doubt}; ${advice}.`
+    return `${moved(change)} ${doubt(change, wouldMatter)}; ${advice}.`
   },
   undecidedByMix: ({ change }) => `${moved(change)} The mix of requests differs too much to trust that; record both sides under the same load.`,
   undecidedByNoise: ({ change, starved }) =>
@@ -178,6 +181,12 @@ const SENTENCES = {
   asideForUnrouted: () => 'More than half of the loop time has no route, so loop time by route is set aside. Own time covers all of it.',
   asideForFewRequests: ({ routes }) => `Too few requests to rule out a change on ${listed(routes)}.`,
   note: ({ side, note }) => `${capitalized(SIDES[side])}: ${noteText(note)}`,
+
+  ...CANARY_SENTENCES,
+  unsettled: ({ change, wouldMatter, waitMs, processes }) => `${moved(change)} ${doubt(change, wouldMatter)}. ${settlingAdvice({ waitMs, processes })}`,
+  unsettledByMix: ({ change }) => `${moved(change)} The mix of requests differs too much to trust that; send both versions the same kinds.`,
+  unsettledByNoise: ({ change, starved }) =>
+    `${moved(change)} ${withheld(starved)}, which could explain or hide a difference; give both versions the same CPU, and enough of it.`,
 }
 
 /** @type {(finding: import('../native/analysis').Finding) => string} */

@@ -117,6 +117,7 @@ pub fn export(span: Span, threads: &[Arc<Snapshot>], bounds: &Bounds) -> Export 
                 cumulative(span, series, bounds.series.get(&series).filter(|_| is_measured(span, series))?)
             }
             Exported::Lag => lag_in_microseconds(span, &bounds.lag),
+            Exported::TaskSquares => vec![span.newer.features.tasks.then_some(counters.task_squares)? as f64 / 1e12],
             Exported::PoolBusy => vec![pool?.busy() as f64 / 1e6],
             Exported::PoolWait(queue) => {
                 let waits = pool?.waits(queue)?;

@@ -44,7 +44,7 @@ function withinOneBucket(t, seconds, exactMs, what) {
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0)
 
 async function checkDashboard(prometheus) {
-  const variables = { __rate_interval: '1m', pool: '', job: 'sso', service: '.*', version: '.*', instance: '.*' }
+  const variables = { __rate_interval: '1m', __range: '5m', pool: '', job: 'sso', service: '.*', version: '.*', instance: '.*' }
   const fill = (text) => text.replace(/\$(\w+)/g, (_, name) => variables[name] ?? assert.fail(`no $${name}`))
   for (const { expr } of dashboard.panels.flatMap(({ targets }) => targets)) {
     assert.ok((await prometheus.query(fill(expr))).some(({ value }) => Number.isFinite(value)), expr)

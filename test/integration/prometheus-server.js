@@ -67,6 +67,7 @@ async function startPrometheus(job, ports) {
   }
 
   return {
+    url: `http://${address}`,
     api,
     /** Each series of an instant query: its labels, `value`, and `atMs`. */
     async query(query) {

@@ -2,8 +2,10 @@
 
 const assert = require('node:assert/strict')
 const { spawnSync } = require('node:child_process')
+const fs = require('node:fs')
+const path = require('node:path')
 const { test } = require('node:test')
-const { run } = require('../support/child')
+const { ROOT, run } = require('../support/child')
 const { needs, needsPythonModule } = require('../support/other-programs')
 const { RULES_DIR } = require('./prometheus-server')
 
@@ -17,7 +19,16 @@ function promtool(args, input) {
 
 test('the configuration and the rules are valid', options, () => promtool(['check', 'config', 'prometheus.yml']))
 
-test("the rules' unit tests pass", options, () => promtool(['test', 'rules', 'rules.test.yml']))
+test("the rules' unit tests pass", options, () => promtool(['test', 'rules', 'rules.test.yml', 'canary.test.yml']))
+
+test('each alert names its service, and links to a section of the diagnosis', () => {
+  const headings = fs.readFileSync(path.join(ROOT, 'docs', 'diagnosis.md'), 'utf8').match(/^#+ .*/gm)
+  const anchors = headings.map((heading) => heading.toLowerCase().replace(/[^\w ]/g, '').trim().replaceAll(' ', '-'))
+  for (const alert of fs.readFileSync(path.join(RULES_DIR, 'alerting-rules.yml'), 'utf8').split('- alert: ').slice(1)) {
+    assert.match(alert, /summary:[^]*or \$labels\.service \$labels\.job/)
+    assert.ok(anchors.includes(/runbook_url: node_modules\/loopscope\/docs\/diagnosis\.md#(.*)/.exec(alert)?.[1]), alert)
+  }
+})
 
 /** From text(), from a registry, and from that as OpenMetrics. */
 function expositions() {

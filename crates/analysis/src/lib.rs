@@ -6,5 +6,7 @@ pub mod recording;
 
 pub mod compare;
 
+pub mod scraped;
+
 #[cfg(feature = "addon")]
 pub mod api;

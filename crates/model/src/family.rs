@@ -20,6 +20,7 @@ pub enum Exported {
     StallsByCause,
     Histogram(Series),
     Lag,
+    TaskSquares,
     PoolBusy,
     PoolWait(Queue),
 }

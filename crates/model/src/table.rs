@@ -164,6 +164,8 @@ pub static FAMILIES: &[Family] = &[
         "Busy time in which each task and drain was timed. Its rate over that of all phases is the coverage."),
     family("loopscope_task_seconds", "loopscope.task.duration", "s", Exported::Histogram(Tasks),
         "Each entry from the loop into JavaScript, with the drains that follow it."),
+    family("loopscope_task_squares_total", "loopscope.task.squares", "{square_second}", Exported::TaskSquares,
+        "Each task's length in seconds, without GC and starved time, squared. A lost yield raises it, and a busy machine does not."),
     family("loopscope_phase_tasks_total", "loopscope.phase.tasks", "{task}", Exported::Each("phases.*.tasks", PHASE),
         "Tasks in each phase of the loop."),
     family("loopscope_drain_seconds", "loopscope.drain.duration", "s", Exported::Histogram(Drains),

@@ -43,7 +43,7 @@ fn describe(&Family { prometheus, otel, unit, source, help }: &Family) -> Value 
         }
         Exported::Histogram(series) => family["series"] = json!(series),
         Exported::Lag => family["series"] = json!("lag"),
-        Exported::PoolBusy => family["type"] = json!("counter"),
+        Exported::TaskSquares | Exported::PoolBusy => family["type"] = json!("counter"),
         Exported::PoolWait(_) => family["series"] = json!("poolWait"),
     }
     family

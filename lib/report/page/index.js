@@ -71,4 +71,14 @@ function comparisonPage (compared) {
   ], { flame: flameData([before, after]) })
 }
 
-module.exports = { reportPage, comparisonPage }
+/**
+ * For sides that have no recordings to draw.
+ * @param {import('../../native/analysis').Comparison} comparison
+ * @returns {string}
+ */
+function verdictPage (comparison) {
+  const content = [verdict(comparison), notice('Warnings', comparison.warnings), changes(comparison)]
+  return wholePage(capitalized(comparison.verdict), content, {})
+}
+
+module.exports = { reportPage, comparisonPage, verdictPage }

@@ -6,6 +6,7 @@
 mod input;
 mod profiles;
 mod recordings;
+mod scrapes;
 mod top;
 
 use napi::{Error, Result};

@@ -37,6 +37,9 @@ pub struct Change {
     /// How many times as many runs would settle it; `None` if the sides' unequal starvation is what stands in the way.
     #[serde(skip)]
     pub runs_needed: Option<f64>,
+    /// The share of its variance that longer runs would remove.
+    #[serde(skip)]
+    pub passing: f64,
 }
 
 impl Change {
@@ -153,7 +156,7 @@ impl Judge<'_> {
             Case { figure: &figure, conditions, has_longer_blocks, recorded, levelled, verdict: agreed }.set_aside();
         // Lighter traffic could hide what the longer blocks do.
         let is_open = set_aside.is_some() || (is_mixed_up && agreed != Verdict::Regressed);
-        let Measured { metric, kind, route, as_recorded: Estimate { before, after, .. }, .. } = figure;
+        let Measured { metric, kind, route, as_recorded: Estimate { before, after, passing, .. }, .. } = figure;
         Change {
             metric,
             role: self.role.cloned(),
@@ -168,6 +171,7 @@ impl Judge<'_> {
             decides: decides(kind) && set_aside.is_none(),
             set_aside,
             kind,
+            passing,
             runs_needed: (recorded.verdict == Verdict::Inconclusive && !self.conditions.is_overwhelmed)
                 .then_some(recorded.runs_needed),
         }

@@ -5,6 +5,7 @@ mod changes;
 mod conditions;
 mod figures;
 mod findings;
+mod fleet;
 mod ladder;
 mod limits;
 mod outcomes;
@@ -14,6 +15,7 @@ mod roles;
 mod route_figures;
 mod same_code;
 mod set_aside;
+pub mod side_by_side;
 mod statistics;
 mod steady;
 mod sums;
@@ -24,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::incident::Blocker;
 use crate::model::series::Series;
+use crate::model::snapshot::Span;
 use crate::model::to_ms;
 use crate::recording::hangs::Hang;
 use crate::recording::merge::Merge;
@@ -35,6 +38,7 @@ use figures::Kind;
 use findings::Finding;
 use limits::{CheckedLimit, Limit};
 use pair::{LEAST_RUNS, Pair, Peak};
+use side_by_side::{Fleet, Overlap, SideBySide};
 use steady::SteadyReading;
 use survey::Survey;
 use warmup::{Startup, Warmup};
@@ -60,6 +64,8 @@ pub struct Criteria {
     /// Without it, the end of warm-up is found.
     pub warmup_ms: Option<f64>,
     pub limits: Vec<Limit>,
+    /// With it, the sides ran at the same time, and each process is a run.
+    pub fleet: Option<Fleet>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -67,6 +73,7 @@ pub struct Criteria {
 pub enum Unit {
     Run,
     Interval,
+    Process,
 }
 
 #[derive(Debug, Serialize)]
@@ -74,6 +81,8 @@ pub struct SampleSizes {
     unit: Unit,
     before: usize,
     after: usize,
+    #[serde(flatten)]
+    overlap: Option<Overlap>,
 }
 
 #[derive(Debug, Serialize)]
@@ -151,19 +160,26 @@ fn overall(changes: &[Change], limits: &[CheckedLimit], new_hangs: &[Hang]) -> V
     }
 }
 
-fn evidence(leading: &Pair) -> SampleSizes {
+fn evidence(leading: &Pair, fleet: Option<SideBySide>) -> SampleSizes {
     let [before, after] = leading.sides;
-    match before.runs().min(after.runs()) >= LEAST_RUNS {
-        true => SampleSizes { unit: Unit::Run, before: before.runs(), after: after.runs() },
-        false => SampleSizes { unit: Unit::Interval, before: before.batches(), after: after.batches() },
-    }
+    let (unit, before, after) = match before.census.zip(after.census) {
+        Some((before, after)) => (Unit::Process, before.processes, after.processes),
+        None if before.runs().min(after.runs()) >= LEAST_RUNS => (Unit::Run, before.runs(), after.runs()),
+        None => (Unit::Interval, before.batches(), after.batches()),
+    };
+    SampleSizes { unit, before, after, overlap: fleet.map(|fleet| fleet.overlap) }
 }
 
-fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), criteria: &Criteria) -> Comparison {
+fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), criteria: &Criteria, fleet: Option<SideBySide>) -> Comparison {
     let leading = &pairs[0];
     let compared = Vec::from_iter(pairs.iter().filter(|pair| leading.is_comparable() && pair.is_comparable()));
     let mut changes = judge(&compared);
-    let after = Vec::from_iter(pairs.iter().map(|pair| pair.spans()[1]).filter(|span| span.elapsed() > 0));
+    if let Some(fleet) = fleet {
+        fleet::review(fleet, &mut changes, pairs);
+    }
+    // What was scraped gives the compared figures, and not all of a report's.
+    let is_whole = |span: &Span| span.elapsed() > 0 && !fleet.is_some_and(SideBySide::is_scraped);
+    let after = Vec::from_iter(pairs.iter().map(|pair| pair.spans()[1]).filter(is_whole));
     let limits = Vec::from_iter(criteria.limits.iter().map(|limit| limit.check(&after, &changes)));
     let verdict = overall(&changes, &limits, &new_hangs);
     // A figure that only explains has nothing to be guilty of, unless something is.
@@ -177,7 +193,7 @@ fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), crit
         verdict,
         summary: Vec::new(),
         warnings: Vec::new(),
-        evidence: evidence(leading),
+        evidence: evidence(leading, fleet),
         warmup: LeftOut { given: criteria.warmup_ms.is_some(), before, after },
         changes,
         peaks: if compared.is_empty() { Vec::new() } else { leading.peaks() },
@@ -188,6 +204,9 @@ fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), crit
     };
     comparison.summary = findings::summary(&comparison, pairs);
     comparison.warnings = findings::warnings(&comparison, pairs, &old_hangs);
+    if let Some(fleet) = fleet {
+        fleet::advise(fleet, &mut comparison, leading, criteria.warmup_ms.unwrap_or(0.0));
+    }
     comparison
 }
 
@@ -195,20 +214,21 @@ pub fn compare(sides: &mut impl Sides, criteria: &Criteria) -> Result<Compared, 
     criteria.limits.iter().try_for_each(Limit::refuse_unknown)?;
     let surveyed = [sides.read(0, Survey::default())?, sides.read(1, Survey::default())?];
     let surveys = surveyed.each_ref().map(|reader| &reader.merge);
+    let fleet = criteria.fleet.as_ref().map(|fleet| SideBySide::of(fleet, surveys)).transpose()?;
     let mut roles = roles::roles(surveys);
     let unread = roles.split_off(roles.len().min(MOST_ROLES));
 
     let [mut before, mut after] = <[SteadyReading; 2]>::default();
     for role in &roles {
         let warmup = criteria.warmup_ms.map_or_else(|| Warmup::find(role), Warmup::Given);
-        before.plan(role, 0, &warmup);
-        after.plan(role, 1, &warmup);
+        before.plan(role, 0, &warmup, fleet);
+        after.plan(role, 1, &warmup, fleet);
     }
     let readings = [sides.read(0, before)?.merge.finished(), sides.read(1, after)?.merge.finished()];
     let steady = |at: usize| readings.each_ref().map(|side| &side.roles[at]);
     let pairs = Vec::from_iter(roles.iter().enumerate().map(|(at, role)| Pair::new(&role.job, at == 0, steady(at))));
 
-    let mut comparison = conclude(&pairs, hangs(surveys, &readings), criteria);
+    let mut comparison = conclude(&pairs, hangs(surveys, &readings), criteria, fleet);
     comparison
         .warnings
         .extend(unread.into_iter().map(|role| Finding::TooManyRoles { role: role.job, most: MOST_ROLES }));

@@ -59,7 +59,11 @@ impl<'a> Pair<'a> {
 
     pub fn lacks_data(&self, side: usize) -> bool {
         let steady = self.sides[side];
-        self.seconds(side) < LEAST_SECONDS || (steady.batches() < LEAST_BATCHES && steady.runs() < LEAST_RUNS)
+        let is_brief = match steady.census {
+            Some(census) => census.steps < LEAST_BATCHES,
+            None => steady.batches() < LEAST_BATCHES && steady.runs() < LEAST_RUNS,
+        };
+        self.seconds(side) < LEAST_SECONDS || is_brief
     }
 
     pub fn is_comparable(&self) -> bool {

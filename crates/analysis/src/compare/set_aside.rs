@@ -18,6 +18,7 @@ pub enum SetAside {
     Attribution,
     Unrouted,
     FewRequests,
+    Buckets,
 }
 
 /// A reason, the figures that it is for, the verdicts that it overrules, and its condition.

@@ -10,6 +10,9 @@ use super::sums::Sum;
 
 /// A few runs say little about their own spread, so the expected spread weighs as much as this many more.
 const WEIGHT_OF_EXPECTED: f64 = 4.0;
+/// Of a fleet's runs, one in so many may be a sick process, which says nothing of how the others differ.
+const ODD_ONE_IN: usize = 12;
+const LEAST_RUNS_TO_LEND: usize = 3;
 const MOST_FREEDOM: f64 = 60.0;
 /// However regular a count looks, it is as uncertain as this many chance events.
 const LEAST_BY_CHANCE: f64 = 4.0;
@@ -18,6 +21,8 @@ pub struct Resampled<T> {
     pub whole: T,
     without_batch: Vec<T>,
     without_run: Vec<T>,
+    /// Only of a fleet, where a run is a process or the sum of a few.
+    processes: Option<usize>,
 }
 
 fn without_each<T: Sum>(parts: &[&T]) -> Vec<T> {
@@ -34,7 +39,12 @@ impl<T: Sum> Resampled<T> {
             whole: T::of_all(sums.iter()),
             without_batch: without_each(&runs.concat()),
             without_run: without_each(&Vec::from_iter(&sums)),
+            processes: None,
         }
+    }
+
+    pub fn of_processes(self, processes: Option<usize>) -> Self {
+        Self { processes, ..self }
     }
 
     pub fn batches(&self) -> usize {
@@ -113,6 +123,8 @@ pub struct Drift {
 pub struct Estimate {
     pub before: f64,
     pub after: f64,
+    /// The share of the variance that longer runs would remove.
+    pub passing: f64,
     scale: Scale,
     /// Of each side, on that scale.
     errors: [f64; 2],
@@ -153,6 +165,19 @@ fn jackknife(values: impl Iterator<Item = f64>) -> (f64, f64) {
     (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() * (count - 1.0) / count, count - 1.0)
 }
 
+/// One or two processes cannot show how much processes differ, but the many beside them do.
+/// Gives the variance that `side` has if its processes are like those, and its degrees of freedom.
+fn borrowed<T>(sides: &[Resampled<T>; 2], side: usize, scaled: impl Fn(&T) -> f64) -> Option<(f64, f64)> {
+    let lender = &sides[1 - side];
+    let (few, many) = sides[side].processes.zip(lender.processes)?;
+    (few < many && lender.without_run.len() >= LEAST_RUNS_TO_LEND).then_some(())?;
+    let (whole, mut values) = (scaled(&lender.whole), Vec::from_iter(lender.without_run.iter().map(&scaled)));
+    values.sort_by(|a, b| (a - whole).abs().total_cmp(&(b - whole).abs()));
+    values.truncate(values.len() - values.len() / ODD_ONE_IN);
+    let (variance, freedom) = jackknife(values.into_iter());
+    Some((variance * many as f64 / few.max(1) as f64, WEIGHT_OF_EXPECTED + freedom))
+}
+
 pub fn estimate<T>(sides: &[Resampled<T>; 2], value: impl Fn(&T) -> f64, scale: Scale, drift: Drift) -> Estimate {
     estimate_each(sides, |_, sums| value(sums), scale, drift)
 }
@@ -178,8 +203,9 @@ pub fn estimate_quantile<T>(
         [0, 1].map(|side| Ladder(ladders[side].0.iter().map(|&(value, count)| (shown[side](value), count)).collect()));
     let values = [0, 1].map(|side| shown[side](quantiles[side]));
     let errors = [0, 1].map(|side| between_runs * scale.slope(values[side]) / (2.0 * sides[side].runs()).sqrt());
+    let passing = share.passing;
     let ranks = Some(Box::new(Ranks { ladders, beyond, share }));
-    Estimate { before: values[0], after: values[1], scale, errors, freedom: MOST_FREEDOM, ranks }
+    Estimate { before: values[0], after: values[1], passing, scale, errors, freedom: MOST_FREEDOM, ranks }
 }
 
 fn estimate_each<T>(
@@ -189,8 +215,8 @@ fn estimate_each<T>(
     drift: Drift,
 ) -> Estimate {
     let values = [0, 1].map(|side| value(side, &sides[side].whole));
-    // Each side's variance, and its part in the denominator of Welch's degrees of freedom.
-    let [(variance_a, doubt_a), (variance_b, doubt_b)] = [0, 1].map(|side| {
+    // Each side's variance, its part in the denominator of Welch's degrees of freedom, and the part that time removes.
+    let [(variance_a, doubt_a, passing_a), (variance_b, doubt_b, passing_b)] = [0, 1].map(|side| {
         let spread = |parts: &[T]| jackknife(parts.iter().map(|part| scale.apply(value(side, part))));
         let (within, batch_freedom) = spread(&sides[side].without_batch);
         let runs = sides[side].runs();
@@ -204,13 +230,19 @@ fn estimate_each<T>(
             let variance = (WEIGHT_OF_EXPECTED * expected + run_freedom * between) / freedom;
             (variance, variance.powi(2) / freedom)
         };
-        (variance.max(scale.least_variance(side, values[side])) + drifting(drift.between_sides), doubt)
+        let lent = borrowed(sides, side, |part| scale.apply(value(1 - side, part))).filter(|lent| lent.0 > variance);
+        let (variance, doubt) = lent.map_or((variance, doubt), |(lent, freedom)| (lent, lent.powi(2) / freedom));
+        let least = scale.least_variance(side, values[side]);
+        // With one batch in each run, time and runs cannot be told apart.
+        let passing = if sides[side].without_batch.len() as f64 > runs { within.min(variance) } else { 0.0 };
+        (variance.max(least) + drifting(drift.between_sides), doubt, passing.max(least))
     });
     let variance = variance_a + variance_b;
     let doubt = doubt_a + doubt_b;
     let freedom = if doubt > 0.0 { (variance.powi(2) / doubt).clamp(1.0, MOST_FREEDOM) } else { MOST_FREEDOM };
+    let passing = (passing_a + passing_b) / variance.max(f64::MIN_POSITIVE);
     let errors = [variance_a.sqrt(), variance_b.sqrt()];
-    Estimate { before: values[0], after: values[1], scale, errors, freedom, ranks: None }
+    Estimate { before: values[0], after: values[1], passing, scale, errors, freedom, ranks: None }
 }
 
 impl Estimate {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::side_by_side::{Census, SideBySide};
 use super::outcomes::{Ledger, Lost, Part};
 use super::roles::{Role, runs};
 use super::statistics::Resampled;
@@ -19,6 +20,8 @@ const MOST_BATCHES: usize = 24;
 pub struct Steady {
     pub merge: Merge,
     pub startup: Startup,
+    /// Only of a fleet.
+    pub census: Option<Census>,
     runs: Vec<Vec<Batch>>,
 }
 
@@ -32,18 +35,22 @@ impl Steady {
     }
 
     pub fn of_loop(&self) -> Resampled<LoopSums> {
-        Resampled::of(self.runs.iter().map(|run| run.iter().map(|batch| &batch.of_loop).collect()).collect())
+        self.of_runs(self.runs.iter().map(|run| run.iter().map(|batch| &batch.of_loop).collect()).collect())
     }
 
     pub fn of_route(&self, route: &str) -> Resampled<RouteSums> {
-        Resampled::of(
+        self.of_runs(
             self.runs.iter().map(|run| run.iter().filter_map(|batch| batch.routes.get(route)).collect()).collect(),
         )
     }
 
     pub fn resampled<T: Sum>(&self, of_batch: impl Fn(&Batch) -> Option<T>) -> Resampled<T> {
         let runs = Vec::from_iter(self.runs.iter().map(|run| Vec::from_iter(run.iter().filter_map(&of_batch))));
-        Resampled::of(runs.iter().map(|run| run.iter().collect()).collect())
+        self.of_runs(runs.iter().map(|run| run.iter().collect()).collect())
+    }
+
+    fn of_runs<T: Sum>(&self, runs: Vec<Vec<&T>>) -> Resampled<T> {
+        Resampled::of(runs).of_processes(self.census.map(|census| census.processes))
     }
 }
 
@@ -88,12 +95,19 @@ fn boundaries(threads: &[(&Thread, Vec<(u32, Step)>)], most: usize) -> Vec<f64> 
 }
 
 impl<'a> SteadyReading<'a> {
-    pub fn plan(&mut self, role: &Role<'a>, side: usize, warmup: &Warmup) {
+    pub fn plan(&mut self, role: &Role<'a>, side: usize, warmup: &Warmup, fleet: Option<SideBySide>) {
+        let steady_steps = |thread| match fleet {
+            Some(fleet) => fleet.steady(thread, role.job.serves_requests, warmup),
+            None => warmup.steady(thread, role.job.serves_requests),
+        };
         let steady_run = |threads: &[&'a Thread]| {
-            let steady = threads.iter().map(|&thread| (thread, warmup.steady(thread, role.job.serves_requests)));
+            let steady = threads.iter().map(|&thread| (thread, steady_steps(thread)));
             Some(Vec::from_iter(steady.filter(|(_, steps)| !steps.is_empty()))).filter(|run| !run.is_empty())
         };
-        let planned = Vec::from_iter(runs(&role.threads[side]).filter_map(steady_run));
+        let planned = match fleet {
+            Some(_) => Vec::from_iter(role.threads[side].chunks(1).filter_map(steady_run)),
+            None => Vec::from_iter(runs(&role.threads[side]).filter_map(steady_run)),
+        };
         let firsts = Vec::from_iter(planned.iter().flatten().map(|(thread, steps)| (*thread, steps[0].0)));
         let mut runs = vec![Vec::new(); planned.len().min(MOST_BATCHES)];
         for (index, threads) in planned.iter().enumerate() {
@@ -108,7 +122,9 @@ impl<'a> SteadyReading<'a> {
                 );
             }
         }
-        self.roles.push(Steady { merge: Merge::default(), startup: Startup::of(&firsts), runs });
+        let startup = Startup::of(&firsts, |thread| fleet.map_or(1, |fleet| fleet.processes_in(thread)));
+        let census = fleet.map(|fleet| fleet.census(&role.threads[side], &planned.concat()));
+        self.roles.push(Steady { merge: Merge::default(), startup, census, runs });
     }
 
     /// Adds the requests that were lost, which only all of a thread's lines tell.

@@ -1,6 +1,7 @@
 //! Seeded simulations: of the interval alone, and of a service whose runs drift as real ones do.
 
 mod code;
+mod fleets;
 mod intervals;
 mod service;
 mod threads;

@@ -13,9 +13,9 @@ const COLD_ABOVE: f64 = 1.3;
 /// Intervals do not end exactly on time, so `--warmup 2s` must not take a third one of a second.
 const SLACK: f64 = 0.05;
 
-type Steps = Vec<(u32, Step)>;
+pub type Steps = Vec<(u32, Step)>;
 
-fn quantile(values: impl Iterator<Item = f64>, quantile: f64) -> f64 {
+pub fn quantile(values: impl Iterator<Item = f64>, quantile: f64) -> f64 {
     let mut values = Vec::from_iter(values);
     values.sort_by(f64::total_cmp);
     values.get((values.len().saturating_sub(1) as f64 * quantile).round() as usize).copied().unwrap_or(0.0)
@@ -51,7 +51,7 @@ fn time_to_warm(steps: &Steps, serves_requests: bool) -> f64 {
 }
 
 /// A recording whose first lines were rotated away begins warm.
-fn has_start(thread: &Thread) -> bool {
+pub fn has_start(thread: &Thread) -> bool {
     thread.steps.contains_key(&0)
 }
 
@@ -101,13 +101,14 @@ pub struct Startup {
 }
 
 impl Startup {
-    /// Each thread comes with the key of its first steady step.
-    pub fn of(threads: &[(&Thread, u32)]) -> Self {
+    /// Each thread comes with the key of its first steady step. One that was scraped is the sum of `processes`.
+    pub fn of(threads: &[(&Thread, u32)], processes: impl Fn(&Thread) -> usize) -> Self {
         let early: Vec<Option<Step>> = (threads.iter())
             .map(|(thread, first)| thread.steps.range(..first).map(|(_, &step)| step).reduce(Step::joined))
             .collect();
         let typical = |part: fn(&Step) -> f64| {
-            quantile(early.iter().map(|step| step.as_ref().map_or(0.0, part)), 0.5) / MILLISECOND as f64
+            let each = |(step, (thread, _)): (&Option<Step>, &(&Thread, u32))| step.as_ref().map_or(0.0, part) / processes(thread) as f64;
+            quantile(early.iter().zip(threads).map(each), 0.5) / MILLISECOND as f64
         };
         Self {
             startup_ms: quantile(threads.iter().map(|(thread, _)| to_ms(thread.startup)), 0.5),

@@ -76,7 +76,7 @@ function changes (comparison) {
     group('Decides the verdict', deciding),
     group('Set aside', setAside),
     group('Explains it', explaining),
-  ), section('Maxima', 'One event sets each, so they decide nothing.', table('Maxima', ['Figure', 'Before', 'After'], peaks))]
+  ), peaks.length > 0 && section('Maxima', 'One event sets each, so they decide nothing.', table('Maxima', ['Figure', 'Before', 'After'], peaks))]
 }
 
 module.exports = { verdict, changes }

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::blockers::GrownBlocker;
 use super::changes::Change;
+use super::side_by_side::Health;
 use super::limits::CheckedLimit;
 use super::roles::Job;
 use crate::model::incident::Blocker;
@@ -73,4 +74,12 @@ pub enum Finding {
     AsideForUnrouted,
     AsideForFewRequests { routes: Vec<String> },
     Note { side: usize, note: Note },
+
+    TooSoon { wait_ms: f64 },
+    TooFewRequests { side: usize, requests: f64, wait_ms: Option<f64> },
+    Unsettled { change: Change, would_matter: bool, wait_ms: Option<f64>, processes: Option<f64> },
+    UnsettledByMix { change: Change },
+    UnsettledByNoise { change: Change, starved: [f64; 2] },
+    CanarySilent(Health),
+    CanaryRestarts(Health),
 }

@@ -43,6 +43,8 @@ fn set_aside(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
             SetAside::Attribution => AsideForAttribution { routes },
             SetAside::Unrouted => AsideForUnrouted,
             SetAside::FewRequests => AsideForFewRequests { routes },
+            // That is so of every percentile, and is said beside the evidence.
+            SetAside::Buckets => return None,
         })
     };
     BTreeSet::from_iter(of_role().filter_map(|change| change.set_aside)).into_iter().filter_map(explain).collect()
