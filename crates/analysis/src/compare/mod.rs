@@ -207,6 +207,9 @@ fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), crit
     if let Some(fleet) = fleet {
         fleet::advise(fleet, &mut comparison, leading, criteria.warmup_ms.unwrap_or(0.0));
     }
+    if fleet.is_some_and(SideBySide::is_scraped) {
+        fleet::forget_maxima(&mut comparison);
+    }
     comparison
 }
 

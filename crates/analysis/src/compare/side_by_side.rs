@@ -59,7 +59,9 @@ fn usual_step_ms(surveys: [&Survey; 2]) -> f64 {
 
 impl<'a> SideBySide<'a> {
     pub fn of(fleet: &'a Fleet, surveys: [&Survey; 2]) -> Result<Self, String> {
-        if let Some(services) = surveys.iter().filter_map(|side| side.whole.labels.get("service")).find(|it| it.len() > 1) {
+        if let Some(services) =
+            surveys.iter().filter_map(|side| side.whole.labels.get("service")).find(|it| it.len() > 1)
+        {
             let services = Vec::from_iter(services.iter().map(String::as_str)).join(", ");
             return Err(format!("a side has more than one service ({services}); choose with --where service=NAME"));
         }

@@ -107,7 +107,9 @@ impl Startup {
             .map(|(thread, first)| thread.steps.range(..first).map(|(_, &step)| step).reduce(Step::joined))
             .collect();
         let typical = |part: fn(&Step) -> f64| {
-            let each = |(step, (thread, _)): (&Option<Step>, &(&Thread, u32))| step.as_ref().map_or(0.0, part) / processes(thread) as f64;
+            let each = |(step, (thread, _)): (&Option<Step>, &(&Thread, u32))| {
+                step.as_ref().map_or(0.0, part) / processes(thread) as f64
+            };
             quantile(early.iter().zip(threads).map(each), 0.5) / MILLISECOND as f64
         };
         Self {

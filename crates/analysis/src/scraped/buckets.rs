@@ -16,7 +16,8 @@ pub fn spread(buckets: &[Bucket]) -> Vec<(f64, f64)> {
     let parts = with_lower_bounds(buckets).flat_map(|(lower, upper, count)| {
         let width = if upper.is_finite() { upper - lower } else { 0.0 };
         let within = move |part: usize| (count * part as f64 / PARTS as f64).round();
-        (0..PARTS).map(move |part| (lower + width * (part as f64 + 0.5) / PARTS as f64, within(part + 1) - within(part)))
+        (0..PARTS)
+            .map(move |part| (lower + width * (part as f64 + 0.5) / PARTS as f64, within(part + 1) - within(part)))
     });
     parts.filter(|&(_, count)| count > 0.0).collect()
 }
@@ -34,7 +35,8 @@ fn stretches_with(many: f64, times: &[Bucket], iterations: f64) -> Vec<(f64, f64
         if left < 2000.0 {
             continue;
         }
-        let room = buckets.peek().map_or(iterations, |(lower, upper, time)| ((time + 2000.0) / (upper - lower)).floor());
+        let room =
+            buckets.peek().map_or(iterations, |(lower, upper, time)| ((time + 2000.0) / (upper - lower)).floor());
         let least = (left / width - 0.01).ceil().max(1.0);
         let count = (least + many * (room - longer - least).max(0.0)).round();
         stretches.push((lower + left / count, count));
@@ -107,7 +109,8 @@ mod tests {
     #[test]
     fn spreading_keeps_each_count_in_its_bucket() {
         let values = spread(&[(1.0, 0.0), (5.0, 1.0), (10.0, 1001.0), (f64::INFINITY, 3.0)]);
-        let up_to = |bound: f64| values.iter().filter(|(value, _)| *value <= bound).map(|(_, count)| count).sum::<f64>();
+        let up_to =
+            |bound: f64| values.iter().filter(|(value, _)| *value <= bound).map(|(_, count)| count).sum::<f64>();
         assert_eq!([1.0, 5.0, 9.99, 10.0].map(up_to), [0.0, 1.0, 1002.0, 1005.0]);
     }
 }

@@ -47,7 +47,8 @@ pub struct Extent {
 impl Group {
     pub fn extents(&self) -> impl Iterator<Item = Extent> {
         let starts = [self.born_at].into_iter().chain(self.cuts.iter().copied().map(Some));
-        let extent = |(cut, (from, &to)): (usize, (Option<f64>, _))| Some(Extent { seq: cut as u32, from: from?, to, cut });
+        let extent =
+            |(cut, (from, &to)): (usize, (Option<f64>, _))| Some(Extent { seq: cut as u32, from: from?, to, cut });
         starts.zip(&self.cuts).enumerate().filter_map(extent)
     }
 

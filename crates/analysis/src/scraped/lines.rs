@@ -109,7 +109,8 @@ fn tallies(slice: &Slice) -> [Tally; Series::COUNT] {
         set(series, only(nanoseconds(slice.added_to(GC, kind))));
     }
     set(Series::PerDrain, only(slice.added(MICROTASKS) as u64));
-    for (series, buckets, sum) in [(Series::Tasks, TASK_BUCKETS, TASK_SUM), (Series::Drains, DRAIN_BUCKETS, DRAIN_SUM)] {
+    for (series, buckets, sum) in [(Series::Tasks, TASK_BUCKETS, TASK_SUM), (Series::Drains, DRAIN_BUCKETS, DRAIN_SUM)]
+    {
         set(series, tally(&spread(&slice.buckets(buckets)), nanoseconds(slice.added(sum))));
     }
     // Lag counts microseconds, and its sum is in seconds times those.

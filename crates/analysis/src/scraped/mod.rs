@@ -37,7 +37,9 @@ impl Sides for Lines {
     fn read<S: Sink>(&mut self, side: usize, mut sink: S) -> Result<Reader<S>, String> {
         match self.0[side].iter().all(|line| sink.add(line) == Outcome::Merged) {
             true => Ok(Reader::new(sink)),
-            false => Err("Prometheus's series contradict each other; are some dropped or rewritten by relabelling?".into()),
+            false => {
+                Err("Prometheus's series contradict each other; are some dropped or rewritten by relabelling?".into())
+            }
         }
     }
 }
@@ -51,9 +53,8 @@ pub fn compare_scrapes(scrapes: &Scrapes, criteria: Criteria) -> Result<Comparis
         let lines = Vec::from_iter(groups.flat_map(|(at, group)| lines::of_group(group, &id(side, at), features, to)));
         if lines.is_empty() { vec![lines::empty(&id(side, 0), features, from.min(to), to)] } else { lines }
     });
-    let sizes = (0..2).flat_map(|side| {
-        sides[side].groups.iter().enumerate().map(move |(at, group)| (id(side, at), group.processes))
-    });
+    let sizes = (0..2)
+        .flat_map(|side| sides[side].groups.iter().enumerate().map(move |(at, group)| (id(side, at), group.processes)));
     let scraping = Scraping {
         sizes: sizes.collect(),
         slice_ms,

@@ -1,10 +1,10 @@
 //! Why a canary cannot pass yet, and what would settle it. A fleet cannot be run again, but it can be waited for.
 
-use crate::compare::side_by_side::{Census, Health, SideBySide};
 use crate::compare::changes::Change;
 use crate::compare::findings::Finding::{self, *};
 use crate::compare::pair::{LEAST_BATCHES, LEAST_SECONDS, Pair};
 use crate::compare::probes::is_probe_name;
+use crate::compare::side_by_side::{Census, Health, SideBySide};
 use crate::compare::{Comparison, Verdict};
 
 /// With fewer, each route is too thin to decide, and a canary that gets no traffic would pass.
@@ -31,10 +31,15 @@ fn too_soon(side_by_side: SideBySide, pair: &Pair, sides: [Census; 2], warmup_ms
     let side = (0..2).filter(|&side| pair.lacks_data(side)).min_by_key(|&side| sides[side].steps)?;
     let of_steps = LEAST_BATCHES.saturating_sub(sides[side].steps) as f64 * step_ms;
     let of_warmup = (warmup_ms + STEPS_OF_WARMUP * step_ms - (overlap.to - overlap.from)).max(0.0);
-    Some(match sides[side].is_absent && pair.job.serves_requests && overlap.to - overlap.from > warmup_ms + 2.0 * of_steps {
-        true => TooFewRequests { side, requests: 0.0, wait_ms: None },
-        false => TooSoon { wait_ms: (of_warmup + of_steps).max(LEAST_SECONDS * 1000.0) },
-    })
+    Some(
+        match sides[side].is_absent
+            && pair.job.serves_requests
+            && overlap.to - overlap.from > warmup_ms + 2.0 * of_steps
+        {
+            true => TooFewRequests { side, requests: 0.0, wait_ms: None },
+            false => TooSoon { wait_ms: (of_warmup + of_steps).max(LEAST_SECONDS * 1000.0) },
+        },
+    )
 }
 
 /// Unless neither side has anything but scrapes and health checks, as in a process that only runs jobs.
@@ -67,7 +72,8 @@ pub fn advise(side_by_side: SideBySide, comparison: &mut Comparison, leading: &P
     if comparison.verdict == Verdict::Regressed {
         comparison.summary.append(&mut obstacles);
     } else {
-        obstacles.extend(too_soon(side_by_side, leading, sides, warmup_ms).or_else(|| too_few_requests(leading, steady_ms)));
+        obstacles
+            .extend(too_soon(side_by_side, leading, sides, warmup_ms).or_else(|| too_few_requests(leading, steady_ms)));
     }
     if !obstacles.is_empty() {
         (comparison.verdict, comparison.summary) = (Verdict::Inconclusive, obstacles);
@@ -79,10 +85,5 @@ pub fn advise(side_by_side: SideBySide, comparison: &mut Comparison, leading: &P
             UndecidedByMix { change } => UnsettledByMix { change },
             other => other,
         };
-    }
-    if side_by_side.is_scraped() {
-        comparison.peaks.clear();
-        comparison.warnings.retain(|warning| !matches!(warning, RareBlock { .. } | WarmupBlock { .. }));
-        (comparison.warmup.before.longest_block_ms, comparison.warmup.after.longest_block_ms) = (f64::NAN, f64::NAN);
     }
 }

@@ -1,12 +1,12 @@
 //! Figures that a fleet's traffic, or Prometheus's buckets, keep from deciding.
 
-use crate::compare::side_by_side::SideBySide;
 use crate::compare::Verdict;
 use crate::compare::changes::Change;
 use crate::compare::conditions::Conditions;
 use crate::compare::figures::{Kind, MS};
 use crate::compare::pair::Pair;
 use crate::compare::set_aside::SetAside;
+use crate::compare::side_by_side::SideBySide;
 
 /// A mean that rose by less than this share bears nothing out.
 const LEAST_RISE_OF_MEAN: f64 = 0.1;
@@ -42,7 +42,11 @@ pub fn review(side_by_side: SideBySide, changes: &mut [Change], pairs: &[Pair]) 
                 }
                 (Kind::Median | Kind::Tail, Some(scraping)) => {
                     let is_harm = change.would_matter() && is_borne_out(change, mean, &scraping.route_bounds);
-                    (!is_harm).then_some(SetAside::Buckets)
+                    // A doubt stays unless the mean can answer it.
+                    let is_open =
+                        change.kind == Kind::Median && change.decides && change.verdict == Verdict::Inconclusive;
+                    let is_open = is_open && !mean.is_some_and(|mean| mean.decides);
+                    (!is_harm && !is_open).then_some(SetAside::Buckets)
                 }
                 _ => None,
             };

@@ -9,14 +9,16 @@ use crate::compare::{Comparison, Criteria, Verdict, compare};
 
 fn judged(sides: [&[(Service, usize)]; 2], seed: u64) -> Result<Comparison, String> {
     let mut random = Random::seeded(seed);
-    let mut recordings =
-        sides.map(|side| String::from_iter(side.iter().map(|(service, hour)| service.record_thread(&mut random, *hour))));
+    let mut recordings = sides
+        .map(|side| String::from_iter(side.iter().map(|(service, hour)| service.record_thread(&mut random, *hour))));
     compare(&mut recordings, &Criteria { fleet: Some(Fleet::default()), ..Criteria::default() }).map(|it| it.comparison)
 }
 
 #[test]
 fn one_process_beside_many_is_seldom_convicted_by_chance_and_always_of_a_lost_yield() {
-    let verdicts = |canary| Vec::from_iter((0..10).map(|seed| judged([&[(HEALTHY, 0); 6], &[(canary, 0)]], seed).unwrap().verdict));
+    let verdicts = |canary| {
+        Vec::from_iter((0..10).map(|seed| judged([&[(HEALTHY, 0); 6], &[(canary, 0)]], seed).unwrap().verdict))
+    };
     let same = verdicts(HEALTHY);
     assert!(!same.contains(&Verdict::Regressed), "{same:?}");
     assert!(same.iter().filter(|&&verdict| verdict == Verdict::Unchanged).count() >= 8, "{same:?}");
