@@ -15,8 +15,9 @@ const { SECONDS_PER_MINUTE, eventually, freePort, startPrometheus } = require('.
 
 const WINDOW_MS = 2 * SECONDS_PER_MINUTE * 1000
 
-// Blocks without using a core, and writes down for how long. SIGUSR2 ends it.
+// Blocks without using a core, and writes down for how long. SIGUSR2 ends it. The live heap needs a collection.
 const FAULT = `
+  setTimeout(gc, 500)
   const timer = setInterval(() => {
     const began = performance.now()
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400)
@@ -65,7 +66,7 @@ test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
   const services = await Promise.all([
     startService({ version: 'stable' }),
     startService({ version: 'stable' }),
-    startService({ version: 'canary', style: 'await', execArgv: ['-r', fault] }),
+    startService({ version: 'canary', style: 'await', execArgv: ['--expose-gc', '-r', fault] }),
   ])
   t.after(() => Promise.all(services.map((service) => service.stop())))
   const canary = services[2]
@@ -125,7 +126,8 @@ test("the rules and the dashboard work on OpenTelemetry's names", needs('prometh
     setInterval(() => loopscope.withRoute('job', () => spin(300)), 700)
     setInterval(() => require('node:http').get({ host: '127.0.0.1', port, path: '/none' }, (response) => response.resume()).on('error', () => {}), 700)
     setInterval(() => require('node:fs').stat('.', () => {}), 700)
-  }, { input: port, options: { labels: { service: 'sso', version: '1' } }, timeoutMs: 90_000 })
+    globalThis.gc()
+  }, { input: port, execArgv: ['--expose-gc'], options: { labels: { service: 'sso', version: '1' } }, timeoutMs: 90_000 })
   t.after(() => app.child.kill())
   const prometheus = await startPrometheus('sso', [port])
   t.after(() => prometheus.stop())

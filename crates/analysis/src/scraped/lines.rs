@@ -14,7 +14,7 @@ use crate::model::series::{Features, Phase, Series};
 use crate::model::snapshot::{Counters, Snapshot};
 use crate::model::statuses::{Status, Statuses};
 use crate::model::tally::Tally;
-use crate::model::thread_pool::PoolTotals;
+use crate::model::thread_pool::{PoolTotals, Waits};
 use crate::model::{MICROSECOND, MILLISECOND, SECOND};
 
 /// Declares each name once, so that `NAMES` cannot lack one.
@@ -148,9 +148,8 @@ fn thread_pool(slice: &Slice, processes: f64) -> PoolTotals {
         size: size.round() as u32,
         busy: nanoseconds(slice.added(POOL_BUSY)) / MICROSECOND,
         capacity: (size * microseconds) as u64,
-        waits: waits.counts,
-        longest_wait: waits.max,
-        ..PoolTotals::default()
+        jobs: Waits { counts: waits.counts, longest: waits.max },
+        lookups: None,
     }
 }
 
