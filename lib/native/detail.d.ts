@@ -61,8 +61,8 @@ export interface Detail {
   alertThreads: (number | null)[]
   /** A grid is null if it did not fit. So is `each` if there is only one thread. */
   layers: Record<LayerName, { all: PackedGrid | null, each: PackedGrid | null }>
-  /** By thread. Each cell has what was open at its end, with the rows of `routes`. */
-  open: { grid: PackedGrid | null, ids: Pick<TimedRequest, 'requestId' | 'traceId'>[] }
+  /** By thread. Each cell has what was open at its end, with the rows of `routes`, and the memory then. */
+  ends: { grid: PackedGrid | null, memoryRow: number, ids: Pick<TimedRequest, 'requestId' | 'traceId'>[] }
   /** The rows of the layer `loop`. */
   loopRows: string[]
   /** The rows of the layer `work`: routes from 0, time of no route, and blockers from `firstBlockerRow`. */

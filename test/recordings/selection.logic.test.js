@@ -27,7 +27,7 @@ function assertAgrees(actual, expected, path, longestMs) {
   if (typeof expected === 'number' && typeof actual === 'number') {
     // Lag is what is left of a block, so its error is a share of the block.
     const scale = /lag\.p/.test(path) ? longestMs : expected
-    const margins = [[/lag\.meanMs$/, scale * 0.08], [/\.p\d+Ms$/, scale * 0.04 + 0.001], [/\.(from|to)$/, 1], [/Ms$/, 0.05], [/utilization$/, 1e-4]]
+    const margins = [[/lag\.meanMs$/, scale * 0.08], [/\.p\d+Ms$/, scale * 0.04 + 0.001], [/\.(from|to)$/, 1], [/Ms$/, 0.05], [/(utilization|Pressure)$/, 1e-4], [/Bytes$/, 1024]]
     const [, margin] = margins.find(([pattern]) => pattern.test(path)) ?? [null, 0]
     const isLeftOut = Number.isNaN(actual) && /(phases|tasks|nextTick|gc)\..*p\d+(Ms)?$|wait\.meanMs$/.test(path)
     assert.ok(isLeftOut || Math.abs(actual - expected) <= margin, `${path}: ${actual}, not ${expected}`)
@@ -95,8 +95,21 @@ describe('a selection', () => {
     assert.equal(selector.select({ range: null, thread }).figures.unanswered, 0)
 
     const together = selector.select({ range: { from: troubled[0].from, to: middleOf(troubled[3]) }, thread: null })
-    const last = lines.map((records) => records.findLastIndex(({ to }) => Math.round(to) <= together.selected.openAt))
+    const last = lines.map((records) => records.findLastIndex(({ to }) => Math.round(to) <= together.selected.endsAt))
     assert.equal(together.figures.unanswered, last.reduce((sum, at) => sum + Math.max(at, 0), 0))
+  })
+
+  test('of a process says that its heap is nearly full, but only once it is', async () => {
+    const leaking = structuredClone(troubled)
+    leaking.forEach(({ memory: { bytes } }, at) => { bytes.heapLive = Math.round(bytes.heapLiveLimit * (at < 10 ? 0.5 : 0.9)) })
+    const selector = await selectorOf([...calm, ...leaking])
+    const view = selector.select({ range: null, thread: 1 })
+    assertSameFigures(view, leaking)
+    assert.match(wordsOf(view), /heap is nearly full: .*\(90\.0%\)/)
+    assert.match(wordsOf(selector.select({ range: { from: leaking[0].from, to: leaking[15].to }, thread: null })), /heap is nearly full/)
+    for (const selection of [{ range: null, thread: 0 }, { range: { from: leaking[0].from, to: leaking[3].to }, thread: 1 }]) {
+      assert.doesNotMatch(wordsOf(selector.select(selection)), /heap is nearly full/)
+    }
   })
 
   test('of any instant of a block has that block', () => {

@@ -45,8 +45,8 @@ export interface View extends Report {
     pauses: Range[]
     /** The thread of each alert that has one which can be selected. */
     alertThreads: Map<RecordedAlert, number>
-    /** For a part: the end of the last line that its open requests are from. */
-    openAt?: number
+    /** For a part: the end of the last line that its open requests and its memory are from. */
+    endsAt?: number
     /** What a layer covers, if its steps are coarser than the selection; null if it was not kept at all. */
     covers: { work?: Range | null, profile?: Range | null, threads?: Range | null }
   }

@@ -58,7 +58,7 @@ ${zoomButton(view, worst.startedAt, worst.blockedMs)}`
 function unanswered ({ figures, selected }) {
   if (!figures.unanswered) return null
   const [worst, ...others] = unansweredTexts(figures.routes)
-  const when = selected?.openAt ? `by ${instant(selected.openAt)} UTC` : 'when last recorded'
+  const when = selected?.endsAt ? `by ${instant(selected.endsAt)} UTC` : 'when last recorded'
   return html`<b>${counted(figures.unanswered, 'request')} had no answer</b> ${when}: <bdi>${worst}</bdi>${
     others.length > 0 && `, and the rest on ${counted(others.length, 'more route')}`}. ${UNANSWERED_ADVICE}`
 }

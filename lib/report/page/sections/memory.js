@@ -13,12 +13,12 @@ const MEGABYTES = { yLabel: 'Megabytes', unit: ' MB', yReaches: 1 }
 const MEANING = 'The live heap is what a full collection left. External memory is Buffers and the like.'
 
 /**
- * The page has memory's course only for the whole recording.
+ * The page has the course of memory outside the heap only for the whole recording.
  * @param {View} view
  */
 function memoryFaults ({ figures, memoryCourses, selected }) {
   const full = fullHeapText(figures.memory)
-  return selected?.isPart ? [] : [...full ? [`${capitalized(full)} ${LEAK_ADVICE}`] : [], ...outsideHeapTexts(memoryCourses)]
+  return [...full ? [`${capitalized(full)} ${LEAK_ADVICE}`] : [], ...selected?.isPart ? [] : outsideHeapTexts(memoryCourses)]
 }
 
 /** @param {NonNullable<View['figures']['memory']>} memory */

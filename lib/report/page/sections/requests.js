@@ -37,8 +37,8 @@ function routes (report, title = 'Routes') {
 /** @param {Report} report */
 function openNote ({ selected }) {
   if (!selected?.isPart) return "Open requests are those at each thread's last line."
-  if (!selected.openAt) return 'The page has no room for the open requests of this selection.'
-  return `Open requests are those at each thread's last line up to ${instant(selected.openAt)}.`
+  if (!selected.endsAt) return 'The page has no room for the open requests of this selection.'
+  return `Open requests are those at each thread's last line up to ${instant(selected.endsAt)}.`
 }
 
 /**

@@ -4,10 +4,10 @@
 
 const { commonDirectory } = require('../paths')
 const { pausesIn } = require('../timeline')
+const { memoryIn, openIn } = require('./ends')
 const { figuresOf, namedRows, pointOf, sameKeys } = require('./figures')
 const { Grid, extentOf } = require('./grid')
 const { blockersOf, hotspotsOf, routesOf } = require('./lists')
-const { openIn } = require('./open')
 const { placedStalls, surelyLongest } = require('./stalls')
 const { sumOf } = require('./tallies')
 const { namesOf } = require('./threads')
@@ -40,20 +40,20 @@ class Selector {
     const layers = await Promise.all(Object.entries(detail.layers).map(async ([name, { all, each }]) => {
       return [name, { all: await opened(all), each: await opened(each) }]
     }))
-    return new Selector(report, detail, Object.fromEntries(layers), await opened(detail.open.grid))
+    return new Selector(report, detail, Object.fromEntries(layers), await opened(detail.ends.grid))
   }
 
   /**
    * @param {Report} report
    * @param {Detail} detail
    * @param {Layers} layers
-   * @param {Grid | null} openRequests
+   * @param {Grid | null} ends
    */
-  constructor (report, detail, layers, openRequests) {
+  constructor (report, detail, layers, ends) {
     this.report = report
     this.detail = detail
     this.layers = layers
-    this.openRequests = openRequests
+    this.ends = ends
     this.directory = commonDirectory(report)
     /** Of the threads that can be selected. */
     this.names = layers.loop.each ? namesOf(detail.threads) : []
@@ -105,7 +105,8 @@ class Selector {
     const countIn = (/** @type {number} */ step) => this.#rows(cells.filter((cell) => cell.step === step))('stalls').count
     figures.stalls.longest = surelyLongest(stalls, detail.stallsPerStep, grid.stepMs, countIn)
     const sampled = profile && report.profile ? this.#sampledTime(profile) : null
-    const last = this.#lastOpenCells(thread, steps, extent)
+    const last = this.#lastCells(thread, steps, extent)
+    figures.memory = last && memoryIn(last, detail.ends)
     Object.assign(figures, work && this.#work(work, last), sampled && { hotspots: hotspotsOf(sampled) })
     const { quantiles } = report.curves
     return {
@@ -123,7 +124,7 @@ class Selector {
       timeline,
       curves: { quantiles, lagMs: row('busy').lag(figures.elapsedMs, quantiles), tasksMs: null, drainsMs: null },
       profile: sampled,
-      selected: { isPart: true, directory, stalls, threads, pauses, alertThreads, covers, openAt: last?.length ? extentOf(last).to : undefined },
+      selected: { isPart: true, directory, stalls, threads, pauses, alertThreads, covers, endsAt: last?.length ? extentOf(last).to : undefined },
     }
   }
 
@@ -159,26 +160,26 @@ class Selector {
   }
 
   /**
-   * Each thread's last cell of open requests. Null unless the page has that of every thread.
+   * Each thread's last cell of `ends`. Null unless the page has that of every thread.
    * @param {number | null} thread
    * @param {Range} steps
    * @param {Range} extent
    */
-  #lastOpenCells (thread, steps, extent) {
-    const { report, detail: { threads }, openRequests } = this
-    if (!openRequests || report.figures.unanswered === null || (thread === null && report.runs > threads.length)) return null
-    const last = (thread === null ? [...threads.keys()] : [thread]).flatMap((each) => openRequests.within(each, steps).slice(-1))
+  #lastCells (thread, steps, extent) {
+    const { report, detail: { threads }, ends } = this
+    if (!ends || (thread === null && report.runs > threads.length)) return null
+    const last = (thread === null ? [...threads.keys()] : [thread]).flatMap((each) => ends.within(each, steps).slice(-1))
     // A coarse step can hold a thread that had already ended.
     return last.filter(({ to }) => to > extent.from)
   }
 
   /**
    * @param {Cell[]} cells of the layer `work`
-   * @param {Cell[] | null} openCells
+   * @param {Cell[] | null} last
    */
-  #work (cells, openCells) {
+  #work (cells, last) {
     const [{ detail, report: { figures } }, sum] = [this, sumOf(cells)]
-    const open = openCells && openIn(openCells, detail.open.ids)
+    const open = last && figures.unanswered !== null ? openIn(last, detail.ends) : null
     return {
       routes: figures.routes && routesOf(detail, sum, figures.routes, open),
       unanswered: open && [...open.values()].reduce((total, { unanswered }) => total + unanswered, 0),

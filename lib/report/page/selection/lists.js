@@ -4,8 +4,8 @@
 
 const { isOutsideNode, isOwn, keyFrames } = require('../../../wording/frames')
 const { framesOf, numberedFrames } = require('../stacks')
+const { NONE_OPEN } = require('./ends')
 const { distribution } = require('./figures')
-const { NONE_OPEN } = require('./open')
 const { Tally } = require('./tallies')
 
 /**
@@ -42,7 +42,7 @@ const mainRoute = (items) => grouped(items, ({ route }) => route)[0].items[0].ro
  * @param {Detail} detail
  * @param {Sum} work
  * @param {Route[]} whole
- * @param {Map<number, import('./open').Open> | null} open null if it is not known
+ * @param {Map<number, import('./ends').Open> | null} open null if it is not known
  * @returns {Route[]}
  */
 function routesOf ({ routes, statuses }, work, whole, open) {

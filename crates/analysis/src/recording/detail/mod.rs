@@ -4,9 +4,9 @@
 //! that a rich profile does not coarsen the timeline. Each is kept for all threads together, and more coarsely for
 //! each thread. lib/native/detail.d.ts names the fields.
 
+mod ends;
 mod grid;
 mod loop_rows;
-mod open;
 mod stalls;
 mod tallies;
 
@@ -29,8 +29,8 @@ use crate::model::series::Phase;
 use crate::model::shorten;
 use crate::model::stack::FunctionId;
 use crate::model::statuses::Status;
+use ends::Ends;
 use grid::{Cell, Grid};
-use open::OpenRequests;
 use stalls::{KeptStall, is_among_longest, keep_longest};
 use tallies::{ABANDONED, COUNT, ERRORS, FIRST_STATUS, LOOP_TIME, MAX, TOTAL, Tallies, micros};
 
@@ -97,7 +97,7 @@ pub struct Detail {
     of_loop: Layer,
     of_work: Layer,
     of_profile: Layer,
-    open: OpenRequests,
+    ends: Ends,
     routes: ByRoute<(), MOST_MERGED_ROUTES>,
     /// Each has the stack of its worst case.
     blockers: Vec<Charge>,
@@ -116,7 +116,7 @@ impl Default for Detail {
             of_loop: Layer::new(LOOP_KB),
             of_work: Layer::new(WORK_KB),
             of_profile: Layer::new(PROFILE_KB),
-            open: OpenRequests::default(),
+            ends: Ends::default(),
             routes: ByRoute::default(),
             blockers: Vec::new(),
             blocker_numbers: HashMap::new(),
@@ -132,7 +132,7 @@ impl Detail {
         if let Some(thread) = thread {
             let routes = record.routes.iter().filter(|route| !route.open.is_empty());
             let rows = routes.map(|route| (self.routes.place(&shorten::name(&route.route)) as u32, &route.open));
-            self.open.add(thread, extent, rows);
+            self.ends.add(thread, extent, rows, record.memory.map(|memory| memory.bytes));
         }
         if record.elapsed() == 0 {
             return;
@@ -246,7 +246,7 @@ impl Detail {
             "hangThreads": hangs.iter().map(|hang| self.thread_numbers.get(&hang.run)).collect::<Vec<_>>(),
             "alertThreads": alerts.iter().map(|alert| self.thread_numbers.get(&alert.run)).collect::<Vec<_>>(),
             "layers": layers,
-            "open": self.open.into_json(),
+            "ends": self.ends.into_json(),
             "loopRows": loop_rows::names(),
             "routes": self.routes.rows().iter().map(|(name, _)| name).collect::<Vec<_>>(),
             "statuses": Vec::from_iter(Status::all()),
