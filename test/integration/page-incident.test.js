@@ -57,7 +57,7 @@ describe('an incident in Chromium', needsChromium, () => {
     const { html, worst, pid } = await incident()
     await checkPage(browser, html, async (page) => {
       const [hang, stall] = await page.locator('#findings li').allInnerTexts()
-      assert.match(hang, new RegExp(`^The loop of pid ${pid} hung for at least .* It went on afterwards`))
+      assert.match(hang, new RegExp(`^The loop of \\S+ pid ${pid} hung for at least .* It went on afterwards`))
       for (const part of [duration(worst.durationMs), instant(worst.startedAt), `pid ${pid}`, `${HOSTILE_SHOWN} job`, '.js:2']) {
         assert.ok(stall.includes(part), `${part} in ${stall}`)
       }
@@ -83,7 +83,7 @@ describe('an incident in Chromium', needsChromium, () => {
     const { html, worst, pid } = await incident()
     await checkPage(browser, html, async (page) => {
       assert.equal(await tile(page, 'Longest block').innerText(), duration(worst.durationMs))
-      assert.match(await page.locator('#processes tbody th').first().innerText(), new RegExp(`^pid ${pid}, `))
+      assert.match(await page.locator('#processes tbody th').first().innerText(), new RegExp(`^\\S+ pid ${pid}, `))
 
       await dragAcross(page, 0.01, 0.06)
       assert.notEqual(await tile(page, 'Longest block').innerText(), duration(worst.durationMs))
@@ -212,7 +212,7 @@ describe('an incident in Chromium', needsChromium, () => {
     const alert = { name: HOSTILE, metric: 'lag.p99Ms', route: HOSTILE, limit: 10, value: 20, firedAt: from + 100, resolvedAt: from + 1100 }
     const alerting = edited(files[1], (line) => { line.alerts = [alert] })
     await checkPage(browser, reportPage(readReport([files[0], alerting], {}, { withDetail: true })), async (page) => {
-      assert.ok((await page.locator('#findings').innerText()).includes(`1 alert fired. It was ${HOSTILE_SHOWN} in pid`))
+      assert.ok((await page.locator('#findings').innerText()).includes(`1 alert fired. It was ${HOSTILE_SHOWN} in `))
       assert.match(await page.locator('#alerts .facts').innerText(), /For\s+1 s\s+Outcome\s+resolved/)
       assert.ok((await heights(chart(page, 'Lag over time'), 'alert')).some((height) => height > 0.98))
       await page.locator('#selector select').selectOption({ index: 1 })

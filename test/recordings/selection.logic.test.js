@@ -29,7 +29,7 @@ function assertAgrees(actual, expected, path, longestMs) {
     const scale = /lag\.p/.test(path) ? longestMs : expected
     const margins = [[/lag\.meanMs$/, scale * 0.08], [/\.p\d+Ms$/, scale * 0.04 + 0.001], [/\.(from|to)$/, 1], [/Ms$/, 0.05], [/(utilization|Pressure)$/, 1e-4], [/Bytes$/, 1024]]
     const [, margin] = margins.find(([pattern]) => pattern.test(path)) ?? [null, 0]
-    const isLeftOut = Number.isNaN(actual) && /(phases|tasks|nextTick|gc)\..*p\d+(Ms)?$|wait\.meanMs$/.test(path)
+    const isLeftOut = Number.isNaN(actual) && /(phases|tasks|nextTick|gc)\..*p\d+(Ms)?$|[wW]ait\.meanMs$/.test(path)
     assert.ok(isLeftOut || Math.abs(actual - expected) <= margin, `${path}: ${actual}, not ${expected}`)
   } else if (expected && actual && typeof expected === 'object') {
     for (const key of Object.keys(expected)) assertAgrees(actual[key], expected[key], `${path}.${key}`, longestMs)
@@ -66,7 +66,7 @@ describe('a selection', () => {
     assertSameFigures(both.select({ range: null, thread: 0 }), calm)
     assertSameFigures(both.select({ range: null, thread: 1 }), troubled)
     const rows = both.select({ range: null, thread: null }).selected.threads
-    assert.deepEqual(rows.map(({ name }) => name), [calm, troubled].map(([{ origin }]) => `pid ${origin.pid}`))
+    assert.deepEqual(rows.map(({ name }) => name), [calm, troubled].map(([{ origin }]) => `${origin.host} pid ${origin.pid}`))
   })
 
   test('of a range has the figures of the intervals in its steps', () => {
