@@ -35,10 +35,12 @@ for (const [, callbacks, name, port] of rows) {
         ]
         const calls = ({ trace }) => trace.calls.map((call) => [call.name, call.began.after, call.ended.failed])
         assert.deepEqual(calls(sameDelays), calls(before), `seed ${seed}`)
-        assert.deepEqual(differences(before.trace, sameDelays.trace), [], `seed ${seed}`)
-        assert.deepEqual(differences(before.trace, otherDelays.trace), [], `seed ${seed}`)
         // The others give no results, or give them in another shape.
-        if ((fails && name !== 'queue') || /waterfall|[sS]eries|parallel/.test(name)) assert.deepEqual(sameDelays.result, before.result)
+        const hasResult = (fails && name !== 'queue') || /waterfall|[sS]eries|parallel/.test(name)
+        for (const after of [sameDelays, otherDelays]) {
+          assert.deepEqual(differences(before.trace, after.trace).filter(({ kind }) => hasResult || kind !== 'outcome'), [], `seed ${seed}`)
+        }
+        if (hasResult) assert.deepEqual(sameDelays.result, before.result)
       }
     })
   }

@@ -46,7 +46,7 @@ function service({ turns = (name) => ({ a: 2, b: 6 })[name] ?? 3, fails } = {}) 
 function run(flow, settings) {
   const db = service(settings)
   const work = async () => flow(db)
-  return trace(() => work().catch((error) => error.message), { watch: { db }, graceMs: 60_000 })
+  return trace(() => work().catch((error) => error.message), { watch: { db }, graceMs: 60_000, values: settings?.values })
 }
 
 async function compare(before, after, settings, afterSettings = settings) {
@@ -57,9 +57,19 @@ function kindsOf(found) {
   return [...new Set(found.map(({ kind }) => kind))].sort()
 }
 
+/** For flows that are written for their order alone, with whatever arguments and results. */
+function ofOrder(found) {
+  return found.filter(({ kind }) => kind !== 'arguments' && kind !== 'outcome')
+}
+
+/** Each difference's kind, and its message up to the lines. */
+function sentencesOf(found) {
+  return found.map(({ kind, message }) => [kind, message.split(/ \((before|after): /)[0]])
+}
+
 const PAGE = fs.readFileSync(require.resolve('../../docs/refactoring.md'), 'utf8')
 const HELPERS = PAGE.match(/need a helper:\s+```js\n([^]*?)```/)[1]
 /** The helpers that the refactoring page tells users to copy. */
 const helpers = new Function(`${HELPERS}; return { untilError, eachLimit, queue }`)()
 
-module.exports = { ITEMS, PAGE, helpers, afterTurns, randomTurns, service, run, compare, kindsOf }
+module.exports = { ITEMS, PAGE, helpers, afterTurns, randomTurns, service, run, compare, kindsOf, ofOrder, sentencesOf }

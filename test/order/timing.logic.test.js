@@ -11,6 +11,7 @@ const { ITEMS, afterTurns, helpers, randomTurns, run } = require('./support')
 const SEEDS = Number(process.env.SEEDS ?? 14)
 const { eachLimit, queue, untilError } = helpers
 const pause = (turns) => new Promise((resolve) => afterTurns(turns, resolve))
+const alone = (step) => (_, done) => step(done)
 const chain = async (...steps) => { for (const step of steps) await step() }
 
 /** Each has forms of one flow. `turns` gives a random delay, for work that is not watched. */
@@ -26,11 +27,11 @@ const flows = {
     (db) => Promise.all([chain(db.a, db.log, db.count, db.get, db.put), chain(db.b, db.count, db.log, db.put, db.get)]),
   ],
   'items of two steps': [
-    (db) => async.each(ITEMS, (item, done) => db.get(item, (error) => (error ? done(error) : db.put(item, done)))),
+    (db) => async.each(ITEMS, (item, done) => db.get(item, (error, got) => (error ? done(error) : db.put(got, done)))),
     (db) => Promise.all(ITEMS.map(async (item) => db.put(await db.get(item)))),
   ],
   'a pool of two steps': [
-    (db) => async.eachLimit(ITEMS, 3, (item, done) => async.series([(next) => db.get(item, next), db.put], done)),
+    (db) => async.eachLimit(ITEMS, 3, (item, done) => async.waterfall([(next) => db.get(item, next), db.put], done)),
     (db) => eachLimit(ITEMS, 3, async (item) => db.put(await db.get(item))),
   ],
   'a pool whose items differ': [
@@ -46,7 +47,7 @@ const flows = {
   ],
   'pools in a pool': [(db) => eachLimit([1, 2, 3], 2, () => eachLimit([1, 2, 3], 2, db.get).then(db.put))],
   'a graph': [
-    (db) => async.auto({ a: db.a, b: db.b, c: ['a', db.c], d: ['a', 'b', db.d], put: ['c', 'b', db.put] }),
+    (db) => async.auto({ a: db.a, b: db.b, c: ['a', alone(db.c)], d: ['a', 'b', alone(db.d)], put: ['c', 'b', alone(db.put)] }),
     (db) => {
       const step = untilError()
       const [a, b] = [step(db.a), step(db.b)]
@@ -62,7 +63,7 @@ const flows = {
     },
   ],
   'a race': [(db) => Promise.race([db.a(), db.c()]).then(db.put)],
-  'a race with a timeout': [(db, turns) => Promise.race([db.a(), pause(turns())]).then(db.put)],
+  'a race with a timeout': [(db, turns) => Promise.race([db.a(), pause(turns())]).then(() => db.put())],
   'unwatched work in the branches': [
     (db, turns) => Promise.all([db.a, db.c, db.a].map((first) => chain(() => pause(turns()), first, () => pause(turns()), db.put))),
   ],
@@ -91,7 +92,7 @@ async function assertAllAlike(forms, settingsFor) {
   const traces = []
   for (let seed = 0; seed < SEEDS; seed++) {
     const turns = randomTurns(seed)
-    traces.push((await run((db) => forms[seed % forms.length](db, turns), settingsFor(turns))).trace)
+    traces.push((await run((db) => forms[seed % forms.length](db, turns).then(() => {}), settingsFor(turns))).trace)
   }
   for (const [first, before] of traces.entries()) {
     for (const [second, after] of [...traces.entries()].slice(first, first + 14)) {

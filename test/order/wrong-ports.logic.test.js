@@ -6,9 +6,10 @@ const { setImmediate: turn } = require('node:timers/promises')
 const { promisify } = require('node:util')
 const async = require('async')
 const { differences } = require('loopscope/order')
-const { ITEMS, compare, helpers, kindsOf, randomTurns, run } = require('./support')
+const { ITEMS, compare: compareAll, helpers, kindsOf, ofOrder, randomTurns, run } = require('./support')
 
 const SEEDS = Number(process.env.SEEDS ?? 8)
+const compare = (...args) => compareAll(...args).then(ofOrder)
 const atOnce = { turns: () => 0 }
 const waterfall = (db) => async.waterfall([(done) => db.a(done), (a, done) => db.b(a, done), (b, done) => db.c(b, done)])
 const series = (db) => async.series([(done) => db.a(done), (done) => db.b(done), (done) => db.c(done)])

@@ -76,4 +76,16 @@ function timingExplains (more, fewer) {
   }
 }
 
-module.exports = { timingExplains }
+/**
+ * The calls of parallel work that a failure ended, other than its first. Another run may get to other ones.
+ * @type {(entries: Entry[]) => Entry[]}
+ */
+function racingFailure (entries) {
+  const stop = stopOf(entries)
+  if (!stop.call.ended?.failed || !follows(finishOf(entries), stop)) return []
+  let fork = stop
+  while (fork.cause && runningAt(entries, fork.released).length > 0) fork = fork.cause
+  return entries.filter((entry) => entry.released > fork.released && !follows(entry, stop))
+}
+
+module.exports = { timingExplains, racingFailure }

@@ -1,8 +1,12 @@
 'use strict'
 
+const { argumentsChanged } = require('./arguments')
+const { incomparableCalls, withCommonDetail } = require('./common-ground')
 const { describeWaits } = require('./concurrency')
 const { compareCounts } = require('./counts')
 const { FINISH, entriesOf } = require('./entries')
+const { shortenedGaps } = require('./gaps')
+const { outcomeChanged } = require('./outcome')
 const { hasSharedMethod, namedBySite } = require('./sites')
 const { commonStages } = require('./stages')
 const { syncCallsReordered } = require('./sync-order')
@@ -22,17 +26,17 @@ function isBetweenCalls ({ waiter }) {
   return waiter.name !== FINISH
 }
 
-/** @type {(traces: Trace[]) => Difference[]} */
-function compare (traces) {
-  const whole = traces.map((trace) => entriesOf(trace))
+/** @type {(traces: Trace[], leftOut: Set<import('../../../order').Call>) => Difference[]} */
+function compare (traces, leftOut) {
+  const whole = traces.map((trace) => entriesOf(trace, leftOut))
   const counts = compareCounts(whole[0], whole[1])
   // An added or missing call is reported once, and not again as a change to what its neighbours wait for.
-  const [before, after] = traces.map((trace) => entriesOf(trace, counts.unpaired))
+  const [before, after] = traces.map((trace) => entriesOf(trace, new Set([...leftOut, ...counts.unpaired])))
   const unpaired = whole.map((entries) => entries.filter(({ call }) => counts.unpaired.has(call)))
   const stages = commonStages(before, after).map(([was, is]) => {
     return { was, is, newWaits: waitsOnlyIn(is, was), lostWaits: waitsOnlyIn(was, is) }
   })
-  const found = [
+  return [
     ...counts.differences,
     ...unawaitedCalls(before, after, stages.flatMap(({ lostWaits }) => lostWaits)),
     ...stages.flatMap(({ was, is, newWaits, lostWaits }) => [
@@ -40,19 +44,28 @@ function compare (traces) {
       ...syncCallsReordered(was, is),
       ...newlyAwaitedCalls(newWaits),
     ]),
-    ...yieldsLost(before, after),
+    ...yieldsLost(before, after, shortenedGaps(traces, whole)),
   ]
-  return [...new Map(found.map((difference) => [difference.message, difference])).values()]
+}
+
+/** @type {(traces: Trace[], leftOut: Set<import('../../../order').Call>) => Difference[]} */
+function orderChanged (traces, leftOut) {
+  const found = compare(traces, leftOut)
+  if (found.length === 0 || !traces.some(hasSharedMethod)) return found
+  // Calls of one method from several lines can be mistaken for each other. If telling them apart explains all, they were.
+  const bySite = traces.map(namedBySite)
+  const leftOutBySite = bySite.flatMap(({ calls }, side) => calls.filter((_, index) => leftOut.has(traces[side].calls[index])))
+  return compare(bySite, new Set(leftOutBySite)).length === 0 ? [] : found
 }
 
 /** @type {(before: Trace, after: Trace) => Difference[]} */
 function differences (before, after) {
-  const traces = [checkedTrace(before, 'before'), checkedTrace(after, 'after')]
+  const traces = withCommonDetail([checkedTrace(before, 'before'), checkedTrace(after, 'after')])
   if (traces.every(({ calls }) => calls.length === 0)) process.emitWarning(NOTHING_SEEN, { code: 'LOOPSCOPE_EMPTY_TRACES' })
-  const found = compare(traces)
-  if (found.length === 0 || !traces.some(hasSharedMethod)) return found
-  // Calls of one method from several lines can be mistaken for each other. If telling them apart explains all, they were.
-  return compare(traces.map(namedBySite)).length === 0 ? [] : found
+  const leftOut = incomparableCalls(traces)
+  const entries = traces.map((trace) => entriesOf(trace, leftOut))
+  const found = [...orderChanged(traces, leftOut), ...argumentsChanged(entries[0], entries[1]), ...outcomeChanged(traces, entries)]
+  return [...new Map(found.map((difference) => [difference.message, difference])).values()]
 }
 
 module.exports = { differences }

@@ -14,9 +14,32 @@ function isStart (start, calls) {
   return isMoment(start) && (start.after === null || (Number.isInteger(start.after) && calls[start.after]?.ended?.step < start.step))
 }
 
+/** @param {any} shape */
+function isShape (shape) {
+  return typeof shape?.[''] === 'string' && Object.values(shape).every((type) => typeof type === 'string')
+}
+
+/** @type {(value: unknown, isItem: (item: unknown) => boolean) => boolean} */
+function isListOf (value, isItem) {
+  return Array.isArray(value) && value.every(isItem)
+}
+
+/** The fields of a trace or a call that earlier releases did not record. @type {Record<string, (value: any) => boolean>} */
+const OPTIONAL = {
+  arguments: (value) => isListOf(value, isShape),
+  delegated: (value) => isListOf(value, (name) => typeof name === 'string'),
+  outcome: isShape,
+  yields: Number.isInteger,
+}
+
+/** @param {any} holder */
+function brokenField (holder) {
+  return Object.keys(OPTIONAL).find((key) => holder[key] !== undefined && !OPTIONAL[key](holder[key]))
+}
+
 /** @type {(call: any, index: number, calls: any[]) => boolean} */
 function isCall (call, index, calls) {
-  if (typeof call?.name !== 'string' || !isStart(call.began, calls)) return false
+  if (typeof call?.name !== 'string' || !isStart(call.began, calls) || brokenField(call)) return false
   if (index > 0 && call.began.step <= calls[index - 1].began.step) return false
   return call.ended === null || (isMoment(call.ended) && call.ended.step > call.began.step)
 }
@@ -30,6 +53,8 @@ function checkedTrace (value, name) {
   const broken = value.calls.findIndex((/** @type {any} */ call, /** @type {number} */ index) => !isCall(call, index, value.calls))
   if (broken >= 0) throw invalid(TypeError, `${name}.calls[${broken}]`, 'a call as trace() recorded it', value.calls[broken])
   if (!isStart(value.finished, value.calls)) throw invalid(TypeError, `${name}.finished`, 'as trace() recorded it', value.finished)
+  const field = brokenField(value)
+  if (field) throw invalid(TypeError, `${name}.${field}`, 'as trace() recorded it', value[field])
   return value
 }
 

@@ -47,7 +47,7 @@ function callsIn ({ first, last }) {
 }
 
 /** @type {(allBefore: Entry[], allAfter: Entry[]) => import('../../../order').Difference[]} */
-function yieldsLost (allBefore, allAfter) {
+function lengthenedStretches (allBefore, allAfter) {
   const [before, after] = [allBefore, allAfter].map((entries) => entries.filter(({ name }) => name !== FINISH))
   const [beforeNames, afterNames] = [byName(before), byName(after)]
   const nowInstant = new Set([...afterNames].filter(([name, is]) => {
@@ -64,14 +64,24 @@ function yieldsLost (allBefore, allAfter) {
     const [was, is] = [longestBefore(beforeNames.get(name) ?? []), longestAfter(afterNames.get(name) ?? [])]
     const kept = keptYields.get(name)?.length ?? 0
     if (kept >= yielded.length || is.length <= was.length || reported.has(is.first)) return []
-    reported.add(is.first)
     const stretch = callsIn(is)
+    // A pool that was cold and now is warm answers at once too, but not over and over in one turn.
+    if (yielded.every(({ previous }) => previous && spansTurns(previous)) && namesOf(stretch).length === stretch.length) return []
+    reported.add(is.first)
     const turns = yielded.length > 1 ? `${yielded.length} times` : 'once'
     const now = kept === 0 ? 'never does' : `does ${kept > 1 ? `${kept} times` : 'once'}`
     const message = `The loop got a turn before ${name} ${turns}, and now ${now}: ${stretch.length} calls of ${listOf(namesOf(stretch))} ` +
       `run in one turn ${where(yielded, stretch)}. Put back the yield, as \`await setImmediate()\` from node:timers/promises.`
     return [{ kind: /** @type {const} */ ('yieldsLost'), message }]
   })
+}
+
+/** @type {(before: Entry[], after: Entry[], gaps: { from: Entry | null, message: string }[]) => import('../../../order').Difference[]} */
+function yieldsLost (before, after, gaps) {
+  const stretches = lengthenedStretches(before, after)
+  // After a call that takes no turn, both are the same loss.
+  const others = gaps.filter(({ from }) => stretches.length === 0 || !from || spansTurns(from))
+  return [...stretches, ...others.map(({ message }) => ({ kind: /** @type {const} */ ('yieldsLost'), message }))]
 }
 
 module.exports = { yieldsLost }

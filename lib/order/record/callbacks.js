@@ -4,7 +4,7 @@
 
 const { types } = require('node:util')
 const { currentContext, setContext } = require('./context')
-const { endCall } = require('./ending')
+const { endCall, noteResults } = require('./ending')
 const { isCallable } = require('./properties')
 
 /** @typedef {import('./types').LiveCall} LiveCall */
@@ -56,9 +56,11 @@ function standInFor (callback, firstCall) {
         const outer = currentContext()
         // Calls that share a callback are told apart by whose work is running, or else taken in order.
         const [call = entry.latest] = entry.waiting.splice(Math.max(0, entry.waiting.findIndex((each) => each === outer.inside)), 1)
+        const results = args.slice(1)
+        if (!args[0]) noteResults(call, results)
         setContext(calledBack(call, args[0]))
         try {
-          return Reflect.apply(callback, self, args)
+          return Reflect.apply(callback, self, [...args.slice(0, 1), ...results])
         } finally {
           setContext(call.returned === 'not yet' ? { ...outer, after: currentContext().after } : outer)
         }

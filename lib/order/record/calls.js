@@ -6,20 +6,38 @@ const { callSite } = require('./call-site')
 const { originalOf, watchCallback } = require('./callbacks')
 const { nextMoment } = require('./clock')
 const { currentContext, setContext } = require('./context')
-const { endCall } = require('./ending')
+const { endCall, noteResults } = require('./ending')
 const { allFlows, flowsOf } = require('./flows')
 const { followPromise, isNativePromise } = require('./promises')
+const { shapesOfArguments } = require('./shapes')
 const { followThenable, isThenable } = require('./thenables')
 
 /** @typedef {import('./types').LiveCall} LiveCall */
 
+/** The object in `watch` that it is, or came from. @type {(flow: import('./types').Flow, object: object) => object} */
+function rootOf ({ origins }, object) {
+  return origins.get(object)?.root ?? object
+}
+
+/**
+ * Leaves out a collaborator's call of itself, but notes when it came by way of one of its results.
+ * @type {(flows: import('./types').Flow[], object: object, key: string, outer: LiveCall | null) => null}
+ */
+function leaveOut (flows, object, key, outer) {
+  for (const { names, origins, delegated } of flows) {
+    if (outer && origins.has(outer.object) && !origins.has(object)) delegated.add(`${names.get(object)}.${key}`)
+  }
+  return null
+}
+
 /**
  * @param {object} object
  * @param {string} key
+ * @param {unknown[]} args
  * @param {Function} interceptor
  * @returns {LiveCall | null} null if no trace wants it
  */
-function beginCall (object, key, interceptor) {
+function beginCall (object, key, args, interceptor) {
   const context = currentContext()
   const owners = flowsOf(context)
   // Code that no trace started, such as a fake timer's or an older queue's, may be working for any of them.
@@ -28,17 +46,21 @@ function beginCall (object, key, interceptor) {
   if (flows.length === 0) return null
 
   // How a collaborator uses its own methods is not the flow's order, and differs between its two styles of call.
-  const outer = context.inside?.object === object ? context.inside : null
-  if (outer && (outer.returned === 'not yet' || !outer.ended)) return null
+  const { inside } = context
+  const outer = inside && rootOf(flows[0], inside.object) === rootOf(flows[0], object) ? inside : null
+  if (outer && (outer.returned === 'not yet' || !outer.ended)) return leaveOut(flows, object, key, outer)
   const { line, indirect, byDependency } = callSite(interceptor)
-  if (byDependency && (outer || (owners.length === 0 && indirect))) return null
+  if (byDependency && (outer || (owners.length === 0 && indirect))) return leaveOut(flows, object, key, outer)
+  // A pool also uses its clients itself, from whichever socket or call happens to free one.
+  if (byDependency && flows[0].origins.has(object) && (inside || owners.length === 0)) return null
 
   const began = nextMoment()
   /** @type {LiveCall} */
   const call = {
     object, key, line, indirect, flows, began,
+    arguments: new Map(flows.map((flow) => [flow, shapesOfArguments(args, flow.values)])),
     context: owners.length > 0 ? context : { ...context, flows: candidates, resumedAt: began.step },
-    ended: null, returned: 'not yet', takesCallback: false, startedWork: false, awaited: false,
+    ended: null, returned: 'not yet', takesCallback: false, startedWork: false, awaited: false, read: false,
   }
   for (const flow of flows) flow.calls.push(call)
   return call
@@ -55,6 +77,7 @@ function followResult (call, value) {
     call.returned = 'thenable'
   } else {
     if (!call.ended && !call.takesCallback) endCall(call, 'return', false)
+    if (!call.takesCallback && call.key !== 'promise') noteResults(call, [value])
     call.returned = 'value'
   }
 }
@@ -78,7 +101,7 @@ function returnToCaller (call, caller) {
 function interceptorOf (object, key, method) {
   return function interceptor (_, self, args) {
     const caller = currentContext()
-    const call = beginCall(object, key, interceptor)
+    const call = beginCall(object, key, args, interceptor)
     if (!call) return Reflect.apply(method, self, args)
     watchCallback(call, method, args)
     setContext({ ...call.context, inside: call })

@@ -1,18 +1,19 @@
 'use strict'
 
-// Follows what led to the running code, through promises, ticks, timers and I/O. It uses hooks alone: a `then` or
-// an immediate of our own would mark rejections as handled, or change the timing that is being traced.
+// Follows what led to the running code, through promises, ticks, timers and I/O. It uses hooks, since an
+// immediate or an `await` of our own would change the timing that is being traced.
 
 const { AsyncResource, createHook, executionAsyncResource } = require('node:async_hooks')
 const { isPromise } = require('node:util').types
 const { promiseHooks } = require('node:v8')
 const { nextMoment, nextTurn } = require('./clock')
 const promises = require('./promises')
+const { countYield } = require('./yields')
 
 /** @typedef {import('./types').Context} Context */
 
 /** @type {Context} */
-const OUTSIDE = { flows: [], inside: null, after: null, resumedAt: 0 }
+const OUTSIDE = { flows: [], inside: null, after: null, resumedAt: 0, yields: null }
 
 let current = OUTSIDE
 /** @type {{ scope: number | object, outer: Context }[]} */
@@ -60,6 +61,7 @@ function contextOfReaction (promise) {
     ...context,
     after: isOwn ? lastToEnd(context.after, settler.after) : context.after,
     resumedAt: Math.max(context.resumedAt, settler.resumedAt),
+    yields: isOwn && settler.resumedAt > context.resumedAt ? settler.yields : context.yields,
   }
 }
 
@@ -77,7 +79,7 @@ const resourceHook = createHook({
     const context = resourceContexts.get(id) ?? OUTSIDE
     if (!isRunByLoop(resource)) return enter(id, context)
     nextTurn()
-    enter(id, { ...context, resumedAt: nextMoment().step })
+    enter(id, { ...context, resumedAt: nextMoment().step, yields: countYield(context, resource) })
   },
   after: leave,
 })

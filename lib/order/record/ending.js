@@ -12,4 +12,12 @@ function endCall (call, by, failed) {
   for (const flow of call.flows) flow.onCallEnded()
 }
 
-module.exports = { endCall }
+/**
+ * Called before the flow gets them, so that none of their calls is missed.
+ * @type {(call: import('./types').LiveCall, results: unknown[]) => void}
+ */
+function noteResults (call, results) {
+  for (const flow of call.flows) flow.onResults(call, results)
+}
+
+module.exports = { endCall, noteResults }

@@ -18,6 +18,7 @@ function openFlow (flow) {
 
 /** @param {Flow} flow */
 function closeFlow (flow) {
+  flow.onResults = () => {}
   if (!running.delete(flow) || running.size > 0) return
   stopFollowing()
   releaseThenables()

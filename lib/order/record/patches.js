@@ -8,6 +8,8 @@ const { isCallable, propertiesOf, replaceProperty } = require('./properties')
 
 /** @type {Map<object, { traces: number, restores: (() => void)[] }>} */
 const patched = new Map()
+/** @type {WeakSet<Function>} */
+const allStandIns = new WeakSet()
 
 /**
  * A proxy, so that `name`, `length` and a mock's counters are the method's own.
@@ -26,7 +28,13 @@ function standIn (object, key, method) {
     const value = custom === method ? proxy : standIn(object, key, custom)
     Object.defineProperties(target, { ...Object.getOwnPropertyDescriptors(method), [promisify.custom]: { value, configurable: true } })
   }
+  allStandIns.add(proxy)
   return proxy
+}
+
+/** @param {Function} method */
+function isStandIn (method) {
+  return allStandIns.has(method)
 }
 
 /**
@@ -90,4 +98,4 @@ function patch (object, name) {
   }
 }
 
-module.exports = { patch }
+module.exports = { patch, standIn, isStandIn }

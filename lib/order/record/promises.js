@@ -1,9 +1,9 @@
 'use strict'
 
-// Ends the calls that returned a native promise, without attaching anything to it.
+// Ends the calls that returned a native promise, without handling a rejection that the flow does not.
 
 const { inspect, types } = require('node:util')
-const { endCall } = require('./ending')
+const { endCall, noteResults } = require('./ending')
 
 /** @typedef {import('./types').LiveCall} LiveCall */
 
@@ -11,6 +11,7 @@ const { endCall } = require('./ending')
 const callsByPromise = new WeakMap()
 /** V8 also reports a promise that was resolved with a pending one, so each is checked afterwards. @type {Set<object>} */
 const maybeSettled = new Set()
+let isReading = false
 
 /** A subclass with a `then` of its own may be lazy, and is treated as a thenable. @param {any} value */
 function isNativePromise (value) {
@@ -46,10 +47,29 @@ function noteResolution (promise) {
   if (callsByPromise.has(promise)) maybeSettled.add(promise)
 }
 
+/**
+ * Only a reaction can get at a promise's value. This one is added just ahead of the flow's own, which handles a
+ * rejection anyway, and leaves every other microtask in its order.
+ * @type {(promise: object, calls: LiveCall[]) => void}
+ */
+function readResult (promise, calls) {
+  isReading = true
+  try {
+    Promise.prototype.then.call(promise, (value) => { for (const call of calls) noteResults(call, [value]) }, () => {})
+  } finally {
+    isReading = false
+  }
+}
+
 /** @type {(promise: object, context: import('./types').Context) => void} */
-function noteReaction (promise, context) {
+function noteReaction (promise, { inside }) {
+  if (isReading) return
+  const calls = callsThatReturned(promise)
   // An async method's own `await` of a plain value names the method's promise as its parent.
-  for (const call of callsThatReturned(promise)) call.awaited ||= context.inside !== call
+  const unread = calls.some((call) => call === inside) ? [] : calls.filter(({ read }) => !read)
+  for (const call of calls) call.awaited ||= inside !== call
+  for (const call of unread) call.read = true
+  if (unread.length > 0) readResult(promise, unread)
 }
 
 /** Called between synchronous runs, which is the earliest that a caller can learn of a settlement. */

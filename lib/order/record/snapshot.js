@@ -25,7 +25,7 @@ function isIgnored ({ takesCallback, returned, awaited, startedWork }) {
 
 /**
  * @param {import('./types').Flow} flow
- * @param {{ moment: Moment, context: import('./types').Context }} finish
+ * @param {{ outcome: import('../../../order').Shape, moment: Moment, context: import('./types').Context }} finish
  * @returns {import('../../../order').Trace}
  */
 function snapshot (flow, finish) {
@@ -51,6 +51,8 @@ function snapshot (flow, finish) {
   const lastLines = new Map()
   return {
     version: 1,
+    values: flow.values,
+    yields: flow.yields.get(null) ?? 0,
     calls: calls.map((call) => {
       const name = `${flow.names.get(call.object)}.${call.key}`
       if (!call.indirect) lastLines.set(name, call.line)
@@ -58,12 +60,16 @@ function snapshot (flow, finish) {
       return {
         name,
         line: lastLines.get(name) ?? call.line,
+        arguments: call.arguments.get(flow),
         began: startOf(call.began, call.context),
         ended: ended && { ...ended, ...renumbered(ended) },
         ignored: isIgnored(call),
+        yields: flow.yields.get(call) ?? 0,
       }
     }),
     finished: startOf(finish.moment, finish.context),
+    outcome: finish.outcome,
+    delegated: [...flow.delegated].sort(),
   }
 }
 

@@ -5,7 +5,7 @@
 
 const { nextMoment } = require('./clock')
 const { currentContext, setContext } = require('./context')
-const { endCall } = require('./ending')
+const { endCall, noteResults } = require('./ending')
 const { replaceProperty } = require('./properties')
 
 /** @typedef {import('./types').LiveCall} LiveCall */
@@ -25,6 +25,7 @@ function endingBefore (calls, handler, failed) {
   const caller = currentContext()
   return /** @this {unknown} */ function (/** @type {unknown[]} */ ...args) {
     for (const call of calls) if (!call.ended) endCall(call, 'promise', failed)
+    if (!failed) for (const call of calls) noteResults(call, args.slice(0, 1))
     const outer = currentContext()
     setContext({ ...caller, after: calls[calls.length - 1] })
     try {

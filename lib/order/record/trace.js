@@ -3,9 +3,11 @@
 const { fields, invalid, numberIn, object } = require('../../config/checks')
 const { nextMoment } = require('./clock')
 const { currentContext, setContext } = require('./context')
-const { closeFlow, flowsOf, openFlow } = require('./flows')
+const { allFlows, closeFlow, flowsOf, openFlow } = require('./flows')
 const { waitForStragglers } = require('./grace')
 const { patch } = require('./patches')
+const { followResults, releaseResults } = require('./results')
+const { shapeOf } = require('./shapes')
 const { snapshot } = require('./snapshot')
 
 const DEFAULT_GRACE_MS = 500
@@ -20,6 +22,12 @@ function collaborators (value, name) {
   return names
 }
 
+/** @type {(value: unknown, name: string) => boolean} */
+function trueOrFalse (value, name) {
+  if (typeof value !== 'boolean') throw invalid(TypeError, name, 'true or false', value)
+  return value
+}
+
 /**
  * @template T
  * @param {import('./types').Flow} flow
@@ -28,9 +36,9 @@ function collaborators (value, name) {
 function runAs (flow, work) {
   const caller = currentContext()
   const outerFlows = flowsOf(caller)
-  setContext({ flows: [...outerFlows, flow], inside: null, after: outerFlows.length > 0 ? caller.after : null, resumedAt: 0 })
+  setContext({ flows: [...outerFlows, flow], inside: null, after: outerFlows.length > 0 ? caller.after : null, resumedAt: 0, yields: null })
   try {
-    return finishOf(work)
+    return finishOf(flow, work)
   } finally {
     setContext(caller)
   }
@@ -38,11 +46,12 @@ function runAs (flow, work) {
 
 /**
  * @template T
+ * @param {import('./types').Flow} flow
  * @param {() => T | PromiseLike<T>} work
  */
-async function finishOf (work) {
+async function finishOf (flow, work) {
   const result = await work()
-  return { result, moment: nextMoment(), context: currentContext() }
+  return { result, outcome: shapeOf(result, flow.values), moment: nextMoment(), context: currentContext() }
 }
 
 /**
@@ -53,11 +62,15 @@ async function finishOf (work) {
  */
 async function trace (work, options = {}) {
   if (typeof work !== 'function') throw invalid(TypeError, 'work', 'a function', work)
-  const checks = { watch: collaborators, graceMs: numberIn(0, 600_000) }
-  const { watch = new Map(), graceMs = DEFAULT_GRACE_MS } = fields(options, 'options', checks, '')
+  const checks = { watch: collaborators, graceMs: numberIn(0, 600_000), values: trueOrFalse }
+  const { watch = new Map(), graceMs = DEFAULT_GRACE_MS, values = false } = fields(options, 'options', checks, '')
 
   /** @type {import('./types').Flow} */
-  const flow = { names: watch, calls: [], onCallEnded () {} }
+  const flow = {
+    names: watch, origins: new Map(), delegated: new Set(), yields: new Map(), values, calls: [],
+    onCallEnded () {},
+    onResults: (call, results) => followResults(flow, call, results),
+  }
   const restores = []
   try {
     for (const [collaborator, name] of watch) restores.push(patch(collaborator, name))
@@ -68,6 +81,7 @@ async function trace (work, options = {}) {
   } finally {
     closeFlow(flow)
     for (const restore of restores.reverse()) restore()
+    if (allFlows().length === 0) releaseResults()
   }
 }
 
