@@ -42,6 +42,8 @@ export interface Call {
   line: string | null
   /** Without the functions, `null` and `undefined` at their end. */
   arguments?: Shape[]
+  /** If it returned a query builder, the arguments of each step, such as `where()`. */
+  steps?: Record<string, Shape>
   began: Start
   /** `null` if it was still running when watching stopped. */
   ended: End | null

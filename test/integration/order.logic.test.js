@@ -100,7 +100,7 @@ test('ports that use pg and ioredis', needsDatabases, async (t) => {
   })
 
   const slips = [
-    ['commit', 'a login', 'missing', /^pool\.connect\(\)\.query was called 4 times, and now is called 3 times/],
+    ['commit', 'a login', 'missing', /^pool\.connect\(\)\.query was called 4 times, and now is called 3 times.* what was lost is at \S+order\.logic\.test\.js:\d+\.$/],
     ['release', 'a login', 'missing', /^pool\.connect\(\)\.release was called once, and now is not called/],
     ['release', 'a failed query', 'missing', /^pool\.connect\(\)\.release was called once, and now is not called/],
     ['expire', 'a login', 'missing', /^redis\.multi\(\)\.expire was called once/],
@@ -111,7 +111,7 @@ test('ports that use pg and ioredis', needsDatabases, async (t) => {
   ]
   for (const [slip, load, kind, message] of slips) {
     await t.test(`the slip "${slip}" shows in ${load}`, async () => {
-      const found = differences(...await tracesOf([oldLogin, loginWith(slip)].map(loads[load]), { values: slip === 'undoes' }))
+      const found = differences(...await tracesOf([oldLogin, loginWith(slip)].map(loads[load]), { values: slip === 'undoes' || slip === 'commit' }))
       assert.deepEqual(found.map((difference) => difference.kind), [kind])
       assert.match(found[0].message, message)
     })

@@ -60,11 +60,42 @@ test('a lost commit or release shows, and `done` is the release', async () => {
   assert.deepEqual(await found({ releases: false }), [['missing', 'pool.connect().release was called once, and now is not called']])
 })
 
+test('`done` may be passed as a callback', async () => {
+  const client = new Client()
+  const pool = { connect: (callback) => setImmediate(callback, null, client, client.release) }
+  const { calls } = await traced(() => pool.connect((_, client, done) => client.query('commit', done)), pool)
+  assert.deepEqual([calls[2].name, calls[2].arguments], ['pool.connect().release', []])
+})
+
 test("a pool's own use of its client is left out", async () => {
   const client = Object.assign(new Client(), { release: () => pool.takeBack() })
   const pool = { connect: async () => client, takeBack() {}, async query(text) { await (await this.connect()).query(text) } }
   const flow = async () => { (await pool.connect()).release(); await pool.query('select') }
   assert.deepEqual(await namesIn(flow, pool), ['pool.connect', 'pool.connect().release', 'pool.query'])
+})
+
+test('what one collaborator passes on from another is named by the outer call', async () => {
+  const pool = { connect: async () => new Client() }
+  const store = { open: async () => pool.connect() }
+  const { trace: { calls } } = await trace(async () => (await store.open()).release(), { watch: { pool, store } })
+  assert.deepEqual(calls.map(({ name }) => name), ['store.open', 'pool.connect', 'store.open().release'])
+})
+
+test("a query builder's steps are compared, and the way to run it is not", async () => {
+  class Builder {
+    where() { return this.and() }
+    and() { return this }
+    then(...handlers) { return answer([]).then(...handlers) }
+    asCallback(callback) { this.then().then((rows) => callback(null, rows)); return this }
+  }
+  const pool = { select: () => new Builder() }
+  const before = await traced(promisify((pool, done) => pool.select().where({ id: 1 }).where('live', true).asCallback(done)), pool)
+  const found = async (build) => sentencesOf(differences(before, await traced(() => build(pool.select().where({ id: 2 })), pool)))
+  assert.equal(before.calls[0].ended.by, 'promise')
+  assert.deepEqual(await found((query) => query.where('live', true)), [])
+  assert.deepEqual(await found((query) => query), [['arguments', 'pool.select was followed by .where() no. 2, and now is not']])
+  assert.deepEqual(await found((query) => query.where('live', false)),
+    [['arguments', 'The argument list of .where() no. 2 after pool.select differs at [1], which was true, and now is false']])
 })
 
 test('data, streams and frozen objects are left alone', async () => {

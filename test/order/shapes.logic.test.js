@@ -45,7 +45,7 @@ test('another type, key or boolean is named, in an argument and in the result', 
   const admits = (user) => (db) => db.get('token').then(() => user)
   const [found] = await compare(admits(false), admits({ id: 1 }))
   assert.equal(found.kind, 'outcome')
-  assert.match(found.message, /^The flow's result was false, and now is an object\. Look at what follows db\.get \(before: \S+shapes\.logic\.test\.js:\d+; after/)
+  assert.match(found.message, /^The flow's result was false, and now is an object\. Its last call is db\.get \(before: \S+shapes\.logic\.test\.js:\d+; after/)
 })
 
 test('a swallowed, a new and a replaced error are told apart', async () => {
@@ -53,13 +53,15 @@ test('a swallowed, a new and a replaced error are told apart', async () => {
   const outcome = async (end) => (await trace(() => db.get().then(end).catch((error) => error), { watch: { db } })).trace
   const failing = (error) => outcome(() => Promise.reject(error))
   const [fine, refused] = [await outcome(() => {}), await failing(new AuthError('no'))]
-  const said = (before, after) => differences(before, after).map(({ message }) => message.split('. Look')[0])
+  const said = (before, after) => differences(before, after).map(({ message }) => message.split('. Its last')[0])
   assert.deepEqual(said(refused, fine), ['The flow failed with an error (AuthError), and now resolves to undefined'])
   assert.deepEqual(said(fine, refused), ['The flow resolved to undefined, and now fails with an error (AuthError)'])
   assert.deepEqual(said(refused, await failing(new TypeError('no'))), ["The flow's error was an error (AuthError), and now is an error (TypeError)"])
   assert.deepEqual(said(await failing(Object.assign(new AuthError('no'), { status: 401 })), refused),
     ["The flow's error differs at .status, which was a number, and now is missing"])
   assert.deepEqual(said(refused, await failing(new AuthError('other words'))), [])
+  const oldStyle = Object.assign(Object.create(AuthError.prototype), { name: 'AuthError', message: 'no' })
+  assert.deepEqual(said(await failing(oldStyle), refused), [])
 })
 
 test('a callback, and what only kept its place, is no argument', async () => {

@@ -52,6 +52,14 @@ test('a method that was taken inside one trace is seen by later ones', async () 
   assert.deepEqual(namesIn(await trace(() => get(), { watch: { db } })), ['db.get'])
 })
 
+test('a trace from an earlier release is compared by order alone', async () => {
+  const { trace: { version, finished, calls } } = await run((db) => db.get(1).then(() => db.put()))
+  const saved = { version, finished, calls: calls.map(({ name, line, began, ended, ignored }) => ({ name, line, began, ended, ignored })) }
+  const kindsAfter = async (flow) => differences(saved, (await run(flow)).trace).map(({ kind }) => kind)
+  assert.deepEqual(await kindsAfter(async (db) => { await db.get('one'); await db.put(true) }), [])
+  assert.deepEqual(await kindsAfter((db) => Promise.all([db.get(1), db.put()])), ['parallelized'])
+})
+
 test('two traces that saw nothing bring a warning', async () => {
   const db = service()
   const { get } = db
@@ -63,6 +71,7 @@ test('two traces that saw nothing bring a warning', async () => {
 
 test('mistakes in the arguments are named', async () => {
   await assert.rejects(trace(Promise.resolve()), /work must be a function/)
+  await assert.rejects(trace(() => {}, { values: 'yes' }), /values must be true or false/)
   await assert.rejects(trace(() => {}, { wach: {} }), /unknown option 'wach'/)
   await assert.rejects(trace(() => {}, { watch: { db: undefined } }), /watch\.db must be an object with methods/)
   await assert.rejects(trace(() => {}, { watch: { send() {} } }), /cannot watch send: it has no methods/)
@@ -72,4 +81,6 @@ test('mistakes in the arguments are named', async () => {
   assert.throws(() => differences(pending, traced.trace), /before is a promise/)
   assert.throws(() => differences(traced.trace, traced), /after is the whole result of trace\(\)/)
   assert.throws(() => differences({ ...traced.trace, calls: [{}] }, traced.trace), /before\.calls\[0\] must be a call/)
+  assert.throws(() => differences({ ...traced.trace, outcome: 'a' }, traced.trace), /before\.outcome must be as trace\(\) recorded it/)
+  assert.throws(() => differences(traced.trace, { ...traced.trace, calls: [{ ...traced.trace.calls[0], arguments: [null] }] }), /after\.calls\[0\] must be a call/)
 })

@@ -4,7 +4,7 @@
 
 const { racingFailure } = require('./cut-short')
 const { byName, follows, groupBy, runningAt } = require('./entries')
-const { changedPaths, describeChange } = require('./shapes')
+const { describeInputs, distance, signatureOf } = require('./inputs')
 const { where } = require('./wording')
 
 /** @typedef {import('./types').Entry} Entry */
@@ -12,36 +12,20 @@ const { where } = require('./wording')
 /** How many of the unmatched calls are searched for the nearest. */
 const MOST_CANDIDATES = 50
 
-/** @type {WeakMap<Entry, string>} */
-const signatures = new WeakMap()
-
-/** Whatever stored a trace may have sorted its keys. @param {Entry} entry */
-function signatureOf (entry) {
-  if (!signatures.has(entry)) signatures.set(entry, JSON.stringify(entry.call.arguments?.map((shape) => Object.entries(shape).sort())))
-  return signatures.get(entry)
-}
-
 /** @type {(entries: Entry[], others: Entry[]) => Entry[]} */
 function unmatched (entries, others) {
   const spare = groupBy(others, signatureOf)
   return entries.filter((entry) => !spare.get(signatureOf(entry))?.pop())
 }
 
-/** Both calls' shapes, for each position that either has. @type {(was: Entry, is: Entry) => import('../../../order').Shape[][]} */
-function sideBySide (was, is) {
-  const [before, after] = [was.call.arguments ?? [], is.call.arguments ?? []]
-  return Array.from({ length: Math.max(before.length, after.length) }, (_, index) => [before[index] ?? {}, after[index] ?? {}])
-}
-
 /** @type {(was: Entry, is: Entry) => string} */
 function describe (was, is) {
-  const changes = sideBySide(was, is).map(([before, after], index) => describeChange(`Argument ${index + 1} of ${was.name}`, before, after))
-  return `${changes.find(Boolean)} ${where([was], [is])}.`
+  return `${describeInputs(was, is)} ${where([was], [is])}.`
 }
 
 /** @type {(was: Entry, candidates: Entry[]) => Entry} */
 function nearest (was, candidates) {
-  const distances = candidates.slice(0, MOST_CANDIDATES).map((is) => sideBySide(was, is).flatMap(([before, after]) => changedPaths(before, after)).length)
+  const distances = candidates.slice(0, MOST_CANDIDATES).map((is) => distance(was, is))
   return candidates[distances.indexOf(Math.min(...distances))]
 }
 

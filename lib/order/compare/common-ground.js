@@ -2,6 +2,7 @@
 
 // Two traces may have been recorded with other options, or by other releases. Only what both could see is compared.
 
+const { isOfResult } = require('./entries')
 const { withoutValues } = require('./shapes')
 
 /** @typedef {import('../../../order').Trace} Trace */
@@ -12,7 +13,11 @@ function withCommonDetail (traces) {
   return traces.map((trace) => ({
     ...trace,
     outcome: trace.outcome && withoutValues(trace.outcome),
-    calls: trace.calls.map((call) => ({ ...call, arguments: call.arguments?.map(withoutValues) })),
+    calls: trace.calls.map((call) => ({
+      ...call,
+      arguments: call.arguments?.map(withoutValues),
+      steps: Object.fromEntries(Object.entries(call.steps ?? {}).map(([name, shape]) => [name, withoutValues(shape)])),
+    })),
   }))
 }
 
@@ -23,7 +28,7 @@ function incomparableCalls (traces) {
   return new Set(traces.flatMap(({ calls }) => calls).filter(({ name, ended }) => {
     // As in mysql2, it only gives the same client in the other style.
     if (name.endsWith('.promise') && ended?.by === 'return') return true
-    return !followsResults && (name.includes('().') || delegated.has(name))
+    return !followsResults && (isOfResult(name) || delegated.has(name))
   }))
 }
 

@@ -3,8 +3,9 @@
 // Calls that were added or went missing.
 
 const { timingExplains } = require('./cut-short')
-const { FINISH, byName, finishOf } = require('./entries')
-const { times, where } = require('./wording')
+const { FINISH, byName, finishOf, isOfResult } = require('./entries')
+const { signatureOf } = require('./inputs')
+const { linesOf, times, where } = require('./wording')
 
 /** @typedef {import('./types').Entry} Entry */
 
@@ -36,9 +37,16 @@ function failureBefore (entry, entries) {
 function absenceHint (name, beforeNames, afterNames) {
   const newcomers = [...afterNames].filter(([other, { length }]) => !beforeNames.has(other) && length === beforeNames.get(name)?.length)
   const [heir] = newcomers.find(([other]) => other.startsWith(name)) ?? (newcomers.length === 1 ? newcomers[0] : [])
-  return heir
-    ? `If ${heir} replaces it, give their calls one name in the traces.`
-    : 'Either the flow no longer gets there, or it took the method before trace() began and must be loaded inside it.'
+  if (heir) return `If ${heir} replaces it, give their calls one name in the traces.`
+  return isOfResult(name) ? '' : 'Either the flow no longer gets there, or it took the method before trace() began and must be loaded inside it.'
+}
+
+/** Which calls are the odd ones, if their arguments tell. @type {(kind: 'added' | 'missing', longer: Entry[], shorter: Entry[]) => string} */
+function oddHint (kind, longer, shorter) {
+  const known = new Set(shorter.map(signatureOf))
+  const odd = longer.filter((entry) => !known.has(signatureOf(entry)))
+  if (shorter.length === 0 || odd.length !== longer.length - shorter.length) return ''
+  return `By the arguments, what ${kind === 'added' ? 'is new' : 'was lost'} is at ${linesOf(odd)}.`
 }
 
 /** @type {(name: string, before: Entry[], after: Entry[]) => string} */
@@ -78,7 +86,7 @@ function compareCounts (before, after) {
     const surplus = surplusOf(longer, shorter, positions)
     for (const { call } of surplus) result.unpaired.add(call)
     const failure = failureBefore(surplus[0], entries)
-    const hint = failure ? failureHint(kind, failure) : is.length === 0 && absenceHint(name, beforeNames, afterNames)
+    const hint = failure ? failureHint(kind, failure) : is.length === 0 ? absenceHint(name, beforeNames, afterNames) : oddHint(kind, longer, shorter)
     result.differences.push({ kind, message: describe(name, was, is) + (hint ? ` ${hint}` : '') })
   }
   return result

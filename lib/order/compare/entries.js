@@ -75,4 +75,9 @@ function byName (entries) {
   return groupBy(entries, ({ name }) => name)
 }
 
-module.exports = { FINISH, entriesOf, follows, runningAt, finishOf, groupBy, byName }
+/** Whether it names a method of an object that a call returned, as `pool.connect().query` does. @param {string} name */
+function isOfResult (name) {
+  return name.includes('().')
+}
+
+module.exports = { FINISH, isOfResult, entriesOf, follows, runningAt, finishOf, groupBy, byName }

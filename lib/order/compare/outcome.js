@@ -26,7 +26,7 @@ function outcomeChanged ([before, after], entries) {
   const change = before.outcome && after.outcome && describe(before.outcome, after.outcome)
   if (!change) return []
   const [was, is] = entries.map((each) => finishOf(each).previous)
-  const lead = was && is ? ` Look at what follows ${is.name} ${where([was], [is])}.` : ''
+  const lead = was && is ? ` Its last call is ${is.name} ${where([was], [is])}.` : ''
   return [{ kind: 'outcome', message: `${change}.${lead}` }]
 }
 

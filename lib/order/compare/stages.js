@@ -1,6 +1,6 @@
 'use strict'
 
-// Cuts two traces at the moments when both had made the same calls. A trace has no arguments to tell one call of a
+// Cuts two traces at the moments when both had made the same calls. Arguments need not tell one call of a
 // method from another, so the fewer share a stage, the more can be said about each.
 
 const { byName } = require('./entries')

@@ -29,6 +29,7 @@ const OPTIONAL = {
   arguments: (value) => isListOf(value, isShape),
   delegated: (value) => isListOf(value, (name) => typeof name === 'string'),
   outcome: isShape,
+  steps: (value) => isListOf(value && Object.values(value), isShape),
   yields: Number.isInteger,
 }
 

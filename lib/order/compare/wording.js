@@ -32,4 +32,4 @@ function times (count) {
   return ['never', 'once', 'twice'][count] ?? `${count} times`
 }
 
-module.exports = { listOf, namesOf, where, times }
+module.exports = { linesOf, listOf, namesOf, where, times }

@@ -30,6 +30,15 @@ function leaveOut (flows, object, key, outer) {
   return null
 }
 
+/** @type {(flows: import('./types').Flow[], key: string, args: unknown[], site: { line: string | null, byDependency: boolean }) => LiveCall['inputs']} */
+function inputsOf (flows, key, args, { line, byDependency }) {
+  // A method that serves as a callback, as in `client.query('COMMIT', done)`, is given a result that nobody chose.
+  const chosen = line === null && (args[0] ?? null) === null ? [] : args
+  // A library's events carry ids of its own, which no test can fix.
+  const hasOwnValues = !(byDependency && key === 'emit')
+  return new Map(flows.map((flow) => [flow, { arguments: shapesOfArguments(chosen, flow.values && hasOwnValues), steps: {} }]))
+}
+
 /**
  * @param {object} object
  * @param {string} key
@@ -58,7 +67,7 @@ function beginCall (object, key, args, interceptor) {
   /** @type {LiveCall} */
   const call = {
     object, key, line, indirect, flows, began,
-    arguments: new Map(flows.map((flow) => [flow, shapesOfArguments(args, flow.values)])),
+    inputs: inputsOf(flows, key, args, { line, byDependency }),
     context: owners.length > 0 ? context : { ...context, flows: candidates, resumedAt: began.step },
     ended: null, returned: 'not yet', takesCallback: false, startedWork: false, awaited: false, read: false,
   }

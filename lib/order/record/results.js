@@ -27,8 +27,9 @@ function mayBeCollaborator (value) {
 
 /** @param {object} object */
 function methodsOf (object) {
-  const isForEvents = (/** @type {string} */ key) => object instanceof EventEmitter && key in EventEmitter.prototype
-  return [...propertiesOf(object)]
+  const properties = propertiesOf(object)
+  const isForEvents = (/** @type {string} */ key) => properties.has('emit') && key in EventEmitter.prototype
+  return [...properties]
     .filter(([key, { value }]) => isCallable(value) && !PRIVATE_OR_IMPLICIT.test(key) && !isForEvents(key))
     .map(([key, { value }]) => ({ key, method: /** @type {Function} */ (value) }))
 }
@@ -43,10 +44,12 @@ function followResults (flow, call, results) {
   const { root = call.object, depth = 0 } = flow.origins.get(call.object) ?? {}
   if (object === call.object || depth >= MOST_DEPTH || !mayBeCollaborator(object)) return
   const methods = methodsOf(object)
-  if (methods.length === 0 || (flow.names.has(object) && !flow.origins.has(object))) return
-  if (!flow.names.has(object)) {
+  const origin = flow.origins.get(object)
+  if (methods.length === 0 || (flow.names.has(object) && !origin)) return
+  // What one collaborator passes on from another is named by the call that the flow made.
+  if (!origin || origin.call.context.inside === call) {
     flow.names.set(object, `${flow.names.get(call.object)}.${call.key}()`)
-    flow.origins.set(object, { root, depth: depth + 1 })
+    flow.origins.set(object, { root: origin?.root ?? root, depth: depth + 1, call })
   }
   // Each time, since a pool gives its client a new `release` for each loan.
   for (const { key, method } of methods.filter(({ method }) => !isStandIn(method))) {
@@ -55,8 +58,8 @@ function followResults (flow, call, results) {
   }
   // In `(error, client, done)`, `done` is what a port calls as `client.release`.
   const [, done] = results
-  const twin = methods.find(({ method }) => method === done) ?? methods.find(({ key }) => key === 'release')
-  if (twin && isCallable(done) && !isStandIn(done)) results[1] = standIn(object, twin.key, done)
+  const key = methods.find(({ method }) => method === done)?.key ?? 'release'
+  if (isCallable(done) && !isStandIn(done)) results[1] = standIn(object, key, done)
 }
 
 function releaseResults () {

@@ -31,9 +31,14 @@ function isPlain (object) {
   return prototype === null || Object.getPrototypeOf(prototype) === null
 }
 
+/** Native ones of any realm, and those made with `util.inherits`. @param {object} object */
+function isError (object) {
+  return types.isNativeError(object) || object instanceof Error
+}
+
 /** The data in an object's own properties. An instance's with an underscore are its private state. @param {object} object */
 function fieldsOf (object) {
-  const hidden = types.isNativeError(object) ? /^(_|(name|message|stack)$)/ : isPlain(object) ? null : /^_/
+  const hidden = isError(object) ? /^(_|(name|message|stack)$)/ : isPlain(object) ? null : /^_/
   return Object.keys(object).filter((key) => !hidden?.test(key))
     .map((key) => /** @type {[string, unknown]} */ ([key, Object.getOwnPropertyDescriptor(object, key)?.value]))
     .filter(([, value]) => value !== undefined && typeof value !== 'function')
@@ -103,7 +108,7 @@ function partsOf (value, { ancestors, budget, inInstance }) {
     const type = `${types.isMap(value) ? 'Map' : 'Set'} of ${value.size}`
     return [{ ...own, type }, ...isClosed ? [] : unnamedParts([...value.entries()], inner)]
   }
-  const head = types.isNativeError(value)
+  const head = isError(value)
     ? { type: `error (${value.constructor?.name})`, content: String(Object.getOwnPropertyDescriptor(value, 'message')?.value) }
     : { type: 'object' }
   // An instance's other instances are its machinery, such as a transaction's pool.

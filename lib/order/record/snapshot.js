@@ -60,7 +60,7 @@ function snapshot (flow, finish) {
       return {
         name,
         line: lastLines.get(name) ?? call.line,
-        arguments: call.arguments.get(flow),
+        ...call.inputs.get(flow),
         began: startOf(call.began, call.context),
         ended: ended && { ...ended, ...renumbered(ended) },
         ignored: isIgnored(call),

@@ -3,6 +3,7 @@
 // Ends the calls that returned a thenable. Calling `then` would start a lazy one, such as a query builder, so this
 // waits until the caller does.
 
+const { watchSteps } = require('./builders')
 const { nextMoment } = require('./clock')
 const { currentContext, setContext } = require('./context')
 const { endCall, noteResults } = require('./ending')
@@ -10,8 +11,10 @@ const { replaceProperty } = require('./properties')
 
 /** @typedef {import('./types').LiveCall} LiveCall */
 
-/** @type {Map<object, { calls: LiveCall[], restore: () => void }>} */
+/** @type {Map<object, { calls: LiveCall[], restores: (() => void)[] }>} */
 const followed = new Map()
+/** What `then()` means without handlers, which is how knex starts a query for `asCallback` and `catch`. */
+const PASSING_ON = [(/** @type {unknown} */ value) => value, (/** @type {unknown} */ error) => { throw error }]
 
 /** @param {any} value */
 function isThenable (value) {
@@ -45,7 +48,7 @@ function observedThen (then, calls) {
       const mayBeLazy = !call.startedWork && !call.awaited
       const now = nextMoment()
       for (const each of calls) each.awaited = true
-      const handlers = args.map((handler, index) => (index < 2 ? endingBefore(calls, handler, index === 1) : handler))
+      const handlers = (args.length > 0 ? args : PASSING_ON).map((handler, index) => (index < 2 ? endingBefore(calls, handler, index === 1) : handler))
       setContext({ ...caller, inside: call })
       try {
         return Reflect.apply(then, self, handlers)
@@ -68,12 +71,12 @@ function followThenable (thenable, call) {
   if (known) return known.calls.push(call) > 0
   const calls = [call]
   const restore = replaceProperty(thenable, 'then', { value: observedThen(thenable.then, calls) })
-  if (restore) followed.set(thenable, { calls, restore })
+  if (restore) followed.set(thenable, { calls, restores: [restore, ...thenable === call.object ? [] : watchSteps(thenable, call)] })
   return restore !== null
 }
 
 function releaseThenables () {
-  for (const { restore } of followed.values()) restore()
+  for (const { restores } of followed.values()) for (const restore of restores) restore()
   followed.clear()
 }
 

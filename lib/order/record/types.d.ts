@@ -4,8 +4,8 @@ import type { End, Moment, Shape } from '../../../order'
 export interface Flow {
   /** The name that `watch` gave to each object, or the call that returned it. */
   names: Map<object, string>
-  /** For each returned object, the one in `watch` that it came from, and through how many calls. */
-  origins: Map<object, { root: object, depth: number }>
+  /** For each returned object, the one in `watch` that it came from, through how many calls, and the last of them. */
+  origins: Map<object, { root: object, depth: number, call: LiveCall }>
   /** The methods of objects in `watch` that their results called. */
   delegated: Set<string>
   /** The most yields in a row after each call, and after the start. */
@@ -34,7 +34,7 @@ export interface Context {
 export interface LiveCall {
   object: object
   key: string
-  arguments: Map<Flow, Shape[]>
+  inputs: Map<Flow, { arguments: Shape[], steps: Record<string, Shape> }>
   line: string | null
   /** The line is in a dependency, because the stack had no frame of the application's. */
   indirect: boolean
