@@ -61,6 +61,12 @@ test('after calls that answer at once, the loss is reported once', async () => {
   assert.deepEqual((await compare(before, port(() => {}), { turns: () => 0 })).map(({ kind }) => kind), ['yieldsLost'])
 })
 
+test('yields after a call that outlasts the flow are not taken for lost', async () => {
+  const flow = (db) => Promise.all([db.a(), db.get().then(() => loop(() => turn()))])
+  const getTakes = (turns) => ({ fails: 'a', turns: (name) => (name === 'get' ? turns : 30) })
+  assert.deepEqual(await compare(flow, flow, getTakes(1), getTakes(40)), [])
+})
+
 test("a collaborator's own turns are not the flow's", async () => {
   assert.deepEqual(await compare(port(() => {}), port(() => {}), { turns: () => 60 }, { turns: () => 1 }), [])
 })

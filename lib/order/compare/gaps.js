@@ -3,7 +3,7 @@
 // Work between two calls that gave the loop many turns, and now gives it few or none.
 
 const { racingFailure } = require('./cut-short')
-const { FINISH, groupBy } = require('./entries')
+const { FINISH, finishOf, groupBy } = require('./entries')
 const { where } = require('./wording')
 
 /** @typedef {import('./types').Entry} Entry */
@@ -55,8 +55,12 @@ function shortenedGaps (traces, entries) {
   }
 
   const [beforeNames, afterNames] = [before, after].map((gaps) => groupBy(gaps, ({ from }) => from?.name))
-  return [...beforeNames].flatMap(([name, was]) => {
-    const is = afterNames.get(name) ?? []
+  const finished = finishOf(entries[1]).began
+  return [...beforeNames].flatMap(([name, all]) => {
+    // Watching stops when a call that outlasts the flow ends, so it may have kept any number of yields.
+    const namesakes = afterNames.get(name) ?? []
+    const is = namesakes.filter(({ from }) => !from || from.ended < finished)
+    const was = all.slice(namesakes.length - is.length)
     const rank = is.findIndex((gap, rank) => rank < was.length && isShortened(was[rank], gap))
     return rank < 0 ? [] : [{ from: was[rank].from, message: describe(was[rank], is[rank]) }]
   })
