@@ -15,12 +15,14 @@ const { simulate } = require('./verdicts/simulation')
 /** @typedef {Partial<import('./verdicts/simulation').Service>} Service */
 
 const RANDOM = { isRegular: false }
+const BUSY = { ...RANDOM, neighbour: 0.08 }
 const MOST_WRONG = { harmless: 0.05, harmful: 0.02 }
 /** @type {[string, Service, Service][]} */
 const CASES = [
   ['Identical code', {}, {}],
   ['Identical code, random load', RANDOM, {}],
   ['Identical code, 10% refused at random', { ...RANDOM, refused: 0.1 }, {}],
+  ['Identical code, busy machine', BUSY, {}],
   ['401s from 2% to 3%', {}, { refused: 0.03 }],
   ['401s from 2% to 1%', {}, { refused: 0.01 }],
   ['401s from 0% to 1%, random load', { ...RANDOM, refused: 0 }, { refused: 0.01 }],
@@ -32,6 +34,7 @@ const CASES = [
   ['Twice the margin: median', RANDOM, { remoteMs: 46 }],
   ['Twice the margin: tail', RANDOM, { tail: 3.4 }],
   ['A lost limit on a shared pool', RANDOM, { concurrency: 30 }],
+  ['A lost limit on a shared pool, busy machine', BUSY, { concurrency: 30 }],
 ]
 
 runScript(async () => {

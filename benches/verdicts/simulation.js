@@ -11,6 +11,7 @@ const { series } = require('./series')
 /**
  * @typedef {typeof HEALTHY} Service
  * @typedef {() => number} Random
+ * @typedef {{ from: number, ms: number }} Freeze
  * @typedef {{ route: string, from: number, to: number, status: string }} Request
  */
 
@@ -24,14 +25,19 @@ const HEALTHY = {
   hung: 0,
   guarded: 0,
   timeoutMs: Infinity,
-  /** What `POST /login` waits for, and how many times as long the slowest fifth of it does. */
+  /** What `POST /login` waits for, and how many times as long a share of its requests do. */
   remoteMs: 20,
+  slowShare: 0.2,
   tail: 1,
   /** Of the 30 queries of `GET /roles`. All routes share a pool of five. */
   concurrency: 2,
   /** On the loop, for each request. */
   costMs: 0.3,
   hasProbes: false,
+  /** The recording ends under load. */
+  isCutOff: false,
+  /** The share of time for which a neighbour takes the CPU, in a usual run. */
+  neighbour: 0,
 }
 const RATES = { 'GET /check': 150, 'POST /login': 40, 'GET /roles': 1 }
 const PROBE_RATES = { 'GET /healthz': 1, 'GET /metrics': 0.2 }
@@ -39,6 +45,7 @@ const [POOL, QUERIES, QUERY_MS] = [5, 30, 6]
 const FEATURES = {
   sixPhases: false, tasks: true, microtaskCount: false, gc: false, stacks: false, scheduling: true, routes: true, outcomes: true,
 }
+const FREEZE_MS = 2
 const HOUR_MS = 3_600_000
 /** The default budget, at 10 s a run. */
 const MOST_ROUNDS = 27
@@ -64,16 +71,34 @@ function arrivals ({ seconds, isRegular, hasProbes }, random) {
   })
 }
 
+/**
+ * Mostly a few milliseconds, and now and then many. Some runs meet twice as many as others.
+ * @type {(service: Service, random: Random) => Freeze[]}
+ */
+function freezesOf ({ seconds, neighbour }, random) {
+  const freezes = []
+  const share = neighbour * factor(random, 0.3)
+  for (let from = 0; share > 0 && from < 1000 * seconds;) {
+    const ms = FREEZE_MS * factor(random, 0.8)
+    freezes.push({ from, ms })
+    from += ms - Math.log(random()) * FREEZE_MS / share
+  }
+  return freezes
+}
+
 /** @type {(service: Service, draw: number) => string} */
 function statusOf ({ refused, failing, hung, guarded }, draw) {
   const shares = Object.entries({ 401: refused, 500: failing, none: hung, guarded })
   return shares.find(([, share]) => (draw -= share) < 0)?.[0] ?? '200'
 }
 
-/** @type {(service: Service, random: Random, slowness: number) => Request[]} */
-function serve (service, random, slowness) {
+/** @type {(service: Service, random: Random, slowness: number, freezes: Freeze[]) => Request[]} */
+function serve (service, random, slowness, freezes) {
+  const thaws = new Float64Array(1000 * service.seconds)
+  for (const { from, ms } of freezes) thaws.fill(from + ms, from, from + ms)
+  const thawed = (/** @type {number} */ at) => Math.max(at, thaws[Math.floor(at)] ?? 0)
   const freeAt = Array(POOL).fill(0)
-  const requests = arrivals(service, random).map((arrival) => ({ ...arrival, to: arrival.from, status: '200' }))
+  const requests = arrivals(service, random).map(({ route, from, draw }) => ({ route, draw, from: thawed(from), to: thawed(from) }))
   /** Each strand of a request asks the pool when its last query has ended. */
   const strands = requests.filter(({ route }) => route in RATES).flatMap((request) => {
     const [count, queries] = request.route === 'GET /roles' ? [service.concurrency, QUERIES] : [1, 1]
@@ -81,7 +106,7 @@ function serve (service, random, slowness) {
   }).sort((a, b) => a.at - b.at)
   for (let strand; (strand = strands.shift());) {
     const client = freeAt.indexOf(Math.min(...freeAt))
-    const at = freeAt[client] = Math.max(freeAt[client], strand.at) + QUERY_MS * slowness * factor(random, 0.15)
+    const at = freeAt[client] = thawed(Math.max(freeAt[client], strand.at) + QUERY_MS * slowness * factor(random, 0.15))
     strand.request.to = Math.max(strand.request.to, at)
     const place = strands.findIndex((other) => other.at > at)
     if (strand.left > 1) strands.splice(place < 0 ? strands.length : place, 0, { ...strand, at, left: strand.left - 1 })
@@ -91,8 +116,8 @@ function serve (service, random, slowness) {
     if (status === 'guarded') return { route: '(unmatched)', from, to: from + service.costMs, status: '401' }
     if (status === 'none') return { route, from, to: from + service.timeoutMs, status }
     const remoteMs = route === 'POST /login' ? service.remoteMs * slowness * factor(random, 0.1) : 0
-    const ms = (to - from + service.costMs * factor(random, 0.5) + remoteMs) * (remoteMs && draw < 0.2 ? service.tail : 1)
-    return { route, from, to: from + ms, status }
+    const ms = (to - from + service.costMs * factor(random, 0.5) + remoteMs) * (remoteMs && draw < service.slowShare ? service.tail : 1)
+    return { route, from, to: thawed(from + ms), status }
   })
 }
 
@@ -114,14 +139,16 @@ function routeIn (route, requests, from, to) {
  */
 function recording (service, random, hour) {
   const [slowness, run] = [factor(random, 0.06), String(random())]
-  const requests = serve(service, random, slowness)
+  const freezes = freezesOf(service, random)
+  const requests = serve(service, random, slowness, freezes)
   const routes = [...new Set(requests.map(({ route }) => route))]
-  const seconds = Math.ceil(Math.max(...requests.map(({ to }) => to).filter(Number.isFinite)) / 1000)
+  const seconds = service.isCutOff ? service.seconds : Math.ceil(Math.max(...requests.map(({ to }) => to).filter(Number.isFinite)) / 1000)
   return Array.from({ length: seconds }, (_, seq) => {
     const [from, to] = [1000 * seq, 1000 * (seq + 1)]
     const costMs = service.costMs * slowness * factor(random, 0.08)
     const tasks = requests.filter((request) => request.from >= from && request.from < to).map(() => costMs)
-    const busy = series(tasks)
+    const starved = freezes.filter((freeze) => freeze.from >= from && freeze.from < to).map(({ ms }) => ms)
+    const busy = series([...tasks, ...starved])
     return `${JSON.stringify({
       format: 'loopscope',
       version: 2,
@@ -132,7 +159,8 @@ function recording (service, random, hour) {
       from: hour * HOUR_MS + from,
       to: hour * HOUR_MS + to,
       startupNs: 0,
-      waitNs: Math.round(1e6 * (1000 - tasks.length * costMs)),
+      waitNs: Math.max(1e9 - busy.total, 0),
+      starvedNs: Math.round(1e6 * starved.reduce((sum, ms) => sum + ms, 0)),
       requests: tasks.length,
       dropped: 0,
       largeDrains: 0,

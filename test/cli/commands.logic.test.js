@@ -103,7 +103,7 @@ describe('compare', () => {
   test('a regression exits 1, with the verdict and its reasons above the table', async () => {
     const { code, stdout } = await cli(['compare', '--before', CALM, '--after', SLOW])
     assert.equal(code, 1)
-    assert.match(stdout, /^Verdict: regressed\n {2}Lag p99 rose .*renderInvoice.*\nDeciding figures.*\nNew blockers:/s)
+    assert.match(stdout, /^Verdict: regressed\n {2}Start at renderInvoice .*\n {2}Lag p99 rose .*\nDeciding figures.*\nNew blockers:/s)
     assert.match(stdout, /^ {2}lag p99 \(ms\) +[\d.]+ +118 +[\d.]+x +\+[\d.]+ to \+[\d.]+ +\+6 +regressed$/m)
     assert.match(stdout, /^ {2}microtasks in the largest drain +0 +2,000$/m)
     assert.match(stdout, /^Warning: Both sides were recorded without routes.*\nWarning: .* without CPU time and starved time/m)

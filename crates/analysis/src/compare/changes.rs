@@ -13,6 +13,8 @@ use super::statistics::Estimate;
 pub const CHANCE: f64 = 0.025;
 /// Of any false `regressed` among all the deciding figures.
 const CHANCE_OVERALL: f64 = 0.05;
+/// Of lying beyond one standard error.
+const PROBABLY: f64 = 0.16;
 /// An unchanged figure rose by less than matters, and is shown to have risen by less than this many times that.
 const MARGIN: f64 = 2.0;
 
@@ -68,6 +70,8 @@ pub struct Judgement {
     pub rise_matters: bool,
     /// It would have regressed, had it been the only figure.
     pub is_suspect: bool,
+    /// It lies beyond its margin, and probably did rise.
+    pub is_far_out: bool,
     runs_needed: f64,
 }
 
@@ -89,7 +93,8 @@ impl Judgement {
         let runs_needed =
             if rise_matters { found.runs_to_exclude(0.0, strict) } else { found.runs_to_exclude(margin, CHANCE) };
         let is_suspect = rise_matters && found.low(CHANCE) > 0.0;
-        Self { verdict, low, high, margin, rise_matters, is_suspect, runs_needed }
+        let is_far_out = found.after - found.before >= margin && found.low(PROBABLY) > 0.0;
+        Self { verdict, low, high, margin, rise_matters, is_suspect, is_far_out, runs_needed }
     }
 
     /// For a figure that should stay as it is. The two directions share each chance of a false alarm.
@@ -109,7 +114,7 @@ impl Judgement {
             true => found.runs_to_exclude(0.0, strict / 2.0),
             false => found.runs_to_exclude(margin.copysign(shift), CHANCE),
         };
-        Self { verdict, low, high, margin, rise_matters, is_suspect: stands_out(CHANCE), runs_needed }
+        Self { verdict, low, high, margin, rise_matters, is_suspect: stands_out(CHANCE), is_far_out: false, runs_needed }
     }
 
     pub fn is_clear(&self) -> bool {

@@ -116,6 +116,6 @@ impl Case<'_> {
     }
 
     fn tail_is_suspect(&self) -> bool {
-        self.rose_both_ways() && (self.recorded.is_suspect || self.levelled.is_suspect)
+        self.rose_both_ways() && [self.recorded, self.levelled].iter().any(|it| it.is_suspect || it.is_far_out)
     }
 }

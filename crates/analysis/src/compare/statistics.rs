@@ -25,9 +25,18 @@ pub struct Resampled<T> {
     processes: Option<usize>,
 }
 
+/// Each is the sum of the parts before one, and of those after it.
 fn without_each<T: Sum>(parts: &[&T]) -> Vec<T> {
-    let without = |at: usize| T::of_all(parts[..at].iter().chain(&parts[at + 1..]).copied());
-    (0..parts.len()).map(without).collect()
+    let (mut sums, mut earlier, mut later) = (Vec::new(), T::default(), T::default());
+    for part in parts {
+        sums.push(earlier.clone());
+        earlier.absorb(part);
+    }
+    for (sum, part) in sums.iter_mut().zip(parts).rev() {
+        sum.absorb(&later);
+        later.absorb(part);
+    }
+    sums
 }
 
 impl<T: Sum> Resampled<T> {

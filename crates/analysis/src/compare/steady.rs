@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::side_by_side::{Census, SideBySide};
-use super::outcomes::{Ledger, Lost, Part};
+use super::outcomes::{Ledger, Lost, Outcomes, Part};
 use super::roles::{Role, runs};
 use super::statistics::Resampled;
 use super::sums::{Batch, LoopSums, RouteSums, Sum};
@@ -42,6 +42,10 @@ impl Steady {
         self.of_runs(
             self.runs.iter().map(|run| run.iter().filter_map(|batch| batch.routes.get(route)).collect()).collect(),
         )
+    }
+
+    pub fn outcomes_of(&self, route: &str) -> Outcomes {
+        Outcomes::of_all(self.runs.iter().flatten().filter_map(|batch| Some(&batch.routes.get(route)?.outcomes)))
     }
 
     pub fn resampled<T: Sum>(&self, of_batch: impl Fn(&Batch) -> Option<T>) -> Resampled<T> {

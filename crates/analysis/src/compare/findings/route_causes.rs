@@ -41,7 +41,7 @@ fn handler(pair: &Pair, route: &str) -> Option<Frame> {
 
 /// With the error whose share rose the most, if statuses were recorded.
 fn fails(pair: &Pair, route: &str) -> Finding {
-    let sides = pair.sides.map(|side| side.of_route(route).whole.outcomes);
+    let sides = pair.sides.map(|side| side.outcomes_of(route));
     let errors = sides[1].statuses.keys().filter(|status| status.is_error() && pair.conditions.features.outcomes);
     let shares = errors.map(|&status| (status, sides.each_ref().map(|side| side.share_of(status))));
     let (status, shares) = shares.max_by(|(_, a), (_, b)| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unzip();

@@ -52,7 +52,7 @@ fn set_aside(pair: &Pair, changes: &[Change]) -> Vec<Finding> {
 
 fn one_sided_routes(pair: &Pair, side: usize) -> Option<Finding> {
     let routes = pair.conditions.routes.iter().filter(|(name, _)| !pair.conditions.is_probe(name));
-    let has_any = |name: &str, side: usize| pair.sides[side].of_route(name).whole.outcomes.requests > 0.0;
+    let has_any = |name: &str, side: usize| pair.sides[side].outcomes_of(name).requests > 0.0;
     let only = routes.filter(|(name, route)| route.requests[side] > 1.0 && !has_any(name, 1 - side));
     let routes = Vec::from_iter(only.map(|(name, _)| name.clone()));
     (!routes.is_empty()).then_some(OneSidedRoutes { side, routes })
