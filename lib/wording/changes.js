@@ -59,13 +59,16 @@ function changeCells (change) {
   }
 }
 
+/** @type {(verdict: Comparison['verdict']) => boolean} */
+const isMove = (verdict) => verdict === 'regressed' || verdict === 'improved'
+
 /**
- * The figures that gave the verdict, the gravest first. For `unchanged`, those that came nearest to their margins.
+ * The figures that gave the verdict: those that moved furthest first, or else those whose intervals reach furthest.
  * @param {Comparison} comparison
  */
 function decisive ({ verdict, changes }) {
   /** @type {(change: Change) => number} */
-  const weight = (change) => (verdict === 'unchanged' ? worstHarm(change) : Math.abs(change.after - change.before)) / change.margin
+  const weight = (change) => (isMove(verdict) ? Math.abs(change.after - change.before) : worstHarm(change)) / change.margin
   return changes.filter((change) => change.decides && change.verdict === verdict).sort((a, b) => weight(b) - weight(a))
 }
 
@@ -75,7 +78,7 @@ function decisive ({ verdict, changes }) {
  */
 function leadingChanges (comparison) {
   const all = decisive(comparison)
-  const isOfLoop = comparison.verdict !== 'unchanged' && all.some(({ route }) => route === null)
+  const isOfLoop = isMove(comparison.verdict) && all.some(({ route }) => route === null)
   const moved = comparison.changes.filter(({ decides, setAside, verdict }) => !decides && !setAside && verdict === comparison.verdict)
   /** @type {(change: Change) => number} */
   const weight = ({ before, after, margin }) => Math.abs(after - before) / margin

@@ -114,7 +114,16 @@ impl Judgement {
             true => found.runs_to_exclude(0.0, strict / 2.0),
             false => found.runs_to_exclude(margin.copysign(shift), CHANCE),
         };
-        Self { verdict, low, high, margin, rise_matters, is_suspect: stands_out(CHANCE), is_far_out: false, runs_needed }
+        Self {
+            verdict,
+            low,
+            high,
+            margin,
+            rise_matters,
+            is_suspect: stands_out(CHANCE),
+            is_far_out: false,
+            runs_needed,
+        }
     }
 
     pub fn is_clear(&self) -> bool {

@@ -211,8 +211,11 @@ pub fn estimate_quantile<T>(
     let ladders =
         [0, 1].map(|side| Ladder(ladders[side].0.iter().map(|&(value, count)| (shown[side](value), count)).collect()));
     let values = [0, 1].map(|side| shown[side](quantiles[side]));
-    let errors = [0, 1].map(|side| between_runs * scale.slope(values[side]) / (2.0 * sides[side].runs()).sqrt());
     let passing = share.passing;
+    // The ranks have the spread that the runs showed, so the expected one adds only its part.
+    let expected =
+        |runs: f64| between_runs * (WEIGHT_OF_EXPECTED / (WEIGHT_OF_EXPECTED + runs - 1.0) / 2.0 / runs).sqrt();
+    let errors = [0, 1].map(|side| expected(sides[side].runs()) * scale.slope(values[side]));
     let ranks = Some(Box::new(Ranks { ladders, beyond, share }));
     Estimate { before: values[0], after: values[1], passing, scale, errors, freedom: MOST_FREEDOM, ranks }
 }

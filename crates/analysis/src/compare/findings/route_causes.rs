@@ -16,6 +16,8 @@ use crate::model::stack::{ANONYMOUS, Frame};
 
 /// A route has clearly got faster if its median is at most this share of what it was.
 const FASTER: f64 = 0.8;
+/// A route has slowed with another if it gained this share of what that did, and of what would matter.
+const ALIKE: f64 = 0.5;
 
 fn rise(change: &Change) -> f64 {
     change.after - change.before
@@ -66,7 +68,10 @@ fn shifts(pair: &Pair, route: &str, change: &Change) -> Finding {
 /// faster meanwhile may be what takes it from them.
 fn waits(pair: &Pair, route: &str, change: &Change, changes: &[&Change]) -> Finding {
     let is_duration = |other: &&&Change| matches!(other.kind, Kind::Median | Kind::Mean | Kind::Tail);
-    let slower = changes.iter().filter(is_duration).filter(|other| other.would_matter());
+    // A queue adds as much to a slow route as to a quick one, where it matters less.
+    let rose_alike =
+        |other: &Change| other.metric == change.metric && rise(other) >= ALIKE * rise(change).max(other.margin / 2.0);
+    let slower = changes.iter().filter(is_duration).filter(|other| other.would_matter() || rose_alike(other));
     let mut routes = Vec::from_iter(slower.filter_map(|other| other.route.clone()));
     routes.dedup();
     routes.retain(|other| other == route || !(pair.conditions.is_thin(other) || pair.conditions.is_probe(other)));

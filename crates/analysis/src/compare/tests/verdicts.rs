@@ -77,6 +77,16 @@ fn one_run_a_side_catches_a_lost_yield_and_its_return_is_an_improvement() {
 }
 
 #[test]
+fn the_line_to_change_comes_first_and_for_a_drain_it_is_the_loop_that_awaits() {
+    let stack = "expand > matches";
+    for (heavy, function) in [(Heavy::Drains(stack), "expand"), (Heavy::Spins(stack), "matches")] {
+        let summary = compared(HEALTHY, Service { heavy, ..HEALTHY }, 3, 0).summary;
+        assert_finds(&summary[..1], json!({ "kind": "startAt", "frame": { "function": function } }));
+        assert_finds(&summary, json!({ "kind": "newBlocker", "blocker": { "function": "matches" } }));
+    }
+}
+
+#[test]
 fn a_regression_says_where_it_is_and_why() {
     let [starving, serialised, failing, blocking] = HARMFUL.map(|service| {
         let found = compared(HEALTHY, service, 3, 0);
