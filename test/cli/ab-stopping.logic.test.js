@@ -45,8 +45,11 @@ test('two looks running must agree, to pass a change as to fail it', () => {
 })
 
 test('a blurred status is waited for while the budget can sharpen it', () => {
-  const blurred = look('unchanged', [{ metric: 'route.statusShare.401', setAside: 'fewRequests', low: -0.02, high: 0.02, margin: 0.01 }])
-  assert.deepEqual([0.1, 0.5].map((spent) => isSettled([blurred, blurred], spent)), [false, true])
+  function settles(reach, spent) {
+    const blurred = look('unchanged', [{ metric: 'route.statusShare.401', setAside: 'fewRequests', low: -reach, high: reach, margin: 0.01 }])
+    return isSettled([blurred, blurred], spent)
+  }
+  assert.deepEqual([settles(0.018, 0.1), settles(0.018, 0.5), settles(0.025, 0.5), settles(0.1, 0.1)], [false, true, false, true])
 })
 
 // benches/stopping.js runs hundreds of these.

@@ -3,7 +3,7 @@
 // Says when the evidence suffices. Every look at it is another chance for noise to convict a change or to acquit it,
 // so looks grow rarer, and two running must agree.
 
-const { isShift } = require('../../wording/changes')
+const { isShift, worstHarm } = require('../../wording/changes')
 
 /** @typedef {Pick<import('../../native/analysis').Comparison, 'verdict' | 'changes'>} Look */
 
@@ -25,11 +25,14 @@ function isTimeToLook (rounds) {
 const passes = (look) => look?.verdict === 'unchanged' || look?.verdict === 'improved'
 
 /**
- * A status that varies by chance is set aside until it has enough requests. They are worth waiting for if the budget has them.
+ * A status that varies by chance is set aside until it has enough requests. They are worth waiting for if the budget has
+ * enough to rule out a shift by its margin, or at least by twice that.
  * @type {(look: Look, spent: number) => boolean}
  */
 const canSharpen = ({ changes }, spent) => changes.some((change) => {
-  return isShift(change) && change.setAside === 'fewRequests' && (change.high - change.low) / 2 * Math.sqrt(spent) < change.margin
+  if (!isShift(change) || change.setAside !== 'fewRequests') return false
+  const leastReach = (change.high - change.low) / 2 * Math.sqrt(spent)
+  return [change.margin, 2 * change.margin].some((shift) => leastReach < shift && worstHarm(change) >= shift)
 })
 
 /**
