@@ -170,7 +170,12 @@ fn evidence(leading: &Pair, fleet: Option<SideBySide>) -> SampleSizes {
     SampleSizes { unit, before, after, overlap: fleet.map(|fleet| fleet.overlap) }
 }
 
-fn conclude(pairs: &[Pair], (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>), criteria: &Criteria, fleet: Option<SideBySide>) -> Comparison {
+fn conclude(
+    pairs: &[Pair],
+    (new_hangs, old_hangs): (Vec<Hang>, Vec<Hang>),
+    criteria: &Criteria,
+    fleet: Option<SideBySide>,
+) -> Comparison {
     let leading = &pairs[0];
     let compared = Vec::from_iter(pairs.iter().filter(|pair| leading.is_comparable() && pair.is_comparable()));
     let mut changes = judge(&compared);

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::side_by_side::{Census, SideBySide};
 use super::outcomes::{Ledger, Lost, Outcomes, Part};
 use super::roles::{Role, runs};
+use super::side_by_side::{Census, SideBySide};
 use super::statistics::Resampled;
 use super::sums::{Batch, LoopSums, RouteSums, Sum};
 use super::survey::{Step, Thread};

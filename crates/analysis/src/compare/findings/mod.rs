@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::blockers::GrownBlocker;
 use super::changes::Change;
-use super::side_by_side::Health;
 use super::limits::CheckedLimit;
 use super::roles::Job;
+use super::side_by_side::Health;
 use crate::model::incident::Blocker;
 use crate::model::series::Phase;
 use crate::model::stack::Frame;
