@@ -12,6 +12,8 @@ const { megabytes, printMachine, printRows, progress, whole } = require('./suppo
 const { positiveInteger, runScript } = require('./support/script')
 
 const FLEET = 1000
+const CANARIES = 2
+const SIMULATIONS = 37
 const HOUR = 3600
 const MOST_SECONDS = 30
 const MOST_BYTES = 200e6
@@ -19,17 +21,29 @@ const REPORT_PEAK = "data:text/javascript,process.on('exit',()=>console.error(pr
 
 /**
  * One pod in twenty restarts and one in twenty misses five minutes of scrapes. The last two refuse 1% more of a route.
- * @type {(index: number, pods: number) => import('./canary/pod').Pod}
+ * @type {(index: number, pods: number) => Partial<import('./canary/pod').Pod> | undefined}
  */
-function podAt(index, pods) {
-  const isCanary = index >= pods - 2
+function oddityOf(index, pods) {
   const moment = (index * 37) % HOUR
-  return {
-    labels: { job: 'sso', service: 'sso', instance: `10.0.${index >> 8}.${index % 256}:9464`, version: isCanary ? 'new' : 'old' },
-    seed: index,
-    ...isCanary && { refused: 0.03 },
-    ...index % 20 === 0 && { starts: [-HOUR, moment] },
-    ...index % 20 === 1 && { answers: (second) => Math.abs(second - moment) > 150 },
+  if (index >= pods - CANARIES) return { refused: 0.03 }
+  if (index % 20 === 0) return { starts: [-HOUR, moment] }
+  if (index % 20 === 1) return { answers: (second) => Math.abs(second - moment) > 150 }
+}
+
+/**
+ * The usual pods repeat a few simulations, which would otherwise take minutes.
+ * @param {number} pods
+ * @param {number} fromMs
+ */
+function* fleetOf(pods, fromMs) {
+  /** @type {import('./canary/receiver').Series[][]} */
+  const usual = []
+  for (let seed = 0; seed < pods; seed++) {
+    const labels = { job: 'sso', service: 'sso', instance: `10.0.${seed >> 8}.${seed % 256}:9464`, version: seed < pods - CANARIES ? 'old' : 'new' }
+    const oddity = oddityOf(seed, pods)
+    const simulate = () => seriesOfPod({ labels, seed, ...oddity }, { fromMs, seconds: HOUR })
+    const series = oddity ? simulate() : (usual[seed % SIMULATIONS] ??= simulate())
+    yield series.map((each) => ({ ...each, labels: { ...each.labels, instance: labels.instance } }))
   }
 }
 
@@ -55,8 +69,7 @@ runScript(async () => {
     progress(`Writing an hour of ${whole(pods)} pods`)
     const fromMs = Date.now() - HOUR * 1000
     let samples = 0
-    for (let index = 0; index < pods; index++) {
-      const series = seriesOfPod(podAt(index, pods), { fromMs, seconds: HOUR })
+    for (const series of fleetOf(pods, fromMs)) {
       samples += series.reduce((sum, { instants }) => sum + instants.length, 0)
       await prometheus.write(series)
     }
@@ -65,7 +78,7 @@ runScript(async () => {
     ])
     const { verdict, summary, evidence } = comparison
     // A command that skipped its input would meet every target.
-    if (verdict !== 'regressed' || evidence.before < pods - 2) throw new Error(`${verdict}, from ${evidence.before} processes: ${summary[0]}`)
+    if (verdict !== 'regressed' || evidence.before < pods - CANARIES) throw new Error(`${verdict}, from ${evidence.before} processes: ${summary[0]}`)
     progress(summary[0])
 
     /** @type {(met: boolean) => boolean | undefined} */

@@ -136,7 +136,7 @@ function seriesOfPod({ labels, seed, ...given }, { fromMs, seconds }) {
   const up = { labels: { __name__: 'up', job: labels.job, instance: labels.instance }, instants: [], values: [] }
   let last = -Infinity
   for (let second = random.uniform() * SCRAPE_INTERVAL; second < seconds; second += SCRAPE_INTERVAL) {
-    const start = pod.starts.findLast((each) => each < second)
+    const start = pod.starts.filter((each) => each < second).at(-1)
     if (start === undefined) continue
     if (start > last) for (const series of all) series.total = 0
     const slowdown = machine * Math.exp(0.05 * random.normal()) * (second - start < COLD_FOR ? 3 : 1)

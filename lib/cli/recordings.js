@@ -53,7 +53,7 @@ function readProfiledReport (sources, selection, format, { withDetail = false } 
 /**
  * @param {Side} before
  * @param {Side} after
- * @param {Partial<import('./arguments').Criteria>} [criteria]
+ * @param {Partial<import('./arguments').Criteria> & { fleet?: {} }} [criteria] with `fleet`, the sides ran at the same time
  * @returns {import('../native/analysis').Compared}
  */
 function readComparison (before, after, criteria = {}) {

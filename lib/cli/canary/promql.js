@@ -69,7 +69,7 @@ function totals (names, matchers, seconds) {
 function identify (metric) {
   const meaning = MEANINGS.get(metric.__name__)
   if (!meaning) throw new Error("the server's last_over_time() drops the names of series, which Prometheus's keeps")
-  const valueOf = (/** @type {string[]} */ labels) => labels.map((label) => metric[label]).findLast(Boolean) ?? ''
+  const valueOf = (/** @type {string[]} */ labels) => labels.map((label) => metric[label]).filter(Boolean).at(-1) ?? ''
   return { name: meaning.name, key: valueOf(meaning.keyLabels), route: meaning.isOfRoute ? valueOf(ROUTE_LABELS) : null }
 }
 
