@@ -6,6 +6,7 @@ const assert = require('node:assert/strict')
 const path = require('node:path')
 const { test } = require('node:test')
 const dashboard = require('../../deploy/grafana/dashboard.json')
+const { request } = require('../../examples/sso/client')
 const { startService, runLoad } = require('../../examples/sso/harness')
 const { BUCKETS } = require('../../lib/exporters/prometheus/buckets')
 const { launch, project } = require('../support/child')
@@ -75,6 +76,7 @@ test('a fleet with a degraded canary', needs('prometheus'), async (t) => {
   const { query } = prometheus
   const firing = (name) => query(`ALERTS{alertname="${name}", alertstate="firing"}`)
   await eventually(async () => assert.equal((await query('up == 1')).length, services.length))
+  assert.equal((await request(canary.port, { path: '/check' })).status, 401)
   await Promise.all(services.map(({ port }) => runLoad({ port, rate: 50, seconds: 4 })))
 
   await t.test('the shipped alerts fire, and name the canary', async () => {
