@@ -225,7 +225,7 @@ export interface Stall {
   starvedMs: number | null
   /** Pauses, and time in which the collector's threads had the CPU. */
   gcMs: number | null
-  /** `memory.heapPressure` at the time. Above 0.8, a `gc` stall has no stack or route, since the last to allocate is not to blame. */
+  /** `memory.heapPressure` at the time. From 2/3, a `gc` stall has no stack or route, since the last to allocate is not to blame. */
   heapPressure: number | null
   microtasks: number | null
   route: string | null

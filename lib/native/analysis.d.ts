@@ -108,7 +108,7 @@ export interface Report {
   stallHosts: (string | null)[]
   /** The most stalled first. Lines of earlier releases name none. */
   hosts: Host[]
-  /** The heap's is of the thread nearest its limit, and the others of where they grew most. `native` is resident, and unknown to V8. */
+  /** The heap's is of the thread nearest its limit, and the others of where they grew most. `native` is resident memory unknown to V8, if it grew. */
   memoryCourses: Record<'heapLive' | 'external' | 'native', Course | null>
   /** Longest first, at most 32. */
   hangs: Hang[]

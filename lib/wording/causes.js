@@ -1,6 +1,6 @@
 'use strict'
 
-const { LEAK_ADVICE, isNearlyFull } = require('./memory')
+const { LEAK_ADVICE, isCrowded, isNearlyFull } = require('./memory')
 
 /** @typedef {import('../../index').Stall} Stall */
 /** @typedef {NonNullable<Stall['cause']>} Cause */
@@ -32,7 +32,7 @@ function isWaiting ({ cause, durationMs, cpuMs, starvedMs, gcMs }) {
 
 /** @type {(cause: Cause, stall: Stall) => { label: string, advice: string }} */
 function wordingOf (cause, stall) {
-  if (cause === 'gc' && isNearlyFull(stall.heapPressure)) return FULL_HEAP
+  if (cause === 'gc' && isCrowded(stall.heapPressure)) return FULL_HEAP
   return isWaiting(stall) ? WAITING : CAUSES[cause]
 }
 

@@ -11,6 +11,7 @@ const { bytes, duration, percent } = require('./format')
 
 /** As in crates/model/src/memory.rs. */
 const NEARLY_FULL = 0.8
+const CROWDED = 2 / 3
 /** Buffers that are garbage can reach 64 MB before V8 collects them. */
 const NOTABLE_GROWTH = 100 * 2 ** 20
 
@@ -22,6 +23,9 @@ const NATIVE_ADVICE = "Look at addons, workers' heaps, and zlib or TLS streams t
 
 /** @type {(heapPressure: number | null | undefined) => boolean} */
 const isNearlyFull = (heapPressure) => (heapPressure ?? 0) > NEARLY_FULL
+
+/** V8 then collects ever more often, whatever allocates. @type {typeof isNearlyFull} */
+const isCrowded = (heapPressure) => (heapPressure ?? 0) >= CROWDED
 
 /**
  * Such as `170 MB of 200 MB (85.0%)`.
@@ -66,4 +70,4 @@ function outsideHeapTexts ({ external, native }) {
   ]
 }
 
-module.exports = { NEARLY_FULL, LEAK_ADVICE, isNearlyFull, liveText, fullHeapText, courseText, outsideHeapTexts }
+module.exports = { LEAK_ADVICE, isCrowded, isNearlyFull, liveText, fullHeapText, courseText, outsideHeapTexts }

@@ -2,13 +2,15 @@
 
 use crate::exchange::heap::{SharedHeap, Survivors};
 use crate::model::SECOND;
-use crate::model::memory::{ExternalCourse, Memory};
+use crate::model::memory::{CROWDED, ExternalCourse, Memory};
 use crate::model::snapshot::Snapshot;
 
 const READ_RSS_EVERY: u64 = SECOND / 2;
 const LEVELS: usize = 100;
 /// A climb is judged by its last two steps, each of at least this part of the limit.
 const STEPS_TO_LIMIT: u64 = 7;
+/// In a crowded heap, a climb outlasts collections that find a little less for this long.
+const CLIMB_HOLDS_FOR: u64 = 60 * SECOND;
 /// A nearly full heap is mentioned again when it has gained this share of its limit, or after this long.
 const WARN_AGAIN_FROM: f64 = 0.05;
 const WARN_AGAIN_AFTER: u64 = 600 * SECOND;
@@ -34,11 +36,12 @@ struct Climb {
     latest: Option<Survivors>,
     /// Bytes a second.
     pace: u64,
+    holds_until: u64,
 }
 
 impl Default for Climb {
     fn default() -> Self {
-        Self { levels: [None; LEVELS], latest: None, pace: 0 }
+        Self { levels: [None; LEVELS], latest: None, pace: 0, holds_until: 0 }
     }
 }
 
@@ -46,7 +49,12 @@ impl Climb {
     fn add(&mut self, survivors: Survivors, limit: u64) {
         if self.latest.replace(survivors) != Some(survivors) {
             self.levels[((survivors.bytes * LEVELS as u64 / limit) as usize).min(LEVELS - 1)] = Some(survivors);
-            self.pace = self.steady_pace(survivors, limit).unwrap_or(0);
+            let (pace, is_crowded) =
+                (self.steady_pace(survivors, limit), survivors.bytes as f64 >= limit as f64 * CROWDED);
+            if pace.is_some() && is_crowded {
+                self.holds_until = survivors.at + CLIMB_HOLDS_FOR;
+            }
+            self.pace = pace.unwrap_or(if survivors.at < self.holds_until { self.pace } else { 0 });
         }
     }
 
@@ -78,6 +86,7 @@ impl Climb {
 pub struct MemoryWatch {
     pub generations: Generations,
     climb: Climb,
+    most_held: u64,
     rss: Option<u64>,
     rss_due_at: u64,
     /// When the last warning was given, and the live share then.
@@ -89,9 +98,10 @@ impl MemoryWatch {
         let (reading, survivors) = (heap.latest()?, heap.survivors());
         let limit = self.generations.old_part_of(reading.limit).max(1);
         survivors.into_iter().for_each(|survivors| self.climb.add(survivors, limit));
+        self.most_held = self.most_held.max(reading.held);
         Some(Memory {
             heap_used: reading.used,
-            heap_held: reading.held,
+            heap_held: self.most_held,
             heap_limit: reading.limit,
             heap_live: survivors.map(|survivors| survivors.bytes),
             heap_live_limit: limit,
@@ -192,6 +202,16 @@ mod tests {
             .into_iter()
             .for_each(|(at, bytes)| climb.add(Survivors { at: at * SECOND, bytes }, 100));
         assert_eq!([100, 101].map(|second| climb.pace_at(second * SECOND, 100)), [1, 0]);
+    }
+
+    #[test]
+    fn a_climb_in_a_crowded_heap_outlasts_a_pause_of_a_minute() {
+        let mut climb = Climb::default();
+        let paces = [(10, 10), (40, 40), (70, 70), (129, 69), (131, 69)].map(|(at, bytes)| {
+            climb.add(Survivors { at: at * SECOND, bytes }, 100);
+            climb.pace
+        });
+        assert_eq!(paces, [0, 0, 1, 1, 0]);
     }
 
     #[test]

@@ -39,7 +39,7 @@ fn diagnose<'a>(stall: &LongIteration, facts: &StallFacts<'a>) -> Diagnosis<'a> 
     let anywhere_in = |findings: Option<&'a Findings>| findings.map(|findings| (findings, None));
     let collected = most_of(time_in_gc(stall));
     // Whoever allocated last did not fill the heap, and more CPU would not empty it.
-    let heap_is_full = facts.memory.is_some_and(|memory| memory.is_nearly_full());
+    let heap_is_full = facts.memory.is_some_and(|memory| memory.is_crowded());
     if collected && heap_is_full {
         return (Some(Cause::Gc), None);
     }

@@ -69,7 +69,7 @@ test('a leak gets a warning and an alert while there is room, and the report say
   const warning = app.reports.find(({ event }) => event === 'loopscope.memory')
   assert.match(warning.message, /^the heap is (filling up|nearly full): [\d.]+ MB of 128 MB .* Suspect a leak: take two heap snapshots/)
   assert.ok(warning.level === 'warn' && warning.heapLiveBytes > 85 * MB && warning.heapLiveBytes < 115 * MB, warning.message)
-  const blamed = app.reports.filter(({ cause, heapPressure, stack }) => cause === 'gc' && heapPressure > 0.8 && stack)
+  const blamed = app.reports.filter(({ cause, heapPressure, stack }) => cause === 'gc' && heapPressure > 0.67 && stack)
   assert.deepEqual(blamed, [])
   assert.match(await reportOf(app), /^Memory at the end: live heap .*\n {2}The live heap went from .*\n {2}The heap is .*\n {2}Suspect a leak/m)
   const { memory, alerts } = JSON.parse(await reportOf(app, '--json'))
@@ -101,4 +101,20 @@ test('lost back-pressure shows in the report, though the client has left since',
   }, { execArgv: ['--expose-gc'] })
   await app.result()
   assert.match(await reportOf(app), /Memory grew outside the heap: Buffers .* to [\d.]{1,4} MB in .*, with a peak of (19|20)\d MB\. .*back-pressure/)
+})
+
+test('so does memory that V8 does not know of', async () => {
+  const app = launch(async ({ loopscope, sleep }) => {
+    loopscope.start({ record: 'memory.ndjson', recordIntervalMs: 100 })
+    await sleep(400)
+    // What a worker holds is unknown to this thread's V8, like an addon's.
+    const code = 'globalThis.kept = Buffer.alloc(200 * 2 ** 20, 1); require("worker_threads").parentPort.on("message", () => {}).postMessage(0)'
+    const worker = new (require('node:worker_threads').Worker)(code, { eval: true })
+    await require('node:events').once(worker, 'message')
+    await sleep(1000)
+    loopscope.stop()
+    await worker.terminate()
+  }, { execArgv: ['--max-semi-space-size=4'] })
+  await app.result()
+  assert.match(await reportOf(app), /Memory grew outside the heap: resident memory that V8 does not know of went from/)
 })

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// The pressure above which a heap is nearly full. From this share on, V8 may give up. lib/wording/memory.js has it too.
 pub const NEARLY_FULL: f64 = 0.8;
-/// Below this share, a leak cannot be told from a cache that is filling.
-const ON_COURSE_FROM: f64 = 2.0 / 3.0;
+/// From this share on, V8 collects ever more often. Below it, a leak cannot be told from a cache that is filling.
+pub const CROWDED: f64 = 2.0 / 3.0;
 const ON_COURSE_WITHIN_SECONDS: u64 = 3600;
 
 /// Its serde names are those of a recording.
@@ -13,7 +13,7 @@ const ON_COURSE_WITHIN_SECONDS: u64 = 3600;
 #[serde(rename_all = "camelCase", default)]
 pub struct Memory {
     pub heap_used: u64,
-    /// What V8 holds for the heap, used or not.
+    /// The most that V8 has held for the heap, used or not. It keeps pages that it has given up in a pool.
     pub heap_held: u64,
     pub heap_limit: u64,
     /// After the latest full collection.
@@ -39,11 +39,15 @@ impl Memory {
     pub fn pressure(&self) -> Option<f64> {
         let (share, room) = (self.live_share()?, self.heap_live_limit.saturating_sub(self.heap_live?));
         let arrives = room <= self.heap_growth.saturating_mul(ON_COURSE_WITHIN_SECONDS);
-        Some(if share >= ON_COURSE_FROM && arrives { 1.0 } else { share })
+        Some(if share >= CROWDED && arrives { 1.0 } else { share })
     }
 
     pub fn is_nearly_full(&self) -> bool {
         self.pressure().is_some_and(|pressure| pressure > NEARLY_FULL)
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.live_share().is_some_and(|share| share >= CROWDED)
     }
 
     /// What is resident, and not known to V8: addons', Node's and the allocator's own.

@@ -50,6 +50,16 @@ struct Thread {
     courses: Courses,
 }
 
+impl Thread {
+    /// Unless it could be a young generation or Buffers that were freed, which V8 and the allocator keep for reuse.
+    fn native_growth(&self) -> Option<Course> {
+        let Memory { heap_limit, heap_live_limit, external, .. } = self.latest.1;
+        let freed = self.courses.external?.peak_bytes.saturating_sub(external);
+        let kept = heap_limit.saturating_sub(heap_live_limit).saturating_add(freed);
+        self.courses.native.filter(|course| course.last_bytes.saturating_sub(course.first_bytes) > kept)
+    }
+}
+
 #[derive(Default)]
 pub struct MergedMemory {
     threads: BTreeMap<usize, Thread>,
@@ -89,7 +99,7 @@ impl MergedMemory {
                 .find(|thread| Some(thread.latest.1) == nearest)
                 .and_then(|thread| thread.courses.heap_live),
             external: steepest(|thread| thread.courses.external, |course| course.peak_bytes),
-            native: steepest(|thread| thread.courses.native, |course| course.last_bytes),
+            native: steepest(Thread::native_growth, |course| course.last_bytes),
         }
     }
 }
