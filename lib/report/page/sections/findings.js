@@ -150,7 +150,7 @@ function ordinaryTime (view) {
 /** @param {View} view */
 function findings (view) {
   /** @type {Content[]} */
-  const faults = [hung, memoryFaults, unanswered, stalled, alerted, outlier, saturated, starved, poolFull, lookupsQueued].flatMap((find) => find(view)).filter(Boolean)
+  const faults = [hung, memoryFaults, unanswered, stalled, alerted, outlier, saturated, starved, poolFull, lookupsQueued].map((find) => find(view)).flat().filter(Boolean)
   const nothingRan = view.selected?.isPart ? 'No turn of the loop was recorded in this selection.' : 'The event loop never finished a turn.'
   const rest = view.figures.elapsedMs === 0
     ? [nothingRan]
