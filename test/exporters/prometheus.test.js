@@ -28,6 +28,7 @@ const select = (samples, pattern) => [...samples].filter(([key]) => pattern.test
 const total = (samples, pattern) => select(samples, pattern).reduce((sum, [, value]) => sum + value, 0)
 const ours = (text) => new Map(select(parse(text), /^loopscope_/))
 
+/** But for the gauges of the present, and for blockers, whose series end when they stop blocking. */
 function nothingFalls(scrapes) {
   scrapes.slice(1).forEach((later, index) => {
     for (const [key, value] of select(scrapes[index], /^(?!loopscope_status)/)) {
