@@ -16,6 +16,8 @@ const { contentType, text } = require('./prometheus/text')
 /** Each holds its bytes until the client has them. */
 const MOST_AT_ONCE = 4
 const PATIENCE_MS = 30_000
+/** Apart from the application's routes, which may have the same paths. */
+const ROUTE = '(loopscope)'
 const PLAIN = 'text/plain; charset=utf-8'
 const PROFILE_TYPES = { pprof: 'application/octet-stream', cpuprofile: 'application/json', folded: PLAIN }
 
@@ -94,6 +96,7 @@ function handle (request, response, next) {
   const [path, query] = (request.url ?? '').split(/\?(.*)/s)
   const served = PATHS.get(path)
   if (!served) return next ? next() : refuse(response, 404, `loopscope: the paths are ${[...PATHS.keys()].join(', ')}`)
+  monitor.withRoute(ROUTE, () => {})
   if (request.method !== 'GET' && request.method !== 'HEAD') return refuse(response, 405, 'loopscope: use GET', { allow: 'GET, HEAD' })
   /** @type {Parameters} */
   let parameters

@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::hang_line::HangOutput;
 use super::log_output::LogOutput;
 use super::notices::NoticeSender;
 use super::output_file::OutputFile;
@@ -120,7 +121,12 @@ impl RecordingWriter {
     }
 
     /// Appends everything since the last line that was written, so a failed write loses nothing if a later one succeeds.
-    pub fn write_up_to(&self, snapshot: Arc<Snapshot>, facts: LineFacts) -> io::Result<()> {
+    pub fn write_up_to(
+        &self,
+        snapshot: Arc<Snapshot>,
+        facts: LineFacts,
+        hang_output: Option<&HangOutput>,
+    ) -> io::Result<()> {
         let LineFacts { thread, origin, block, next_in_ms } = facts;
         let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
         self.take_profiles(&snapshot).into_iter().for_each(|(_, profile)| position.profile.absorb(profile));
@@ -137,7 +143,7 @@ impl RecordingWriter {
             is_last: next_in_ms.is_none(),
             ..Record::of(span, &position.profile, block.as_ref(), &self.run, position.seq, origin)
         };
-        if !self.send(&record, std::mem::replace(&mut position.is_ragged, true))? {
+        if !self.send(&record, std::mem::replace(&mut position.is_ragged, true), hang_output)? {
             return Ok(());
         }
         self.alerts().note_written(&record.alerts);
@@ -147,9 +153,9 @@ impl RecordingWriter {
     }
 
     /// False if the output has no room for now.
-    fn send(&self, record: &Record, is_ragged: bool) -> io::Result<bool> {
+    fn send(&self, record: &Record, is_ragged: bool, hang_output: Option<&HangOutput>) -> io::Result<bool> {
         match &self.output {
-            Output::Log(log) => log.send(record),
+            Output::Log(log) => log.send(record, hang_output),
             Output::File { file, directory } => {
                 let line = if is_ragged { format!("\n{}", record.to_line()) } else { record.to_line() };
                 // If this fails, so does the append, with an error that names the path.

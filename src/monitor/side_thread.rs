@@ -307,10 +307,10 @@ impl SideThread {
         state.recorded_block = block.as_ref().map(|block| block.is_hang);
         let next_in_ms = (line == Line::Interval).then_some(settings.record_interval_ms);
         let facts = LineFacts { thread: self.name.clone(), origin: settings.origin.clone(), block, next_in_ms };
-        let wait_for_maps = state.mapping.waiter(&self.stopping);
+        let (wait_for_maps, hang_output) = (state.mapping.waiter(&self.stopping), self.hang_output.load_full());
         state.record_writers[at].submit(move || {
             wait_for_maps();
-            let outcome = recorder.write_up_to(snapshot, facts);
+            let outcome = recorder.write_up_to(snapshot, facts, hang_output.as_deref());
             recorder.file().filter(|_| line == Line::Last).into_iter().for_each(|file| file.release());
             outcome
         })

@@ -91,6 +91,7 @@ test('report and top read live pods, and top goes on without one that is gone', 
   const { hosts, routes, blockers } = JSON.parse(stdout)
   assert.deepEqual(hosts.map(({ host }) => host).sort(), ['sso-a', 'sso-b'])
   assert.equal(routes.find(({ route }) => route === 'GET /report/:ms').requests, 1)
+  assert.deepEqual(routes.map(({ route }) => route).sort(), ['(loopscope)', 'GET /report/:ms'])
   assert.ok(blockers.some(({ stack }) => stack.some((frame) => frame.function === 'renderReport')))
   assert.match((await cli(['report', a.admin, b.admin, '--where', 'zone=east'])).stdout, /^Host +sso-a$/m)
 
@@ -105,7 +106,7 @@ test('report and top read live pods, and top goes on without one that is gone', 
   b.app.child.kill('SIGKILL')
   await b.app.ended
   const screen = await cli(['top', a.admin, b.admin])
-  assert.match(screen.stdout, /1 running on sso-a[^]*recording cannot be read: connect ECONNREFUSED/)
+  assert.match(screen.stdout, /1 running on sso-a[^]*recording cannot be read: connect\s+ECONNREFUSED/)
   refused(await cli(['top', b.admin]), /recording: connect ECONNREFUSED/)
 })
 

@@ -33,6 +33,6 @@ test('a recording keeps alerts that nobody listens to, and a late listener still
   assert.ok(long.value >= 390 && long.resolvedAt >= long.firedAt)
 
   const [text, json] = await Promise.all([cli(['report', record]), cli(['report', '--json', record])])
-  assert.match(text.stdout, /^Alerts: 2\n.* UTC: always fired in pid \d+; still firing at [^]* long fired .*; resolved after /m)
+  assert.match(text.stdout, /^Alerts: 2\n.* UTC: always fired in \S+ pid \d+; still firing at [^]* long fired .*; resolved after /m)
   assert.deepEqual(JSON.parse(json.stdout).alerts, report.alerts)
 })

@@ -125,6 +125,22 @@ test('a long block leaves few lines waiting and loses no time, and switching it 
   assert.deepEqual([figures.routes, notes], [[], []])
 })
 
+test('a hang that ends in kill -9 is in the log, and one that is survived counts once', async () => {
+  const app = launch(async ({ loopscope, inPhase, spin, sleep }) => {
+    loopscope.start({ logger: console, recordToLog: true, hangAfterMs: 1000 })
+    await inPhase('timers', () => spin(2000))
+    await sleep(1000)
+    console.error('for good')
+    setImmediate(function spinForEver() { for (;;); })
+  })
+  await app.until(() => /for good[^]*loopscope-recording:[^:]+:(\d+):\1:.*\n/.test(app.stderr))
+  app.child.kill('SIGKILL')
+  await app.ended
+  const { hangs, notes } = readReport([saved([app.stdout, app.stderr])])
+  assert.deepEqual([hangs.map(({ ended }) => ended).sort(), notes], [[false, true], []])
+  assert.equal(hangs.find(({ ended }) => !ended).stack[0].function, 'spinForEver')
+})
+
 test('it needs a logger', async () => {
   const messages = await run(({ loopscope }) => [true, 'yes'].map((recordToLog) => {
     try {

@@ -44,15 +44,16 @@ function elided (text, columns) {
  * Breaks a line that is too long, after a comma if there is one near its end. A word, such as a path, stays whole.
  * @param {string} line
  * @param {string} [margin] of the further lines
+ * @param {number} [columns]
  * @returns {string[]}
  */
-function wrapped (line, margin = `${line.match(/^ */)}  `) {
+function wrapped (line, margin = `${line.match(/^ */)}  `, columns = PAGE_COLUMNS) {
   const lines = []
   let [lead, rest] = ['', printable(line)]
-  while (lead.length + rest.length > PAGE_COLUMNS) {
-    const start = lead + rest.slice(0, PAGE_COLUMNS + 1)
-    const afterComma = start.lastIndexOf(', ', PAGE_COLUMNS - 1) + 1
-    const at = afterComma > PAGE_COLUMNS / 2 ? afterComma : start.lastIndexOf(' ', PAGE_COLUMNS)
+  while (lead.length + rest.length > columns) {
+    const start = lead + rest.slice(0, columns + 1)
+    const afterComma = start.lastIndexOf(', ', columns - 1) + 1
+    const at = afterComma > columns / 2 ? afterComma : start.lastIndexOf(' ', columns)
     if (at <= margin.length) break
     lines.push(start.slice(0, at).trimEnd())
     rest = rest.slice(at + 1 - lead.length)

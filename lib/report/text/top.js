@@ -8,7 +8,7 @@ const { noteText } = require('../../wording/notes')
 const { refused, unansweredTexts } = require('../../wording/outcomes')
 const { notableRoutes, routeRows, unroutedNote } = require('../../wording/routes')
 const { busyShare } = require('../../wording/shares')
-const { elided, sections, table } = require('./layout')
+const { elided, sections, table, wrapped } = require('./layout')
 const { STATES, threadsText } = require('./top-threads')
 
 /** @typedef {import('../../native/top').View} View */
@@ -105,7 +105,7 @@ function topText (view, now, { columns, rows }) {
   const screen = (mostThreads, mostInList) => sections(
     [heading(view, now), ...view.threads.length > 0 ? threadsText(view.threads, now, { most: mostThreads, showsHost, columns }) : NOTHING],
     ...[routesText, hotspotsText, stallsText].map((list) => list(view, mostInList, columns)),
-    view.notes.map(noteText),
+    view.notes.flatMap((note) => wrapped(noteText(note), '  ', columns)),
   )
   let [mostThreads, mostInList] = [Math.min(view.threads.length, rows), LONGEST_LIST]
   while (mostInList > SHORT_LIST && screen(mostThreads, mostInList).length > rows) mostInList--

@@ -281,8 +281,11 @@ impl<S: Sink> Reader<S> {
         let Some(data) = whole else { return Ok(()) };
         let line = log_parts::join(data.as_bytes(), LONGEST_LINE, &mut expansion.text).unwrap_or_default();
         expansion.check()?;
-        let outcome = self.merge_piece(&line, expansion)?;
-        self.count(outcome.unwrap_or(Outcome::Damaged), place);
+        match self.merge_piece(&line, expansion)? {
+            // A log is meant to have the lines of a hang twice.
+            Some(Outcome::Merged | Outcome::Duplicate) => self.records += 1,
+            Some(Outcome::Damaged) | None => self.skipped.note_damage(place),
+        }
         Ok(())
     }
 

@@ -44,7 +44,7 @@ fn a_part_that_is_there_twice_counts_once() {
     let doubled = read_log(&Vec::from_iter(parts.iter().flat_map(|part| [part.clone(), part.clone()])));
     assert_eq!((doubled.merge.intervals, doubled.skipped.damaged_lines), (8, 0));
     let again = read_log(&[parts.clone(), parts].concat());
-    assert_eq!((again.merge.intervals, again.skipped.duplicates), (8, 8));
+    assert_eq!((again.merge.intervals, again.skipped), (8, Default::default()));
 }
 
 #[test]
