@@ -8,16 +8,39 @@ const { callGuarded } = require('../support/guard')
 const LINE_FIELDS = ['level', 'message', 'msg', 'time', 'timestamp', 'v', 'labels']
 
 /**
+ * pino's fields have symbols of its own for keys, and a child inherits them.
+ * @type {(logger: any, name: string) => any}
+ */
+function pinoField (logger, name) {
+  for (let owner = logger; owner; owner = Object.getPrototypeOf(owner)) {
+    const key = Object.getOwnPropertySymbols(owner).find((symbol) => symbol.description === name)
+    if (key) return logger[key]
+  }
+}
+
+/**
  * pino keeps its bindings as a piece of JSON; `bindings()` leaves out `pid` and `hostname`.
  * @type {(logger: any) => Record<string, unknown> | null}
  */
 function pinoBindings (logger) {
-  const key = Object.getOwnPropertySymbols(logger).find((symbol) => symbol.description === 'pino.chindings')
+  const text = pinoField(logger, 'pino.chindings')
   try {
-    return key ? JSON.parse(`{${logger[key].slice(1)}}`) : null
+    return text === undefined ? null : JSON.parse(`{${text.slice(1)}}`)
   } catch {
     return null
   }
+}
+
+/**
+ * A stream that was ended at shutdown answers a write with an `error` event, which would end the process.
+ * winston is a stream itself, and bunyan and pino's multistream have a list of them.
+ * @param {any} logger
+ */
+function hasEnded (logger) {
+  const output = pinoField(logger, 'pino.stream') ?? logger
+  /** @type {{ stream?: { writable?: boolean } }[]} */
+  const outputs = Array.isArray(output.streams) ? output.streams : [{ stream: output }]
+  return outputs.some(({ stream }) => stream?.writable === false)
 }
 
 /**
@@ -45,6 +68,7 @@ function withLabels (labels, fields, bound) {
 function writeRecord ({ logger, labels }, level, message, fields) {
   callGuarded(logger, 'logger', () => {
     if (typeof logger[level] !== 'function') return logger({ ...withLabels(labels, fields, {}), level, message })
+    if (hasEnded(logger)) return
     const bindings = pinoBindings(logger)
     const record = withLabels(labels, fields, bindings ?? logger.fields ?? logger.defaultMeta ?? {})
     // winston and console have log(), and take the message first, as a format in which a `%s` would swallow the

@@ -141,6 +141,23 @@ test('a hang that ends in kill -9 is in the log, and one that is survived counts
   assert.equal(hangs.find(({ ended }) => !ended).stack[0].function, 'spinForEver')
 })
 
+test('a logger whose stream was ended at shutdown gets nothing more, and the process lives', async () => {
+  const app = launch(async ({ loopscope, sleep }) => {
+    const [pino, file] = [require('pino'), require('node:fs').createWriteStream('bunyan.log')]
+    const transport = pino.transport({ target: 'pino/file', options: { destination: 'pino.log' } })
+    await require('node:events').once(transport, 'ready')
+    const loggers = [pino(transport).child({}), pino(pino.multistream([transport])), require('bunyan').createLogger({ name: 'app', stream: file })]
+    for (const stream of [transport, file]) stream.end()
+    for (const logger of loggers) {
+      loopscope.start({ logger, recordToLog: true, recordIntervalMs: 100 })
+      await sleep(1)
+      loopscope.stop()
+    }
+  })
+  await app.result()
+  assert.equal(app.stderr, '')
+})
+
 test('it needs a logger', async () => {
   const messages = await run(({ loopscope }) => [true, 'yes'].map((recordToLog) => {
     try {
