@@ -39,7 +39,10 @@ function fleet() {
 
 async function serverOf(t, listener) {
   const server = http.createServer(listener).listen(0, '127.0.0.1')
-  t.after(() => server.close().closeAllConnections())
+  t.after(() => {
+    server.close()
+    server.closeAllConnections()
+  })
   await once(server, 'listening')
   return `http://127.0.0.1:${server.address().port}`
 }
