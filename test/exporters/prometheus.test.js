@@ -31,7 +31,7 @@ const ours = (text) => new Map(select(parse(text), /^loopscope_/))
 /** But for the gauges of the present, and for blockers, whose series end when they stop blocking. */
 function nothingFalls(scrapes) {
   scrapes.slice(1).forEach((later, index) => {
-    for (const [key, value] of select(scrapes[index], /^(?!loopscope_status)/)) {
+    for (const [key, value] of select(scrapes[index], /^(?!loopscope_(status|heap_|external_|rss_|blocker_))/)) {
       assert.ok(later.get(key) >= value, `${key} fell from ${value} to ${later.get(key)}`)
     }
   })
