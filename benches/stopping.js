@@ -16,7 +16,8 @@ const { simulate } = require('./verdicts/simulation')
 
 const RANDOM = { isRegular: false }
 const BUSY = { ...RANDOM, neighbour: 0.08 }
-const MOST_WRONG = { harmless: 0.05, harmful: 0.02 }
+const TWICE = 'Twice the margin'
+const [LEAST_RIGHT, MOST_PASSED_AT_TWICE] = [0.95, 0.02]
 /** @type {[string, Service, Service][]} */
 const CASES = [
   ['Identical code', {}, {}],
@@ -47,7 +48,8 @@ runScript(async () => {
       const ends = Array.from({ length: experiments }, (_, seed) => simulate(directory, before, after, seed).experiment())
       const count = (/** @type {string[]} */ ...verdicts) => ends.filter(({ verdict }) => verdicts.includes(verdict)).length
       const [passed, regressed] = [count('unchanged', 'improved'), count('regressed')]
-      const isMet = Object.keys(after).length > 0 ? passed <= MOST_WRONG.harmful * experiments : experiments - passed <= MOST_WRONG.harmless * experiments
+      const right = Object.keys(after).length > 0 ? regressed : passed
+      const isMet = name.startsWith(TWICE) ? passed <= MOST_PASSED_AT_TWICE * experiments : right >= LEAST_RIGHT * experiments
       const rounds = ends.reduce((sum, end) => sum + end.rounds, 0) / experiments
       return [name, ...[passed, regressed, count('inconclusive')].map(String), rounds.toFixed(1), isMet ? 'met' : 'missed']
     })

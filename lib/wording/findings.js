@@ -46,8 +46,8 @@ function movement (change) {
 /** @param {Change} change */
 function harmLeftOpen (change) {
   const { label, unit } = cells(change)
-  if (isShare(change)) return `${isShift(change) ? '±' : '+'}${number(100 * worstHarm(change))} points in the ${label}`
-  return `+${number(change.high)}${unit} on ${number(change.before)} in the ${label}`
+  if (isShare(change)) return `${label} ${isShift(change) ? '±' : '+'}${number(100 * worstHarm(change))} points`
+  return `${label} +${number(change.high)}${unit} (from ${number(change.before)})`
 }
 
 /**

@@ -32,7 +32,7 @@ test('so is one in the answers of middleware, which have no route', () => {
 test('a status that varies by chance is no regression, and the verdict says how far it may have moved', () => {
   const { verdict, summary, warnings } = compared({ isRegular: false, refused: 0.3 }, {})
   assert.equal(verdict, 'unchanged')
-  assert.match(summary[1], /±[2-7][.\d]* points in the share of status 401 on GET \/check/)
+  assert.match(summary[1], /share of status 401 on GET \/check ±[2-7][.\d]* points/)
   assert.match(warnings.join(), /Too few requests to rule out a change on GET \/check/)
 })
 
@@ -82,7 +82,7 @@ test('routes that slow together are said to share something, and the one that go
 test('an unchanged verdict states what it leaves open, in a few rows and with no word of probes', () => {
   const found = compared({}, { hasProbes: true })
   assert.deepEqual([found.verdict, found.warnings], ['unchanged', []])
-  assert.match(found.summary[1], /^The largest harm that is not ruled out: .* p9\d duration .* points in the error rate of GET \/roles/)
+  assert.match(found.summary[1], /^The largest harm that is not ruled out: .* p9\d duration .* error rate of GET \/roles \+[.\d]+ points/)
   const text = comparisonText(found)
   assert.equal(text.filter((line) => line.endsWith('within margin')).length, 5)
   assert.ok(text.length <= 20 && !/healthz|metrics/.test(found.summary.join()), text.join('\n'))
