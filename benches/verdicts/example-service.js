@@ -15,13 +15,12 @@ const REMOTE_MS = 20
 const STYLES = /** @type {Record<string, string>} */ ({ callbacks: 'callbacks', 'lost-yield': 'await' })
 const handlers = loadStyle(STYLES[variant] ?? 'await-yield', pino({ level: 'silent' }))
 const isDue = everyNth(variant === 'errors' ? 30 : 100)
-const isUncached = everyNth(6)
+const isUncached = everyNth(5)
 
 /** @param {() => void} done */
 function assessRisk (done) {
   if (variant === 'callbacks') async.parallel([1, 2].map(() => (next) => setTimeout(next, REMOTE_MS)), done)
   else if (variant === 'serialised') sleep(REMOTE_MS).then(() => sleep(REMOTE_MS)).then(done)
-  else if (variant === 'tail' && isUncached()) sleep(4 * REMOTE_MS).then(done)
   else Promise.all([sleep(REMOTE_MS), sleep(REMOTE_MS)]).then(done)
 }
 
@@ -31,6 +30,7 @@ const server = http.createServer(createRouter({
   'GET /check': (request, response, url) => {
     if (variant === 'errors' && isDue()) return sendJson(response, 500, { error: 'server_error' })
     if (variant === 'statuses' && isDue()) return sendJson(response, 401, { error: 'invalid_token' })
+    if (variant === 'tail' && isUncached()) return setTimeout(handlers.check, REMOTE_MS, request, response, url)
     if (variant === 'block' && isDue()) blockSynchronously()
     handlers.check(request, response, url)
   },

@@ -15,7 +15,7 @@ const rows = Array.from({ length: 6000 }, (_, id) => JSON.stringify({ id, lines:
 const isDue = everyNth(25)
 /** The port that shifts statuses lets half of the revoked keys in. */
 const isRevoked = everyNth(variant === 'statuses' ? 100 : 50)
-const isUncached = everyNth(6)
+const isUncached = everyNth(5)
 
 /** @type {(row: string) => number} */
 const sizeOf = (row) => JSON.stringify({ ...JSON.parse(row), exported: true }).length

@@ -45,7 +45,7 @@ const SERVICES = {
       block: /blockSynchronously/,
       errors: /GET \/check/,
       statuses: /401 on GET \/check/,
-      tail: /POST \/login/,
+      tail: /GET \/check/,
     },
   },
   fastify: {
