@@ -128,7 +128,7 @@ function poolFull ({ figures: { threadPool } }) {
 
 /** @param {View} view */
 function lookupsQueued ({ figures: { threadPool } }) {
-  return threadPool?.lookupWait && lookupAdvice(threadPool) &&
+  return threadPool && threadPool.lookupWait && lookupAdvice(threadPool) &&
     html`<b>DNS lookups queued</b>: the p99 of their wait for a thread is ${duration(threadPool.lookupWait.p99Ms)}.`
 }
 
