@@ -129,7 +129,7 @@ describe('a selection', () => {
     const view = selector.select({ range: null, thread: 0 })
     assertSameFigures(view, old)
     assert.match(wordsOf(view), /threshold \(not in this recording/)
-    assert.match(selector.names[1], /^\S+ pid \d+, run another$/)
+    assert.match(selector.names[1], /^pid \d+, run another$/)
   })
 
   test('of a long recording keeps the maxima, and lists only stalls that are surely the longest', async () => {
