@@ -35,10 +35,16 @@ jobs:
       - if: runner.os == 'Linux'
         run: .ci/install-release-tools
       - run: node scripts/release/build.js "$PLATFORM"
+      - run: node scripts/release/build.js "$PLATFORM" --hooks
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.platform }}
-          path: dist/*.node
+          name: binaries-${{ matrix.platform }}
+          path: dist/*.${{ matrix.platform }}.node
+          if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        with:
+          name: hooks-${{ matrix.platform }}
+          path: dist/loopscope.test-hooks.node
           if-no-files-found: error
 
   test:
@@ -46,7 +52,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        node: [18, 26]
+        node: [18, 20, 22, 24, 26]
         platform: [linux-x64-gnu, linux-arm64-gnu, linux-x64-musl, linux-arm64-musl, darwin-x64, darwin-arm64]
         include:
           - { platform: linux-x64-gnu, runner: ubuntu-24.04 }
@@ -63,7 +69,11 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5
         with:
-          name: ${{ matrix.platform }}
+          name: binaries-${{ matrix.platform }}
+      - uses: actions/download-artifact@v5
+        with:
+          name: hooks-${{ matrix.platform }}
+          path: target
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}
@@ -76,11 +86,10 @@ jobs:
           docker run --rm --init --env CI --volume "$PWD:/loopscope" --workdir /loopscope
           node:${{ matrix.node }}-alpine sh -c "apk add binutils && $TESTS"
 
-  publish:
-    needs: test
+  pack:
+    needs: build
     runs-on: ubuntu-24.04
     timeout-minutes: 15
-    environment: npm
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
@@ -88,17 +97,37 @@ jobs:
           node-version: 24
       - uses: actions/download-artifact@v5
         with:
+          pattern: binaries-*
           path: dist
           merge-multiple: true
       - run: npm ci --ignore-scripts
+      - name: Name the repository, which npm compares with the publisher's
+        run: npm pkg set repository.type=git repository.url="git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       - run: node scripts/release/stage.js
-      - name: Publish the binaries, then the package that needs them
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
-          for dir in dist/loopscope-* dist/loopscope; do
-            # Skipping what is already there lets a release that failed halfway be run again.
-            npm view "${dir#dist/}@${GITHUB_REF_NAME#v}" version | grep . || npm publish "./$dir"
-          done
+      - run: npm pack --pack-destination dist ./dist/*/
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages
+          path: dist/*.tgz
+          if-no-files-found: error
+
+  # Only this job may publish, so it installs no dependency.
+  publish:
+    needs: [test, pack]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: npm
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          # Trusted publishing needs npm 11.5.1, which Node has had since 24.5.
+          node-version: ^24.5
+      - uses: actions/download-artifact@v5
+        with:
+          name: packages
+          path: dist
+      - run: node scripts/release/publish.js
