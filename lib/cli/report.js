@@ -10,7 +10,7 @@ const { MERGED_PHASES, reportText } = require('../report/text/report')
 const { instant } = require('../wording/format')
 const { rangeText } = require('../wording/range')
 
-const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux x64"
+const NO_PROFILE = "--profile needs every interval to have one, which takes detail: 'full' on Linux"
 
 /** @type {(report: import('../native/analysis').Report) => import('../native').ShownFigures & Pick<import('../../index').Metrics, 'status' | 'reason'>} */
 function toMetrics ({ features, figures }) {

@@ -52,7 +52,7 @@ function createBuilders (native, figures, { updateStatus, reason }) {
     updateStatus()
     const building = native.beginProfile(format, windowMs)
     if (building) return whenBuilt(native, building)
-    if (!hasWarned) warn(`loopscope: profile() gives no bytes, since the sampler is off. ${reason() ?? "It needs detail: 'full', on Linux x64."}`)
+    if (!hasWarned) warn(`loopscope: profile() gives no bytes, since the sampler is off. ${reason() ?? "It needs detail: 'full', on Linux."}`)
     hasWarned = true
     return Buffer.alloc(0)
   }

@@ -75,7 +75,7 @@ pub struct AddressSample {
     pub request: crate::model::routes::RequestToken,
     pub program_counter: usize,
     /// Where a builtin that has no frame will return to.
-    pub top_of_stack: usize,
+    pub leaf_returns_to: usize,
     /// The callers, innermost first. Outside JavaScript they are native functions.
     pub callers: Vec<usize>,
     /// In place of the callers, for a thread that waits.

@@ -79,13 +79,15 @@ pub struct Registers {
     pub program_counter: usize,
     pub stack_pointer: usize,
     pub frame_pointer: usize,
-    /// The link register, and a pointer that is null except on 32-bit Arm.
-    unused: [usize; 2],
+    /// Zero on x64, which has none.
+    pub link_register: usize,
+    /// A pointer that is null except on 32-bit Arm.
+    unused: usize,
 }
 
 impl Registers {
-    pub fn new(program_counter: usize, stack_pointer: usize, frame_pointer: usize) -> Self {
-        Self { program_counter, stack_pointer, frame_pointer, unused: [0; 2] }
+    pub fn new(program_counter: usize, stack_pointer: usize, frame_pointer: usize, link_register: usize) -> Self {
+        Self { program_counter, stack_pointer, frame_pointer, link_register, unused: 0 }
     }
 }
 

@@ -316,7 +316,7 @@ impl EngineHooks {
             if let Some((api, sampler)) = ENGINE.sampler.as_ref().zip(self.sampler.borrow().as_ref()) {
                 let (addresses, here) = (capture.addresses.as_mut_ptr(), (&raw const api).addr());
                 capture.address_count =
-                    api.sample(self.isolate, &Registers::new(0, here, 0), addresses, Capture::MAX_FRAMES).0;
+                    api.sample(self.isolate, &Registers::new(0, here, 0, 0), addresses, Capture::MAX_FRAMES).0;
                 capture.code_events = sampler.remote.code_events_sent();
             }
         }
@@ -342,7 +342,7 @@ impl Engine for EngineHooks {
         ENGINE
             .sampler
             .as_ref()
-            .is_some_and(|api| unsafe { api.sample(self.isolate, &Registers::new(0, here, 0), &mut frame, 1).0 > 0 })
+            .is_some_and(|api| unsafe { api.sample(self.isolate, &Registers::new(0, here, 0, 0), &mut frame, 1).0 > 0 })
     }
 }
 

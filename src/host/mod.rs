@@ -18,7 +18,7 @@ mod promises;
 mod proof;
 mod remote;
 mod requests;
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "no_sampler.rs")]
+#[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))), path = "no_sampler.rs")]
 mod sampler;
 mod scheduling;
 mod shared_gauge;

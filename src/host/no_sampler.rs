@@ -22,7 +22,7 @@ impl Sampler {
         _live: Arc<Live>,
         _on_fault: DataCallback,
     ) -> Result<Self, &'static str> {
-        Err("it is built for Linux on x64 only")
+        Err("it is built for Linux on x64 and arm64 only")
     }
 
     pub fn read_microtask_count_at(&self, _count: *const isize) {}

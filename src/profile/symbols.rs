@@ -74,12 +74,12 @@ fn index_before(positions: &[Position], end: u32) -> Option<usize> {
 impl Symbols {
     pub fn locate(&mut self, sample: &AddressSample) -> LocatedSample {
         let mut located = LocatedSample::default();
-        let (counter, top) = (self.code.find(sample.program_counter), self.code.find(sample.top_of_stack));
+        let (counter, leaf_caller) = (self.code.find(sample.program_counter), self.code.find(sample.leaf_returns_to));
         // A builtin with no frame of its own hides its caller from V8's walk.
-        let hidden = top.filter(|(code, _)| {
+        let hidden = leaf_caller.filter(|(code, _)| {
             counter.as_ref().is_some_and(|(code, _)| matches!(code.kind, Kind::Builtin))
                 && matches!(code.kind, Kind::Plain(_) | Kind::Optimized(..))
-                && sample.callers.first() != Some(&sample.top_of_stack)
+                && sample.callers.first() != Some(&sample.leaf_returns_to)
         });
         // A return address is just past its call, so the counter is moved past its instruction likewise.
         let innermost = counter.map(|(code, offset)| (code, offset + 1)).into_iter().chain(hidden).map(Some);

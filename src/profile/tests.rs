@@ -24,8 +24,9 @@ fn program(optimized: &str, positions: &[(u32, u32)]) -> Symbols {
     symbols
 }
 
-fn stack(symbols: &mut Symbols, program_counter: usize, top_of_stack: usize, callers: &[usize]) -> String {
-    let sample = AddressSample { program_counter, top_of_stack, callers: callers.into(), ..AddressSample::default() };
+fn stack(symbols: &mut Symbols, program_counter: usize, leaf_returns_to: usize, callers: &[usize]) -> String {
+    let sample =
+        AddressSample { program_counter, leaf_returns_to, callers: callers.into(), ..AddressSample::default() };
     let located = symbols.locate(&sample);
     let frames = symbols.sites(&located.frames, None);
     let frames = frames.iter().map(|site| format!("{}@{}", site.generated.function, site.generated.line));

@@ -147,7 +147,7 @@ async function outliveThePackage({ loopscope, inPhase, spin, sleep }, { packageD
   return { status: metrics.status, hasProfile: profile.length > 0, isLogged: events.includes('loopscope.stall'), warnings }
 }
 
-test('with the package deleted, a logger keeps working, and a first logger is one warning', { skip: process.platform !== 'linux' || process.arch !== 'x64' }, async () => {
+test('with the package deleted, a logger keeps working, and a first logger is one warning', { skip: process.platform !== 'linux' }, async () => {
   function outcomeWith(isLoggerLate) {
     const packageDir = damagedPackage((bytes) => bytes)
     return run(outliveThePackage, { packageDir, input: { packageDir, isLoggerLate } })

@@ -170,6 +170,16 @@ for (const tier of ['--jitless', '--always-sparkplug', '--no-warnings']) {
   })
 }
 
+test('a wait is named far down a stack that has grown since the start', async () => {
+  const { metrics } = await run(({ loopscope, inPhase }) => {
+    const lock = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200).length
+    const descend = (depth) => (depth ? descend(depth - 1) : lock()) + 1
+    return loopscope.measure(() => inPhase('timers', () => descend(5000)))
+  }, { options: QUIET })
+  const { stack, stackIsLate } = onlyStall(metrics)
+  assert.deepEqual([functionsOf(stack).slice(0, 2), stackIsLate], [['lock', 'descend'], false])
+})
+
 for (const when of ['before', 'after']) test(`WebAssembly from ${when} the start is named as its caller's dependency, and leaves the sampler on`, async () => {
   const { metrics } = await run(({ loopscope, inPhase }, { when, options }) => {
     // Exports count(n), which counts down to zero.

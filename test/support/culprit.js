@@ -6,7 +6,7 @@ const assert = require('node:assert/strict')
 const { pbkdf2Sync } = require('node:crypto')
 const { inPhase, unitsFor } = require('./kit')
 
-const WITH_SAMPLER = { skip: `${process.platform} ${process.arch}` !== 'linux x64' && 'this platform has no sampler' }
+const WITH_SAMPLER = { skip: process.platform !== 'linux' && 'this platform has no sampler' }
 const CULPRIT_ENV = {
   CULPRIT: __filename,
   INSTANCE: require.resolve('../../lib/monitor/instance'),

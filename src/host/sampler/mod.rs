@@ -2,6 +2,7 @@
 
 mod code_events;
 mod libraries;
+mod processor;
 mod registry;
 mod signal;
 mod timer;
@@ -71,9 +72,7 @@ impl Sampler {
         on_fault: DataCallback,
     ) -> Result<Self, &'static str> {
         let api = ENGINE.sampler.as_ref().ok_or("this build of Node lacks a V8 function")?;
-        timer::spares_system_calls()
-            .then_some(())
-            .ok_or("before Linux 5.10 its signal could cut a system call short")?;
+        timer::spares_system_calls().then_some(()).ok_or(processor::KERNEL_TOO_OLD)?;
         if libraries::any_imports_code_events() {
             return Err(SamplerFault::RivalAddon.describe());
         }

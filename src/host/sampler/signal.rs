@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 
+use super::processor;
 use super::registry::Registry;
 use super::timer::Timer;
 use crate::exchange::code::AddressSample;
@@ -31,6 +32,8 @@ use crate::profile::Wanted;
 /// More frames than V8's default stack can hold. Pages that no stack has reached take no memory.
 const MOST_FRAMES: usize = 16_384;
 const MOST_NATIVE_FRAMES: usize = 1024;
+/// The usual limit. Whatever the limit is, the kernel maps nothing else within 128 MB of the main thread's stack.
+const MAIN_STACK_BYTES: usize = 8 << 20;
 
 /// A loop that begins an iteration this long after the timer fired, and has not answered, has blocked the signal.
 const LONGEST_DELIVERY: u64 = SECOND / 2;
@@ -124,7 +127,10 @@ fn stack_of_this_thread() -> Option<Range<usize>> {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    Some(low.addr()..low.addr() + size)
+    // For the main thread, musl gives only what has been used so far.
+    let may_grow = cfg!(target_env = "musl") && this_thread() as u32 == std::process::id();
+    let end = low.addr() + size;
+    Some(end - if may_grow { size.max(MAIN_STACK_BYTES) } else { size }..end)
 }
 
 impl SampledThread {
@@ -242,7 +248,7 @@ impl SampledThread {
             && let Some(next) = self.read_stack(frame, registers.stack_pointer).filter(|&next| next > frame)
         {
             // SAFETY: the caller owns the frames. A deeper stack keeps its outer end, which is the one that is named.
-            unsafe { (*self.frames[count % MOST_NATIVE_FRAMES].get()).write(caller) };
+            unsafe { (*self.frames[count % MOST_NATIVE_FRAMES].get()).write(processor::without_signature(caller)) };
             (frame, count) = (next, count + 1);
         }
         if count > MOST_NATIVE_FRAMES {
@@ -305,7 +311,8 @@ impl SampledThread {
             let slot = Slot::from_words(self.live.request_slot.each_ref().map(|word| word.get()));
             sample.request = if heap_is_still { slot.read(self.isolate) } else { 0 };
             sample.program_counter = registers.program_counter;
-            sample.top_of_stack = self.read_stack(registers.stack_pointer, registers.stack_pointer).unwrap_or(0);
+            sample.leaf_returns_to =
+                processor::leaf_returns_to(registers, |at| self.read_stack(at, registers.stack_pointer));
             if sample.is_native && *frame_count == 0 {
                 *frame_count = self.walk_native_frames(registers);
             }
@@ -329,10 +336,7 @@ unsafe extern "C" fn on_signal(_signal: c_int, _info: *mut libc::siginfo_t, cont
         let errno = *libc::__errno_location();
         let thread = THREADS.get(this_thread() as usize).as_ref();
         if let Some(thread) = thread.filter(|thread| thread.unsafe_flag.load(Ordering::Relaxed) == 0) {
-            let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-            let [counter, stack, frame] =
-                [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| saved[at as usize] as usize);
-            let registers = Registers::new(counter, stack, frame);
+            let registers = processor::registers_in(&(*context.cast::<libc::ucontext_t>()).uc_mcontext);
             #[cfg(feature = "test-hooks")]
             if thread.on_flood(&*_info, &registers) {
                 *libc::__errno_location() = errno;

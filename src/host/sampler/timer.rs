@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 use std::ptr::{null_mut, without_provenance_mut};
 
+use super::processor::OLDEST_KERNEL;
+
 pub struct Timer(libc::timer_t);
 
 impl Timer {
@@ -51,8 +53,8 @@ pub fn tick() -> u64 {
     (step.tv_nsec as u64).max(crate::model::MILLISECOND)
 }
 
-/// Linux 5.10 and later send such a timer's signal as the thread returns to its own code. Earlier kernels send it
-/// from the tick, and so into a system call.
+/// Newer kernels send such a timer's signal as the thread returns to its own code. Older ones send it from the tick,
+/// and so into a system call.
 pub fn spares_system_calls() -> bool {
     // SAFETY: zeros are a valid `utsname`, whose strings the kernel terminates.
     let release = unsafe {
@@ -60,6 +62,5 @@ pub fn spares_system_calls() -> bool {
         libc::uname(&mut names);
         std::ffi::CStr::from_ptr(names.release.as_ptr()).to_string_lossy().into_owned()
     };
-    let mut numbers = release.split(['.', '-']).map(|number| number.parse().unwrap_or(0u32));
-    (numbers.next(), numbers.next()) >= (Some(5), Some(10))
+    release.split(['.', '-']).map(|number| number.parse().unwrap_or(0)).ge(OLDEST_KERNEL)
 }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 use std::ptr::without_provenance_mut;
 
+use super::processor::without_signature;
 use crate::exchange::code::FrameAddresses;
 
 const WORD: usize = size_of::<usize>();
@@ -45,7 +46,7 @@ fn walk(words: &[usize], innermost: usize) -> Vec<FrameAddresses> {
         let below = |count: usize| next.checked_sub(count).map_or(0, |index| words[index]);
         // The offset is a small integer, which is the upper half of its word.
         let in_bytecode = below(BYTECODE_BELOW).wrapping_add(below(OFFSET_BELOW) >> 32);
-        frames.push(FrameAddresses { returns_to, in_bytecode });
+        frames.push(FrameAddresses { returns_to: without_signature(returns_to), in_bytecode });
         at = next;
     }
     frames
