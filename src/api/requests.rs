@@ -81,7 +81,6 @@ pub fn mark_reviewed(slot: u32, has_head: bool) {
 
 #[napi(catch_unwind)]
 pub fn drop_all_requests() {
-    host::give_back_request_slot();
     let _ = with_monitor(|monitor| monitor.live().open_requests.clear());
 }
 

@@ -141,8 +141,7 @@ pub struct RequestContext {
     /// What the slot holds when it is free: `undefined`, which never moves.
     free: Cell<usize>,
     context_handle: Cell<usize>,
-    /// The slot is ours to keep a token in.
-    is_held: Cell<bool>,
+    is_entered: Cell<bool>,
 }
 
 impl RequestContext {
@@ -153,8 +152,13 @@ impl RequestContext {
             slot: Cell::default(),
             free: Cell::new(0),
             context_handle: Cell::new(0),
-            is_held: Cell::new(false),
+            is_entered: Cell::new(false),
         }
+    }
+
+    /// Node 18 and 20 leave the slot as it is for a microtask that was made outside any request.
+    pub fn leaks_into_microtasks(&self) -> bool {
+        self.slot.get().context_handle != 0
     }
 
     /// Whether a slot that holds this word is free, or has a token.
@@ -230,36 +234,28 @@ impl RequestContext {
         };
         // SAFETY: as the caller promises.
         self.slot.set(unsafe { self.with_owner(search) }.unwrap_or_default());
-        // SAFETY: as above.
-        unsafe { self.enter(0) }
     }
 
     /// Leaves alone a slot that somebody else has taken.
+    ///
+    /// # Safety
+    /// On the isolate's thread, outside any collection.
     #[inline]
-    unsafe fn store(&self, word: usize) {
-        // SAFETY: the caller is on the isolate's thread, outside any collection, and `find_slot` has seen V8 keep such
-        // a word there. The collector need not be told of a small integer or of `undefined`, since neither moves.
+    pub unsafe fn enter(&self, token: RequestToken) {
+        // JavaScript keeps the token in one of the storages there.
+        if self.slot.get().map_type != 0 {
+            return;
+        }
+        self.is_entered.set(token != 0);
+        let word = if token == 0 { self.free.get() } else { word_of(token) };
+        // SAFETY: as the caller promises, and `find_slot` has seen V8 keep such a word there. The collector need not
+        // be told of a small integer or of `undefined`, since neither moves.
         unsafe {
             if let Some(address) = self.slot.get().address(self.isolate, &own_memory())
                 && self.is_ours(word_at(address))
             {
                 with_exposed_provenance_mut::<usize>(address).write_volatile(word);
             }
-        }
-    }
-
-    /// Zero is stored as a token too. Node 18 and 20 do not restore `undefined` for a microtask, which would then run
-    /// as the request that settled its promise.
-    ///
-    /// # Safety
-    /// On the isolate's thread, outside any collection.
-    #[inline]
-    pub unsafe fn enter(&self, token: RequestToken) {
-        // Otherwise JavaScript keeps the token in one of the storages there.
-        if self.slot.get().map_type == 0 {
-            self.is_held.set(true);
-            // SAFETY: as the caller promises.
-            unsafe { self.store(word_of(token)) }
         }
     }
 
@@ -270,26 +266,15 @@ impl RequestContext {
         unsafe { self.slot.get().read(self.isolate) }
     }
 
-    /// A callback has returned, or a drain ends. V8 would leave the token in place for whatever runs next.
+    /// A callback has returned, or a drain begins or ends. V8 would leave the token in place for whatever runs next.
     ///
     /// # Safety
     /// As for [`Self::enter`].
     #[inline]
     pub unsafe fn leave(&self) {
-        if self.is_held.get() {
+        if self.is_entered.get() {
             // SAFETY: as the caller promises.
-            unsafe { self.store(word_of(0)) }
-        }
-    }
-
-    /// Leaves the slot as V8 made it: until the next [`Self::leave`], or with `for_good` until the next [`Self::enter`].
-    ///
-    /// # Safety
-    /// As for [`Self::enter`].
-    pub unsafe fn give_back(&self, for_good: bool) {
-        if self.is_held.replace(self.is_held.get() && !for_good) {
-            // SAFETY: as the caller promises.
-            unsafe { self.store(self.free.get()) }
+            unsafe { self.enter(0) }
         }
     }
 }

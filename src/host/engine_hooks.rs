@@ -19,6 +19,7 @@ use super::memory::read_heap;
 use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
+use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind};
 use crate::probe::{Engine, Needs};
 use crate::profile::SignalSource;
@@ -170,7 +171,6 @@ impl EngineHooks {
             (api.add_call_entered)(isolate, on_call_entered);
             (api.add_drain_completed)(isolate, on_drain_completed, null_mut());
             self.provide(Needs { returns: true, marker: true });
-            self.context.leave();
             if let Some(queue_api) = ENGINE.queue.as_ref().filter(|_| features.microtask_count) {
                 if self.finished_count.get().is_null() {
                     let queue = (queue_api.microtask_queue)((queue_api.current_context)(isolate));
@@ -245,7 +245,7 @@ impl EngineHooks {
         let (installed, isolate) = (self.installed.take(), self.isolate);
         // SAFETY: exactly what `install` added is removed; V8 aborts on removing a GC callback that it lacks.
         unsafe {
-            self.context.give_back(false);
+            self.context.leave();
             let sampler = self.sampler.borrow_mut().take_if(|_| !keep_sampler);
             if let Some(sampler) = sampler {
                 sampler.remove();
@@ -271,6 +271,21 @@ impl EngineHooks {
         if needs.returns != self.hears_returns.get() || (needs.marker && !self.has_marker.get()) {
             // SAFETY: as the caller promises.
             unsafe { self.change_hooks(needs) }
+        }
+    }
+
+    /// # Safety
+    /// Call from JavaScript, with the probe not borrowed.
+    #[inline]
+    pub unsafe fn enter_request(&self, token: RequestToken) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.context.enter(token);
+            // Only the marker can take the token out ahead of the next drain. A token for "no request" in place of
+            // `undefined` would not do: V8 puts `undefined` back after each microtask, and a thenable then captures it.
+            if token != 0 && !self.has_marker.get() && self.context.leaks_into_microtasks() && !self.in_drain() {
+                self.change_hooks(Needs { returns: self.hears_returns.get(), marker: true });
+            }
         }
     }
 
@@ -367,6 +382,8 @@ unsafe extern "C" fn on_drain_marker(_data: Opaque) {
     Core::with_current(|core| {
         core.engine.note_own_microtask();
         core.engine.has_marker.set(false);
+        // SAFETY: this is a microtask.
+        unsafe { core.engine.context.leave() };
         core.probe.with(|probe| {
             if probe.features().tasks {
                 probe.drain_started();

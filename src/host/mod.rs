@@ -35,7 +35,7 @@ pub use guarded_probe::HostProbe;
 pub use memory::default_young_generation;
 pub use promises::watch_promise;
 pub use remote::Remote;
-pub use requests::{current_request, give_back_request_slot};
+pub use requests::current_request;
 pub use scheduling::process_cpu_time;
 pub use shared_gauge::share_gauge;
 pub use thread_pool::ThreadPool;

@@ -15,7 +15,7 @@ impl Caller {
     pub fn enter_request(self, token: RequestToken) {
         // Only the hooks can tell when to take a token out of the slot again.
         // SAFETY: called from JavaScript.
-        Core::with_core_in(self, |core| core.engine.marks_tasks().then(|| unsafe { core.engine.context.enter(token) }));
+        Core::with_core_in(self, |core| core.engine.marks_tasks().then(|| unsafe { core.engine.enter_request(token) }));
     }
 
     /// As a sample has it. Zero where microtasks are not counted.
@@ -28,9 +28,4 @@ impl Caller {
 pub fn current_request() -> RequestToken {
     // SAFETY: called from JavaScript.
     Core::with_current(|core| unsafe { core.engine.context.current() }).unwrap_or(0)
-}
-
-pub fn give_back_request_slot() {
-    // SAFETY: called from JavaScript.
-    Core::with_current(|core| unsafe { core.engine.context.give_back(true) });
 }

@@ -76,7 +76,9 @@ test('under load, a promise that a handler settles does not take on its request'
     const turns = async (count) => { while (count--) await new Promise(setImmediate) }
     const waiting = []
     for (let worker = 0; worker < 50; worker++) {
-      new Promise((resolve) => waiting.push(resolve)).then((res) => loopscope.withRoute('background', () => setImmediate(() => res.end())))
+      const wait = () => new Promise((resolve) => waiting.push(resolve)).then((res) => loopscope.withRoute('background', () => setImmediate(() => res.end())))
+      if (worker % 2 === 0) wait()
+      else Promise.resolve().then(() => queueMicrotask(wait))
     }
     const client = require('./client')
     const { ask, close } = await client.connect(require('node:http').createServer((req, res) => {
