@@ -51,6 +51,8 @@ let underWay = 0
 
 /** @type {(response: Response, type: string, build: () => Promise<Buffer>) => Promise<void>} */
 async function sendBuilt (response, type, build) {
+  // Its client left during earlier middleware, so no event is to come.
+  if (response.destroyed || /** @type {any} */ (response).stream?.destroyed) return
   if (underWay >= MOST_AT_ONCE) return refuse(response, 429, `loopscope: ${MOST_AT_ONCE} such requests are under way`, { 'retry-after': 1 })
   underWay++
   try {

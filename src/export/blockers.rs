@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::model::SECOND;
 use crate::model::snapshot::Snapshot;
-use crate::model::stack::{ANONYMOUS, Site};
-use crate::model::{SECOND, shorten};
 
 const MOST_SERIES: usize = 20;
 
@@ -15,17 +14,6 @@ pub struct ExportedBlocker {
     function: String,
     file: String,
     seconds: f64,
-}
-
-/// A file's unnamed functions are told apart by a line: if possible the first, which is the same in every process.
-fn labels_of(site: &Site) -> (String, String) {
-    let frame = site.frame();
-    let line = if *frame == site.generated && site.start.0 > 0 { site.start.0 } else { frame.line };
-    let function = match &*frame.function {
-        ANONYMOUS if line > 0 => format!("{ANONYMOUS}:{line}"),
-        name => shorten::name(name).into_owned(),
-    };
-    (function, shorten::name(&frame.file).into_owned())
 }
 
 #[derive(Default)]
@@ -39,7 +27,7 @@ struct Sum {
 pub fn export_blockers(snapshot: &Snapshot) -> Vec<ExportedBlocker> {
     let mut sums = BTreeMap::<_, Sum>::new();
     for offender in snapshot.offenders.iter() {
-        let sum = sums.entry(labels_of(&offender.site)).or_default();
+        let sum = sums.entry(offender.labels()).or_default();
         sum.time += offender.total;
         sum.weight += offender.weight(snapshot.through);
         sum.recurs |= offender.recurs(snapshot.through);
@@ -57,7 +45,7 @@ pub fn export_blockers(snapshot: &Snapshot) -> Vec<ExportedBlocker> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::stack::Frame;
+    use crate::model::stack::{ANONYMOUS, Frame, Site};
 
     /// A block of one second in a library, called by `function`.
     fn block(snapshot: &mut Snapshot, function: &str, at_second: u64) {
@@ -81,6 +69,19 @@ mod tests {
         assert_eq!(series(snapshot), []);
         block(snapshot, ANONYMOUS, 9002);
         assert_eq!(series(snapshot), [("<anonymous>:7".to_owned(), 3.0)]);
+    }
+
+    #[test]
+    fn a_series_does_not_fall_when_one_of_its_two_functions_is_forgotten() {
+        let snapshot = &mut Snapshot::default();
+        let namesake =
+            Site::of_frame(Frame { function: "handler".into(), file: "/app/a.js".into(), line: 99, column: 1 });
+        snapshot.offenders.charge(&[namesake], 1, SECOND, 0);
+        for second in 1..100 {
+            block(snapshot, "handler", second);
+            block(snapshot, &format!("generated{second}"), second);
+        }
+        assert_eq!(series(snapshot), [("handler".to_owned(), 100.0)]);
     }
 
     #[test]

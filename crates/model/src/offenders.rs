@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use super::SECOND;
 use super::recurrence::Stretch;
-use super::stack::{Site, hotspot_at};
+use super::stack::{ANONYMOUS, Site, hotspot_at};
+use super::{SECOND, shorten};
 
 const MOST_OFFENDERS: usize = 64;
 /// So that today's offender outweighs last week's.
@@ -23,6 +23,17 @@ pub struct Offender {
 }
 
 impl Offender {
+    /// A file's unnamed functions are told apart by a line: if possible the first, which is the same in every process.
+    pub fn labels(&self) -> (String, String) {
+        let (site, frame) = (&self.site, self.site.frame());
+        let line = if *frame == site.generated && site.start.0 > 0 { site.start.0 } else { frame.line };
+        let function = match &*frame.function {
+            ANONYMOUS if line > 0 => format!("{ANONYMOUS}:{line}"),
+            name => shorten::name(name).into_owned(),
+        };
+        (function, shorten::name(&frame.file).into_owned())
+    }
+
     pub fn weight(&self, now: u64) -> f64 {
         self.weight * (-(now.saturating_sub(self.stretch.last) as f64) / HALF_LIFE as f64).exp2()
     }
@@ -48,7 +59,12 @@ impl Offenders {
         let at = all.iter().position(|known| known.site.key() == site.key()).unwrap_or_else(|| {
             if all.len() == MOST_OFFENDERS {
                 all.sort_by(|a, b| b.weight(now).total_cmp(&a.weight(now)));
-                all.pop();
+                // Functions with the same labels share a series.
+                if let Some((labels, total)) = all.pop().map(|least| (least.labels(), least.total))
+                    && let Some(namesake) = all.iter_mut().find(|known| known.labels() == labels)
+                {
+                    namesake.total += total;
+                }
             }
             all.push(Offender { site: Arc::clone(site), total: 0, count: 0, stretch: Stretch::at(now), weight: 0.0 });
             all.len() - 1
