@@ -7,6 +7,8 @@ const { resourceLimits } = require('node:worker_threads')
 const MB = 2 ** 20
 /** Two halves, and as much again for large objects. */
 const SEMI_SPACES = 3
+/** About so, where only the whole heap's size is given. */
+const SEMI_SPACES_IN_HEAP = 128
 
 /**
  * The last one counts, and 0 is V8's default.
@@ -21,7 +23,7 @@ function flagBytes (name) {
 /** Null is left to V8's defaults. They are read once, since a program may change NODE_OPTIONS for its children. */
 const GENERATIONS = {
   oldGenerationBytes: flagBytes('max-old-space-size'),
-  youngGenerationBytes: SEMI_SPACES * (flagBytes('max-semi-space-size') ?? 0) || Math.round((resourceLimits?.maxYoungGenerationSizeMb ?? 0) * MB) || null,
+  youngGenerationBytes: SEMI_SPACES * (flagBytes('max-semi-space-size') ?? (flagBytes('max-heap-size') ?? 0) / SEMI_SPACES_IN_HEAP) || Math.round((resourceLimits?.maxYoungGenerationSizeMb ?? 0) * MB) || null,
 }
 
 module.exports = { GENERATIONS }

@@ -25,7 +25,8 @@ pub struct Generations {
 
 impl Generations {
     fn old_part_of(self, limit: u64) -> u64 {
-        let old = self.old.or(limit.checked_sub(self.young));
+        // NODE_OPTIONS may have been changed for the program's children before it was read.
+        let old = self.old.filter(|old| old + 2 * self.young >= limit).or(limit.checked_sub(self.young));
         old.filter(|old| (1..limit).contains(old)).unwrap_or(limit)
     }
 }
@@ -217,6 +218,7 @@ mod tests {
     #[test]
     fn the_old_generation_is_never_larger_than_the_heap() {
         let old = |old, young| Generations { old, young }.old_part_of(248);
-        assert_eq!([old(Some(200), 3), old(None, 48), old(Some(900), 48), old(None, 900)], [200, 200, 248, 248]);
+        assert_eq!([old(Some(200), 30), old(None, 48), old(Some(900), 48), old(None, 900)], [200, 200, 248, 248]);
+        assert_eq!(old(Some(32), 48), 200, "a flag that V8 never saw");
     }
 }

@@ -45,7 +45,7 @@ pub fn export_blockers(snapshot: &Snapshot) -> Vec<ExportedBlocker> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::stack::{ANONYMOUS, Frame, Site};
+    use crate::model::stack::{ANONYMOUS, Frame, FunctionId, Site};
 
     /// A block of one second in a library, called by `function`.
     fn block(snapshot: &mut Snapshot, function: &str, at_second: u64) {
@@ -74,8 +74,8 @@ mod tests {
     #[test]
     fn a_series_does_not_fall_when_one_of_its_two_functions_is_forgotten() {
         let snapshot = &mut Snapshot::default();
-        let namesake =
-            Site::of_frame(Frame { function: "handler".into(), file: "/app/a.js".into(), line: 99, column: 1 });
+        let frame = Frame { function: "handler".into(), file: "/app/a.js".into(), line: 99, column: 1 };
+        let namesake = Site::new(FunctionId::new("handler", "/app/a.js", (99, 1)), (99, 1), frame);
         snapshot.offenders.charge(&[namesake], 1, SECOND, 0);
         for second in 1..100 {
             block(snapshot, "handler", second);

@@ -71,8 +71,7 @@ impl Settings {
     }
 
     pub fn generations(&self) -> Generations {
-        let is_needed = self.features.gc && self.old_generation_bytes.is_none();
-        let young = self.young_generation_bytes.or_else(|| is_needed.then(default_young_generation));
+        let young = self.young_generation_bytes.or_else(|| self.features.gc.then(default_young_generation));
         Generations { old: self.old_generation_bytes, young: young.unwrap_or(0) }
     }
 

@@ -243,8 +243,12 @@ impl FakeLoop {
 
     /// As [`Self::starve`], by other threads of its own process.
     pub fn crowd_out(&mut self, stack: &str, duration: u64) -> &mut Self {
+        self.run_other_threads(duration).starve(stack, duration)
+    }
+
+    pub fn run_other_threads(&mut self, duration: u64) -> &mut Self {
         self.clock.run_other_threads(duration);
-        self.starve(stack, duration)
+        self
     }
 
     /// The thread loses its CPU for this long when it next asks the kernel about itself.

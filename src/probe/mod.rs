@@ -152,6 +152,7 @@ impl<C: Clocks> Probe<C> {
             self.gc.last_start = now;
         }
         self.gc.started[kind as usize] = now;
+        self.note_collection_start(kind, now);
         self.count_collections();
     }
 

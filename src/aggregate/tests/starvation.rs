@@ -97,3 +97,12 @@ fn a_wait_that_begins_as_the_kernel_is_asked_before_a_sleep_is_no_sleep() {
     assert_eq!((metrics.wait_ms, metrics.busy.total_ms, metrics.starved_ms), (100.0, 85.0, Some(80.0)));
     assert_eq!((metrics.stalls.recent[0].cause, metrics.stalls.recent[0].duration_ms), (Some(Cause::Starved), 83.0));
 }
+
+#[test]
+fn what_other_threads_did_before_a_collection_is_not_the_collectors() {
+    let mut fake = FakeLoop::sampled();
+    fake.callback("start", ms(1)).poll().sleep(ms(2000)).run_other_threads(ms(200));
+    fake.call().collect(GcKind::Incremental, 0).probe.note_collection(GcKind::Incremental, || None);
+    let metrics = fake.run("parse", ms(10)).starve("parse", ms(80)).ret().empty_drain().poll().metrics();
+    assert_eq!((metrics.stalls.recent[0].cause, metrics.starved_ms), (Some(Cause::Starved), Some(80.0)));
+}
