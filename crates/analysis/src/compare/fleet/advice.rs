@@ -71,12 +71,16 @@ pub fn advise(side_by_side: SideBySide, comparison: &mut Comparison, leading: &P
     let mut obstacles = Vec::from_iter(scraping.into_iter().flat_map(|scraping| unwell(scraping.health)));
     if comparison.verdict == Verdict::Regressed {
         comparison.summary.append(&mut obstacles);
-    } else {
+    } else if obstacles.is_empty() {
         obstacles
             .extend(too_soon(side_by_side, leading, sides, warmup_ms).or_else(|| too_few_requests(leading, steady_ms)));
     }
     if !obstacles.is_empty() {
         (comparison.verdict, comparison.summary) = (Verdict::Inconclusive, obstacles);
+    }
+    if !leading.is_comparable() {
+        // A few moments of each side say nothing of how they differ.
+        comparison.warnings.retain(|warning| matches!(warning, OldHang { .. } | Note { .. }));
     }
     for finding in &mut comparison.summary {
         *finding = match std::mem::replace(finding, NothingCompared) {
