@@ -2,6 +2,8 @@
 
 /// How many values stand for one bucket.
 const PARTS: usize = 16;
+/// More stretches in one bucket leave fewer for the next, so the best number cannot be found by halving.
+const TRIALS: usize = 100;
 
 /// An upper bound, and what lies above the bound before it. They ascend, and the last bound is infinite.
 pub type Bucket = (f64, f64);
@@ -47,16 +49,11 @@ fn stretches_with(many: f64, times: &[Bucket], iterations: f64) -> Vec<(f64, f64
 
 /// The lengths and numbers of busy stretches that give lag's buckets of time, and come nearest to its integral.
 pub fn stretches(times: &[Bucket], integral: f64, iterations: f64) -> Vec<(f64, f64)> {
-    let excess = |many: f64| {
-        let found = stretches_with(many, times, iterations);
-        found.iter().map(|(length, count)| count * length * length / 2.0).sum::<f64>() - integral
+    let error = |found: &[(f64, f64)]| {
+        (found.iter().map(|(length, count)| count * length * length / 2.0).sum::<f64>() - integral).abs()
     };
-    let (mut few, mut many) = (0.0, 1.0);
-    for _ in 0..20 {
-        let middle = (few + many) / 2.0;
-        *(if excess(middle) > 0.0 { &mut few } else { &mut many }) = middle;
-    }
-    stretches_with(if excess(few).abs() < excess(many).abs() { few } else { many }, times, iterations)
+    let candidates = (0..=TRIALS).map(|trial| stretches_with(trial as f64 / TRIALS as f64, times, iterations));
+    candidates.min_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or_default()
 }
 
 #[cfg(test)]
