@@ -15,7 +15,8 @@ const { needs } = require('../support/other-programs')
 const { eventually, startPrometheus } = require('./prometheus-server')
 
 const SECONDS = 20
-const RATE = 50
+const RATE = 48
+const LARGE_GROUP_EVERY = 12
 
 // A port that takes one valid token in twenty for a bad one.
 const LOCKS_OUT = `
@@ -30,7 +31,7 @@ async function sendLoad(services) {
   const [began, answers] = [performance.now(), []]
   for (let tick = 0; tick < SECONDS * RATE; tick++) {
     for (const [index, { port }] of services.entries()) {
-      const isTurn = tick % RATE === Math.floor(index * RATE / services.length)
+      const isTurn = tick % LARGE_GROUP_EVERY === Math.floor(index * LARGE_GROUP_EVERY / services.length)
       answers.push(request(port, { path: isTurn ? '/groups?name=everyone' : '/check', headers: { authorization: `Bearer ${tokens[index]}` } }))
       await sleep(began + (tick + index / services.length) * 1000 / RATE - performance.now())
     }

@@ -31,6 +31,10 @@ fn is_borne_out(change: &Change, mean: Option<&Change>, bounds: &[f64]) -> bool 
         || mean.is_some_and(|mean| mean.after - mean.before >= implied.max(LEAST_RISE_OF_MEAN * mean.before))
 }
 
+fn is_clear_rise(change: &Change) -> bool {
+    change.would_matter() && change.low > 0.0
+}
+
 pub fn review(side_by_side: SideBySide, changes: &mut [Change], pairs: &[Pair]) {
     let means = Vec::from_iter(changes.iter().filter(|change| change.kind == Kind::Mean).cloned());
     for pair in pairs {
@@ -39,6 +43,11 @@ pub fn review(side_by_side: SideBySide, changes: &mut [Change], pairs: &[Pair]) 
             let reason = match (change.kind, &side_by_side.fleet.scraping) {
                 (Kind::Cost, _) if change.decides && change.verdict != Verdict::Unchanged => {
                     follows_traffic(change, &pair.conditions).then_some(SetAside::Traffic)
+                }
+                // Only stacks could show that no block grew longer, so a clear rise of lag stays a doubt.
+                (Kind::Lag, Some(_)) if change.set_aside == Some(SetAside::Noise) && is_clear_rise(change) => {
+                    (change.set_aside, change.decides) = (None, true);
+                    None
                 }
                 (Kind::Median | Kind::Tail, Some(scraping)) => {
                     let is_harm = change.would_matter() && is_borne_out(change, mean, &scraping.route_bounds);
