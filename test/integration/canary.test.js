@@ -60,26 +60,24 @@ test('a live canary', needs('prometheus'), async (t) => {
   const ownTimes = []
   for (const [name, source] of Object.entries({ Prometheus: `--prometheus=${prometheus.url}`, recordings: record })) {
     const canary = (version) => cli(['canary', '--stable=version=old', `--canary=version=${version}`, source, until, '--json'])
-    async function judged(version, codes) {
+    async function judged(version, expected) {
       const { code, stdout, stderr } = await canary(version)
       const comparison = JSON.parse(stdout || assert.fail(stderr))
       t.diagnostic(`${version}, from ${name}: ${comparison.verdict}. ${comparison.summary.join(' ')}`)
-      assert.ok(codes.includes(code), `${comparison.verdict}: ${comparison.summary}`)
+      assert.equal(code, expected, `${comparison.verdict}: ${comparison.summary}`)
       assert.deepEqual([comparison.evidence.before, comparison.evidence.after], [3, 1])
       return comparison
     }
 
-    await t.test(`from ${name}, a faithful port passes`, async () => {
-      const { changes } = await judged('faithful', [0])
-      ownTimes.push(changes.find(({ metric }) => metric === 'own.msPerRequest').before)
-    })
+    await t.test(`from ${name}, a faithful port passes`, () => judged('faithful', 0))
     await t.test(`from ${name}, a lost yield is regressed`, async () => {
-      assert.match((await judged('lost-yield', [1])).summary.join(' '), /It is microtasks/)
+      assert.match((await judged('lost-yield', 1)).summary.join(' '), /It is microtasks/)
     })
     await t.test(`from ${name}, a status shift is regressed`, async () => {
-      const { summary, changes } = await judged('locks-out', [1])
+      const { summary, changes } = await judged('locks-out', 1)
       assert.match(summary.join(' '), /401.*GET \/check rose/)
       near(changes.find(({ metric }) => metric === 'route.statusShare.401').after, 0.05, 0.05, 'the share')
+      ownTimes.push(changes.find(({ metric }) => metric === 'own.msPerRequest').before)
     })
     await t.test(`from ${name}, a version that is not there is an error`, async () => {
       refused(await canary('missing'), /has version=missing.*found .*faithful/)
