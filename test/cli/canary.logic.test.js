@@ -20,7 +20,7 @@ async function against(respond, { token = TOKEN, path = '' } = {}) {
   }).listen(0, '127.0.0.1')
   await once(server, 'listening')
   const url = `http://127.0.0.1:${server.address().port}`
-  if (!respond) await once(server.close(), 'close')
+  if (!respond) await new Promise((resolve) => server.close(resolve))
   const ended = await cli(['canary', ...SIDES, '--prometheus', url + path], { env: { LOOPSCOPE_PROMETHEUS_TOKEN: token } })
   server.close()
   assert.ok(!ended.stderr.includes('c2VjcmV0'), ended.stderr)
