@@ -178,7 +178,8 @@ impl Judge<'_> {
             before,
             after,
             ratio: (before > 0.0).then(|| after / before),
-            low: recorded.low,
+            // With one process a side, a logarithm's interval can allow a fall of millions of times the figure.
+            low: if after > before { recorded.low.max(-before) } else { recorded.low },
             high: recorded.high,
             margin: recorded.margin,
             verdict: if is_open { Verdict::Inconclusive } else { agreed },
