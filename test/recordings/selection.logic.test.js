@@ -101,13 +101,13 @@ describe('a selection', () => {
 
   test('of a process says that its heap is nearly full, but only once it is', async () => {
     const leaking = structuredClone(troubled)
-    leaking.forEach(({ memory: { bytes } }, at) => { bytes.heapLive = Math.round(bytes.heapLiveLimit * (at < 10 ? 0.5 : 0.9)) })
+    leaking.forEach(({ memory: { bytes } }, at) => { bytes.heapLive = Math.round(bytes.heapLiveLimit * (at < leaking.length / 2 ? 0.5 : 0.9)) })
     const selector = await selectorOf([...calm, ...leaking])
     const view = selector.select({ range: null, thread: 1 })
     assertSameFigures(view, leaking)
     assert.match(wordsOf(view), /heap is nearly full: .*\(90\.0%\)/)
-    assert.match(wordsOf(selector.select({ range: { from: leaking[0].from, to: leaking[15].to }, thread: null })), /heap is nearly full/)
-    for (const selection of [{ range: null, thread: 0 }, { range: { from: leaking[0].from, to: leaking[3].to }, thread: 1 }]) {
+    assert.match(wordsOf(selector.select({ range: { from: leaking[0].from, to: leaking.at(-2).to }, thread: null })), /heap is nearly full/)
+    for (const selection of [{ range: null, thread: 0 }, { range: { from: leaking[0].from, to: leaking[2].to }, thread: 1 }]) {
       assert.doesNotMatch(wordsOf(selector.select(selection)), /heap is nearly full/)
     }
   })
