@@ -22,7 +22,8 @@ pub(super) struct Collector {
 impl<C: Clocks> Probe<C> {
     /// What other threads have done before a marking or a full collection is not V8's.
     pub(super) fn note_collection_start(&mut self, kind: GcKind, now: u64) {
-        if matches!(kind, GcKind::Incremental | GcKind::Major) && now >= self.collector.busy_until {
+        let is_full = matches!(kind, GcKind::Incremental | GcKind::Major);
+        if self.features.scheduling && is_full && now >= self.collector.busy_until {
             self.collector.others_cpu = Some(self.clocks.process_cpu_time().saturating_sub(self.clocks.cpu_time()));
         }
     }
