@@ -58,28 +58,20 @@ export interface Native {
   start(inStartup: boolean): void
   stop(): void
   finishRecording(): void
-  /** The clock of `beginJob`, in nanoseconds. */
-  now(): number
   /** Routes get the indexes from 0 in the order of these calls, up to 100 of them. */
   announceRoute(name: string): void
-  /** Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too. 0 is nobody's. */
-  enterRequest(token: number): void
   currentRequest(): number
   /** `holdsStorages` where AsyncLocalStorage lives in V8's slot; the token 1 must then be in one. Gives whether it was found. */
   findRequestSlot(holdsStorages: boolean): boolean
-  /** The 64 bits of the number of requests, which JavaScript counts. Ask once, as for the next. */
-  shareRequestCount(): ArrayBuffer
-  /** 64 bits, by a token's remainder. A request whose bit is set is described as it ends. */
-  shareWantedRequests(): ArrayBuffer
-  /** Lists a request as open, in a free slot, and enters it. */
-  beginRequest(slot: number, token: number): void
-  /** `beganAt` is 0 for now. */
-  beginJob(slot: number, token: number, route: number, beganAt: number): void
-  routeRequest(slot: number, route: number): void
-  /** Its response gets a status. Gives 1 if that is in a long task, so that it is to be described. */
-  answerRequest(slot: number): 1 | undefined
-  /** See lib/routes/outcomes.js. Gives the duration if it may be a span's slowest, for `identifySlowRequest`. */
-  endRequest(slot: number, route: number, outcome: number): number | undefined
+  /** Ask once. lib/routes/calls.js puts the numbers of the next seven there. */
+  shareMailbox(): ArrayBuffer
+  now(): void
+  enterRequest(): void
+  beginRequest(): void
+  beginJob(): void
+  routeRequest(): void
+  answerRequest(): void
+  endRequest(): void
   identifySlowRequest(route: number, duration: number, requestId: string | null, traceId: string | null): void
   describeRequest(token: number, route: number | null, requestId: string | null, traceId: string | null, isSampled: boolean): void
   /** Slots. Each is asked for until it has ended or is marked. */

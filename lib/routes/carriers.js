@@ -1,6 +1,6 @@
 'use strict'
 
-// Finds the open requests of an HTTP/1 socket or an HTTP/2 stream. A socket has several only if its client pipelines.
+// Keeps open requests on their HTTP/1 socket or HTTP/2 stream. A socket has several only if its client pipelines.
 
 const { Adopting } = require('./own-fields')
 
@@ -16,15 +16,18 @@ class Carrier extends Adopting {
     return #newest in carrier ? carrier.#newest : null
   }
 
-  /** @type {(request: Request, carrier: object) => boolean} whether this is the carrier's first request */
-  static attach (request, carrier) {
-    const isKnown = #newest in carrier
-    const own = isKnown ? carrier : new Carrier(carrier)
-    request.carrier = carrier
-    request.earlier = own.#newest
+  /** @type {(carrier: object) => boolean} whether it is new to us */
+  static adopt (carrier) {
+    if (#newest in carrier) return false
+    void new Carrier(carrier)
+    return true
+  }
+
+  /** @param {Request} request its carrier has been adopted */
+  static attach (request) {
+    request.earlier = request.carrier.#newest
     if (request.earlier !== null) request.earlier.later = request
-    own.#newest = request
-    return !isKnown
+    request.carrier.#newest = request
   }
 
   /** @param {Request} request */
@@ -32,12 +35,12 @@ class Carrier extends Adopting {
     const { carrier, earlier, later } = request
     if (earlier !== null) earlier.later = later
     if (later !== null) later.earlier = earlier
-    else if (carrier !== null) carrier.#newest = earlier
-    request.carrier = request.earlier = request.later = null
+    else carrier.#newest = earlier
+    request.earlier = request.later = null
   }
 }
 
-const { newestOn, attach, detach } = Carrier
+const { newestOn, adopt, attach, detach } = Carrier
 
 /** @type {(carrier: object | null | undefined, message: object) => Request | null} */
 function requestOn (carrier, message) {
@@ -56,4 +59,4 @@ function listenBeyondLimit (emitter, event, listener) {
   emitter.on(event, listener)
 }
 
-module.exports = { newestOn, requestOn, attach, detach, listenBeyondLimit }
+module.exports = { requestOn, adopt, attach, detach, listenBeyondLimit }

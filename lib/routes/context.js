@@ -12,24 +12,26 @@ const TOKEN_MASK = 2 ** 23 - 1
 /** This is a method only of the AsyncLocalStorage that is built on async_hooks. */
 const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 
+/** @typedef {import('../native').Native} Native */
+/** @typedef {import('./calls').Calls} Calls */
 /**
  * @typedef {object} Context
  * @property {(token: number) => void} enter The rest of this task, and what it awaits, is this request's.
- * @property {(slot: number, token: number) => void} begin The same; it also lists the request as open.
+ * @property {Calls['begin']} begin The same; it also lists the request as open.
  * @property {<T>(token: number, work: () => T) => T} run As `enter`, for just `work`.
  * @property {() => number} current A token, or 0.
  * @property {() => void} stop
  */
 
-/** @type {(native: import('../native').Native) => Context} */
-function inStorage (native) {
+/** @type {(native: Native, calls: Calls) => Context} */
+function inStorage (native, calls) {
   const storage = new AsyncLocalStorage()
   storage.run(MARK | 1, () => native.findRequestSlot(true))
   return {
     enter: (token) => storage.enterWith(MARK | token),
     begin (slot, token) {
       storage.enterWith(MARK | token)
-      native.beginRequest(slot, token)
+      calls.begin(slot, token, false)
     },
     run: (token, work) => storage.run(MARK | token, work),
     current: () => (storage.getStore() ?? 0) & TOKEN_MASK,
@@ -39,9 +41,9 @@ function inStorage (native) {
 
 /**
  * Without V8's hooks nothing is carried across an `await`, but a handler is still known by its callback's id.
- * @type {(native: import('../native').Native) => Context}
+ * @type {(calls: Calls) => Context}
  */
-function inCallback (native) {
+function inCallback (calls) {
   const latest = { token: 0, asyncId: -1 }
   /** @param {number} token */
   function enter (token) {
@@ -52,7 +54,7 @@ function inCallback (native) {
     enter,
     begin (slot, token) {
       enter(token)
-      native.beginRequest(slot, token)
+      calls.begin(slot, token, false)
     },
     run (token, work) {
       const outer = { ...latest }
@@ -68,19 +70,19 @@ function inCallback (native) {
   }
 }
 
-/** @type {(native: import('../native').Native) => Context} */
-function inSlot (native) {
-  if (!native.findRequestSlot(false)) return inCallback(native)
+/** @type {(native: Native, calls: Calls) => Context} */
+function inSlot (native, calls) {
+  if (!native.findRequestSlot(false)) return inCallback(calls)
   return {
-    enter: native.enterRequest,
-    begin: native.beginRequest,
+    enter: calls.enter,
+    begin: calls.begin,
     run (token, work) {
       const outer = native.currentRequest()
-      native.enterRequest(token)
+      calls.enter(token)
       try {
         return work()
       } finally {
-        native.enterRequest(outer)
+        calls.enter(outer)
       }
     },
     current: native.currentRequest,
@@ -90,10 +92,10 @@ function inSlot (native) {
 
 /**
  * Follows callbacks too, by copying an AsyncLocalStorage's store into the slot before each.
- * @type {(native: import('../native').Native) => Context}
+ * @type {(native: Native, calls: Calls) => Context}
  */
-function withAsyncHooks (native) {
-  const [slot, storage] = [inSlot(native), new AsyncLocalStorage()]
+function withAsyncHooks (native, calls) {
+  const [slot, storage] = [inSlot(native, calls), new AsyncLocalStorage()]
   /** @type {number[]} */
   const outer = []
   const hook = createHook({
@@ -110,7 +112,7 @@ function withAsyncHooks (native) {
     },
     begin (place, token) {
       storage.enterWith(token)
-      slot.begin(place, token)
+      slot.begin(place, token, false)
     },
     run: (token, work) => storage.run(token, () => slot.run(token, work)),
     current: () => storage.getStore() ?? 0,
@@ -121,10 +123,10 @@ function withAsyncHooks (native) {
   }
 }
 
-/** @type {(native: import('../native').Native, routes: boolean | 'async-hooks') => Context} */
-function createContext (native, routes) {
-  if (STORAGE_USES_SLOT) return inStorage(native)
-  return routes === 'async-hooks' ? withAsyncHooks(native) : inSlot(native)
+/** @type {(native: Native, calls: Calls, routes: boolean | 'async-hooks') => Context} */
+function createContext (native, calls, routes) {
+  if (STORAGE_USES_SLOT) return inStorage(native, calls)
+  return routes === 'async-hooks' ? withAsyncHooks(native, calls) : inSlot(native, calls)
 }
 
 module.exports = { createContext }

@@ -83,12 +83,12 @@ const KOA = {
 const FRAMEWORKS = [EXPRESS, FASTIFY, HAPI, KOA]
 
 /**
- * @param {import('../native').Native} native
+ * @param {import('./calls').Calls} calls
  * @param {ReturnType<typeof import('./names').createNames>} names
  * @param {(message: any) => Request | null} requestOf
  * @param {(request: Request) => void} noteSpan
  */
-function watchFrameworks (native, names, requestOf, noteSpan) {
+function watchFrameworks (calls, names, requestOf, noteSpan) {
   /** @type {(() => void)[]} */
   const undoers = []
   let lookedAt = -Infinity
@@ -102,7 +102,7 @@ function watchFrameworks (native, names, requestOf, noteSpan) {
     const pattern = framework.patternOf(owner, choice, isFresh)
     if (pattern === undefined) return
     request.route = names.ofPattern(request.method, pattern)
-    native.routeRequest(request.slot, request.route)
+    calls.route(request.slot, request.route)
   }
 
   /** @type {(framework: Framework, owner: any, value: unknown) => void} */
@@ -133,7 +133,7 @@ function watchFrameworks (native, names, requestOf, noteSpan) {
 
   /** Only among the modules that the application has loaded. */
   const look = guarded(() => {
-    lookedAt = native.now()
+    lookedAt = calls.now()
     const { cache } = createRequire(process.execPath)
     for (const file of Object.keys(cache)) {
       if (!file.endsWith('/lib/request.js') && !file.endsWith('/lib/context.js')) continue
@@ -149,7 +149,7 @@ function watchFrameworks (native, names, requestOf, noteSpan) {
     if (route !== request.choice) name(request, EXPRESS, message, route, false)
     // A bundled Express shows its prototype only on a request. Any framework can be loaded after its server's first one.
     if (request.route !== UNMATCHED) watch(EXPRESS, holderOf(message, 'acceptsLanguages'))
-    else if (native.now() - lookedAt > LOOK_EVERY_NS) look()
+    else if (calls.now() - lookedAt > LOOK_EVERY_NS) look()
   }
 
   return {

@@ -6,11 +6,11 @@
 // caches. Hence this file reads as few as it can, and those with `Reflect.get`, which has no cache to miss.
 // Elsewhere a plain read is the faster.
 
-const { attach, listenBeyondLimit, requestOn } = require('./carriers')
+const { adopt, listenBeyondLimit } = require('./carriers')
 const { guarded, report } = require('./guarded')
+const { watchHeads } = require('./heads')
 const { activeSpan, isTracing } = require('./ids')
 const { ABANDONED, AT_HEAD, NO_STATUS, SWITCHING_PROTOCOLS, UNCOUNTED } = require('./outcomes')
-const { holderOf, watchFirstAssignments } = require('./own-fields')
 
 /** @typedef {import('./requests').Request} Request */
 /**
@@ -47,14 +47,16 @@ function outcomeOf ({ message, response, carrier: socket }) {
 }
 
 /**
- * Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking.
+ * Reading the head makes V8 join its pieces, which costs as much as all the rest of tracking. So it is read only for
+ * what may be a stream, or where the status is in doubt.
  * @param {Request} request
  */
-function isPlain200 ({ isOk, response, message, owner }) {
-  const isExpress = owner === message
-  return isOk && (isExpress
-    ? get(response, 'statusCode') === 200 && !get(response, 'chunkedEncoding')
-    : response.statusCode === 200 && !response.chunkedEncoding)
+function outcomeOfFinished (request) {
+  const { status, response, message, owner } = request
+  const isPlain = status >= 200 && (owner === message
+    ? get(response, 'statusCode') === status && !get(response, 'chunkedEncoding')
+    : response.statusCode === status && !response.chunkedEncoding)
+  return isPlain ? status : outcomeOf(request)
 }
 
 /**
@@ -71,23 +73,12 @@ function outcomeOfClosed (request) {
 }
 
 /**
- * A pipelined response has no socket before its turn.
- * @param {object} response
- */
-function requestAnsweredBy (response) {
-  const message = get(response, 'req')
-  return requestOn(get(response, 'socket') ?? message?.socket, message)
-}
-
-/**
- * @param {import('../native').Native} native
+ * @param {import('./calls').Calls} calls
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
  * @param {import('./context').Context} context
  * @param {import('./servers').Servers} servers
  */
-function createHttp1 (native, requests, context, servers) {
-  /** @type {Request | null} it spares most requests a search, though its record may be free or another's by now */
-  let latest = null
+function createHttp1 (calls, requests, context, servers) {
   /** @type {object | null} a response between its end and the `close` that follows in the next tick */
   let finished = null
   /** @type {(() => void) | null} */
@@ -96,7 +87,19 @@ function createHttp1 (native, requests, context, servers) {
   let isTraced = false
 
   /** @type {(message: any) => Request | null} */
-  const requestOf = (message) => latest?.message === message ? latest : requestOn(get(message, 'socket'), message)
+  function requestOf (message) {
+    const newest = requests.newest()
+    return newest.message === message ? newest : requests.on(get(message, 'socket'), message)
+  }
+
+  /**
+   * A pipelined response has no socket before its turn.
+   * @param {object} response
+   */
+  function requestAnsweredBy (response) {
+    const message = get(response, 'req')
+    return message ? requests.on(get(response, 'socket') ?? message.socket, message) : null
+  }
 
   /** @type {import('./requests').Protocol} */
   const protocol = {
@@ -118,7 +121,7 @@ function createHttp1 (native, requests, context, servers) {
    */
   function endAllFrom (request) {
     while (request) {
-      const { later } = request
+      const later = requests.behind(request)
       requests.end(request, outcomeOfClosed(request))
       request = later
     }
@@ -132,7 +135,7 @@ function createHttp1 (native, requests, context, servers) {
     try {
       const socket = this === finished ? null : get(this, 'socket')
       finished = null
-      if (socket?.destroyed) endAllFrom(requestOn(socket, this.req))
+      if (socket?.destroyed) endAllFrom(requests.on(socket, this.req))
     } catch (error) {
       report(error)
     }
@@ -151,13 +154,14 @@ function createHttp1 (native, requests, context, servers) {
     }
   }
 
-  /** @type {(response: any, statusMessage: unknown) => void} */
-  function onHead (response, statusMessage) {
+  /** @param {any} response */
+  function onHead (response) {
     try {
-      const request = latest?.response === response ? latest : requestAnsweredBy(response)
-      if (request === null) return
-      const isWanted = native.answerRequest(request.slot)
-      request.isOk = statusMessage === 'OK'
+      const newest = requests.newest()
+      const request = newest.response === response ? newest : requestAnsweredBy(response)
+      if (request === null || (request.status !== NO_STATUS && response._header)) return
+      const isWanted = calls.answer(request.slot)
+      request.status = request.owner === request.message ? get(response, 'statusCode') : response.statusCode
       request.bytesBefore = request.carrier._bytesDispatched
       if (request.isTraced) requests.noteSpan(request)
       if (isWanted) requests.describe(request.token)
@@ -172,14 +176,18 @@ function createHttp1 (native, requests, context, servers) {
     if (request !== null) requests.noteSpan(request)
   })
 
-  /**
-   * `writeHead` gives the status a message, which is the only sign of that moment.
-   * @param {object} response
-   */
-  function watchHeads (response) {
-    const prototype = holderOf(response, 'writeContinue')
-    const { writable, value } = Object.getOwnPropertyDescriptor(prototype, 'statusMessage') ?? {}
-    return writable && value === undefined ? watchFirstAssignments(prototype, 'statusMessage', onHead) : () => {}
+  /** @type {(server: Exchange['server'], response: object) => void} */
+  function onConnection (server, response) {
+    servers.meet(server)
+    unwatchHeads ??= watchHeads(response, onHead)
+    isTraced = isTracing()
+  }
+
+  /** @type {(request: Request, server: Exchange['server']) => void} */
+  function beginTrace (request, server) {
+    request.isTraced = true
+    request.inheritedSpan = activeSpan()
+    if (server.listenerCount('request') > 0) servers.listen(server, 'request', onTracedRequest)
   }
 
   return {
@@ -188,21 +196,19 @@ function createHttp1 (native, requests, context, servers) {
     /** @param {Exchange} exchange */
     onRequest ({ request: message, response, socket, server }) {
       try {
-        const request = latest = requests.begin(protocol)
+        calls.count()
+        const method = /** @type {string} */ (message.method)
+        const isNewConnection = adopt(socket)
+        // With no body to wait for, the parser goes on to announce the request's end.
+        const request = requests.begin(protocol, method === 'GET')
+        request.carrier = socket
         request.message = message
         request.response = response
-        request.method = /** @type {string} */ (message.method)
-        if (attach(request, socket) || unwatchHeads === null) {
-          servers.meet(server)
-          unwatchHeads ??= watchHeads(response)
-          isTraced = isTracing()
-        }
+        request.method = method
+        if (isNewConnection || unwatchHeads === null) onConnection(server, response)
         listenBeyondLimit(response, 'close', onClose)
-        if (request.method !== 'GET') listenBeyondLimit(message, 'end', onBodyEnd)
-        if (!isTraced) return
-        request.isTraced = true
-        request.inheritedSpan = activeSpan()
-        if (server.listenerCount('request') > 0) servers.listen(server, 'request', onTracedRequest)
+        if (method !== 'GET') listenBeyondLimit(message, 'end', onBodyEnd)
+        if (isTraced) beginTrace(request, server)
       } catch (error) {
         report(error)
       }
@@ -211,13 +217,13 @@ function createHttp1 (native, requests, context, servers) {
     /** @param {Exchange} exchange */
     onFinish ({ request: message, response, socket }) {
       try {
-        const request = latest?.message === message ? latest : requestOn(socket, message)
+        const request = requests.on(socket, message)
         // It may have begun before monitoring did, or have ended with its head.
         if (request === null) return
         if (socket.destroyed || socket.errored) return endAllFrom(request)
-        const { later } = request
+        const later = requests.behind(request)
         finished = response
-        requests.end(request, isPlain200(request) ? 200 : outcomeOf(request))
+        requests.end(request, outcomeOfFinished(request))
         // Node closes the connection, and tells the responses that waited behind this one nothing.
         if (later !== null && /** @type {any} */ (response)._last) endAllFrom(later)
       } catch (error) {

@@ -2,7 +2,7 @@
 
 // Follows an HTTP/2 stream from its headers to the end of its response.
 
-const { attach, listenBeyondLimit, newestOn } = require('./carriers')
+const { adopt, listenBeyondLimit } = require('./carriers')
 const { guarded } = require('./guarded')
 const { activeSpan, isTracing } = require('./ids')
 const { ABANDONED, AT_HEAD, NO_STATUS } = require('./outcomes')
@@ -26,11 +26,11 @@ function outcomeOf ({ method, message: { sentHeaders, aborted, rstCode } }) {
 }
 
 /**
- * @param {import('../native').Native} native
+ * @param {import('./calls').Calls} calls
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
  * @param {import('./context').Context} context
  */
-function createHttp2 (native, requests, context) {
+function createHttp2 (calls, requests, context) {
   /** @type {(() => void) | null} */
   let unwatchHeads = null
 
@@ -49,7 +49,7 @@ function createHttp2 (native, requests, context) {
   /** @param {(request: Request) => void} action */
   function withRequest (action) {
     const act = guarded((/** @type {Stream} */ stream) => {
-      const request = newestOn(stream)
+      const request = requests.on(stream, stream)
       if (request !== null) action(request)
     })
     /** @this {Stream} */
@@ -61,7 +61,7 @@ function createHttp2 (native, requests, context) {
   /** The stream stays open for as long as the client uploads. */
   const onFinish = withRequest((request) => { if (request.message.headersSent) requests.end(request, outcomeOf(request)) })
   const onHead = withRequest((request) => {
-    const isWanted = native.answerRequest(request.slot)
+    const isWanted = calls.answer(request.slot)
     if (request.isTraced) requests.noteSpan(request)
     if (isWanted) requests.describe(request.token)
   })
@@ -79,13 +79,14 @@ function createHttp2 (native, requests, context) {
   return {
     /** @type {(stream: Stream, headers: import('node:http2').IncomingHttpHeaders) => void} */
     onStream (stream, headers) {
+      calls.count()
       if (stream.destroyed) return
       unwatchHeads ??= watchHeads(stream)
-      const request = requests.begin(protocol)
-      request.message = stream
+      adopt(stream)
+      const request = requests.begin(protocol, false)
+      request.carrier = request.message = stream
       request.headers = headers
       request.method = headers[':method'] ?? ''
-      attach(request, stream)
       listenBeyondLimit(stream, 'close', onClose)
       listenBeyondLimit(stream, 'aborted', onClose)
       if (!stream.endAfterHeaders) stream.on('finish', onFinish).on('end', onBodyEnd)

@@ -17,10 +17,11 @@ const spanNow = guarded(activeSpan)
 
 /**
  * @param {import('../native').Native} native
+ * @param {import('./calls').Calls} calls
  * @param {ReturnType<typeof import('./requests').createRequests>} requests
  * @param {import('./context').Context} context
  */
-function createJobs (native, requests, context) {
+function createJobs (native, calls, requests, context) {
   let openJobs = 0
   let isStopped = false
 
@@ -30,7 +31,7 @@ function createJobs (native, requests, context) {
     request.route = route
     request.isNamed = true
     request.span = span
-    native.beginJob(request.slot, token, route, beganAt)
+    calls.beginJob(request.slot, token, route, beganAt)
     openJobs++
     return request
   }
@@ -50,7 +51,7 @@ function createJobs (native, requests, context) {
   return {
     /** @type {<T>(route: number, work: () => T) => T} */
     run (route, work) {
-      const job = { token: nextToken(), route, span: spanNow(), beganAt: openJobs < MOST_OPEN_JOBS ? 0 : native.now() }
+      const job = { token: nextToken(), route, span: spanNow(), beganAt: openJobs < MOST_OPEN_JOBS ? 0 : calls.now() }
       if (job.beganAt === 0) list(job)
       let result
       try {

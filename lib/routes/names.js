@@ -7,9 +7,13 @@ const MOST_ROUTES = 100
 /** The index of `(unmatched)`. */
 const UNMATCHED = 0
 const OTHER = '(other)'
+const OTHER_METHOD = 'OTHER'
+const MOST_PATTERNS = 1000
 const MOST_NAME_CHARS = 200
 /** A client chooses the method, and could otherwise use up the names on a route that takes any. */
 const METHODS = new Set(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS', 'QUERY'])
+
+/** @typedef {{ method: string, index: number, other: Known | undefined }} Known A pattern's methods, as a list. */
 
 /**
  * The binary keeps its indexes through `stop()`, so a monitor has one of these for good.
@@ -20,9 +24,9 @@ function createNames (announce) {
   const byName = new Map()
   /**
    * Spares a request the joining and hashing of a new string.
-   * @type {Map<string, Map<string, number>>}
+   * @type {Map<string, Known>}
    */
-  const byMethodAndPattern = new Map([...METHODS, 'OTHER'].map((method) => [method, new Map()]))
+  const byPattern = new Map()
   let room = MOST_ROUTES - 1
 
   /** @type {(given: string) => number} */
@@ -41,12 +45,16 @@ function createNames (announce) {
 
   /** @type {(method: string, pattern: string) => number} */
   function ofPattern (method, pattern) {
-    const byPattern = byMethodAndPattern.get(method)
-    if (!byPattern) return ofPattern('OTHER', pattern)
-    let index = byPattern.get(pattern)
-    if (index !== undefined) return index
-    index = ofName(`${method} ${pattern}`)
-    if (byPattern.size < MOST_ROUTES) byPattern.set(pattern, index)
+    let known = byPattern.get(pattern)
+    while (known !== undefined && known.method !== method) known = known.other
+    return known === undefined ? ofNewPattern(method, pattern) : known.index
+  }
+
+  /** @type {(method: string, pattern: string) => number} */
+  function ofNewPattern (method, pattern) {
+    if (!METHODS.has(method) && method !== OTHER_METHOD) return ofPattern(OTHER_METHOD, pattern)
+    const [index, other] = [ofName(`${method} ${pattern}`), byPattern.get(pattern)]
+    if (other || byPattern.size < MOST_PATTERNS) byPattern.set(pattern, { method, index, other })
     return index
   }
 

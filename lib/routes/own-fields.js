@@ -1,7 +1,7 @@
 'use strict'
 
-/** A subclass's fields are defined on the object that its constructor is given. */
-class Adopting {
+/** A subclass's fields are defined on the object that its constructor is given. It extends, so V8 makes no other. */
+class Adopting extends null {
   /** @param {object} owner */
   constructor (owner) {
     return owner
@@ -13,29 +13,23 @@ let pending
 
 /**
  * Does what `Reflect.defineProperty` does, which V8 can then compile like an assignment, provided that no other property
- * shares the code. Hence the two that a fast server assigns have classes of their own. V8 does not inline an implicit
+ * shares the code. Hence the one that Fastify assigns has a class of its own. V8 does not inline an implicit
  * constructor, which spreads its arguments. The keys must stay computed: once a named field has met many shapes, some
  * versions of V8 run the prototype's setter in place of defining it.
  * @type {(property: string | symbol) => new (owner: object) => object}
  */
 function definerOf (property) {
-  switch (property) {
-    case 'raw': return class extends Adopting {
-      [property] = pending
-      constructor (/** @type {object} */ owner) { super(owner) }
-    }
-    case 'statusMessage': return class extends Adopting {
-      [property] = pending
-      constructor (/** @type {object} */ owner) { super(owner) }
-    }
-    default: return class extends Adopting { [property] = pending }
+  if (property !== 'raw') return class extends Adopting { [property] = pending }
+  return class extends Adopting {
+    [property] = pending
+    constructor (/** @type {object} */ owner) { super(owner) }
   }
 }
 
 /**
  * A setter on the prototype sees an object's first assignment of a property, and makes it the plain property that it
  * would have been.
- * @param {object} prototype its value of the property, if it has one, is undefined
+ * @param {object} prototype it lacks the property
  * @param {string | symbol} property
  * @param {(owner: any, value: any) => void} onAssigned must not throw
  * @returns {() => void} undoes it
@@ -55,12 +49,9 @@ function watchFirstAssignments (prototype, property, onAssigned) {
     onAssigned(this, value)
   }
 
-  const before = Object.getOwnPropertyDescriptor(prototype, property)
   Reflect.defineProperty(prototype, property, { get: () => undefined, set, configurable: true })
   return () => {
-    if (Object.getOwnPropertyDescriptor(prototype, property)?.set !== set) return
-    if (before) Reflect.defineProperty(prototype, property, before)
-    else Reflect.deleteProperty(prototype, property)
+    if (Object.getOwnPropertyDescriptor(prototype, property)?.set === set) Reflect.deleteProperty(prototype, property)
   }
 }
 

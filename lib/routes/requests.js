@@ -2,10 +2,11 @@
 
 // The requests and jobs that are open, and what the binary is told about them. It keeps their instants.
 
-const { detach } = require('./carriers')
+const { attach, detach, requestOn } = require('./carriers')
 const { guarded, report } = require('./guarded')
 const { activeSpan, idsOf } = require('./ids')
 const { UNMATCHED } = require('./names')
+const { NO_STATUS } = require('./outcomes')
 const { TokenTable } = require('./token-table')
 
 const LAST_TOKEN = 2 ** 23 - 1
@@ -39,14 +40,14 @@ class Request {
   response = null
   /** What the socket had sent before that response. */
   bytesBefore = 0
-  /** That response's message is "OK". */
-  isOk = false
+  /** That response's, when its head was made. */
+  status = NO_STATUS
   /** @type {import('./ids').Headers | null} HTTP/2's; those of HTTP/1 are built only once they are read */
   headers = null
 
-  /** @type {any} this and the next two belong to carriers.js */
+  /** @type {any} its socket or stream */
   carrier = null
-  /** @type {Request | null} */
+  /** @type {Request | null} this and the next belong to carriers.js */
   earlier = null
   /** @type {Request | null} */
   later = null
@@ -72,13 +73,15 @@ class Request {
 
 /**
  * @param {import('../native').Native} native
- * @param {Uint32Array} wanted the bits of `Live::wanted_requests`
+ * @param {import('./calls').Calls} calls
  * @param {import('./context').Context} context
  * @param {(request: Request) => void} followRouter brings a request's `route` up to date
  */
-function createRequests (native, wanted, context, followRouter) {
+function createRequests (native, calls, context, followRouter) {
+  /** Most lookups are for this one, so it is filed only if it is still open when the next begins. */
+  let newest = new Request(0)
   /** @type {(Request | undefined)[]} */
-  const bySlot = []
+  const bySlot = [newest]
   /** @type {number[]} */
   const freeSlots = []
   /** @type {TokenTable<Request>} */
@@ -87,13 +90,30 @@ function createRequests (native, wanted, context, followRouter) {
 
   /** @param {number} token */
   function open (token) {
-    if (freeSlots.length === 0) makeRoom()
-    const slot = /** @type {number} */ (freeSlots.pop())
-    const request = bySlot[slot] ??= new Request(slot)
-    request.token = token
-    byToken.add(request)
-    return request
+    if (newest.token !== 0) fileNewest()
+    newest.token = token
+    return newest
   }
+
+  function fileNewest () {
+    if (freeSlots.length === 0) makeRoom()
+    if (newest.token === 0) return
+    byToken.add(newest)
+    if (newest.carrier !== null) attach(newest)
+    const slot = /** @type {number} */ (freeSlots.pop())
+    newest = bySlot[slot] ??= new Request(slot)
+  }
+
+  /** @param {Request} request */
+  function unfile (request) {
+    byToken.delete(request)
+    if (request.carrier !== null) detach(request)
+    if (request.slot >= MOST_KEPT) bySlot[request.slot] = undefined
+    freeSlots.push(request.slot)
+  }
+
+  /** @param {number} token */
+  const get = (token) => token !== 0 && newest.token === token ? newest : byToken.get(token)
 
   /** The side thread stops asking about an old request, so this alone keeps those that end unseen from piling up. */
   function makeRoom () {
@@ -105,15 +125,13 @@ function createRequests (native, wanted, context, followRouter) {
 
   /** @param {Request} request */
   function release (request) {
-    byToken.delete(request)
-    detach(request)
+    if (request !== newest) unfile(request)
     request.token = request.bytesBefore = 0
     request.route = UNMATCHED
-    request.isNamed = request.isOk = request.isTraced = false
-    request.protocol = request.message = request.response = request.headers = request.framework = request.owner = null
+    request.status = NO_STATUS
+    request.isNamed = request.isTraced = false
+    request.protocol = request.carrier = request.message = request.response = request.headers = request.framework = request.owner = null
     request.choice = request.span = request.inheritedSpan = undefined
-    if (request.slot >= MOST_KEPT) bySlot[request.slot] = undefined
-    freeSlots.push(request.slot)
   }
 
   /** @param {Request} request */
@@ -144,17 +162,25 @@ function createRequests (native, wanted, context, followRouter) {
 
   return {
     open,
-    /** @param {number} token */
-    get: (token) => byToken.get(token),
+    get,
+    /** Its record may be free by now. */
+    newest: () => newest,
+
+    /** @type {(carrier: object | null | undefined, message: object) => Request | null} */
+    on: (carrier, message) => newest.message === message ? newest : requestOn(carrier, message),
+
+    /** @type {(request: Request) => Request | null} the one that was pipelined behind it */
+    behind: (request) => request === newest ? null : request.later ?? (newest.carrier === request.carrier ? newest : null),
 
     /**
      * The rest of this task is the new request's.
      * @param {Protocol} protocol
+     * @param {boolean} isFollowedByCall Node is sure to call JavaScript again before it runs microtasks
      */
-    begin (protocol) {
+    begin (protocol, isFollowedByCall) {
       const request = open(nextToken())
       request.protocol = protocol
-      context.begin(request.slot, request.token)
+      context.begin(request.slot, request.token, isFollowedByCall)
       return request
     },
 
@@ -171,16 +197,15 @@ function createRequests (native, wanted, context, followRouter) {
     /** @type {(request: Request, outcome: number) => void} */
     end (request, outcome) {
       updateRoute(request)
-      const { slot, token, route } = request
-      if ((wanted[token >> 5 & 1] >>> token & 1) === 1) describe(request, route)
-      const slowestDuration = native.endRequest(slot, route, outcome)
-      if (slowestDuration !== undefined) identify(request, slowestDuration)
+      if (calls.isWanted(request.token)) describe(request, request.route)
+      const slowestDuration = calls.end(request.slot, request.route, outcome)
+      if (slowestDuration >= 0) identify(request, slowestDuration)
       release(request)
     },
 
     /** @param {number} token */
     describe (token) {
-      const request = byToken.get(token)
+      const request = get(token)
       if (!request) return
       updateRoute(request)
       describe(request, request.route === UNMATCHED ? null : request.route)

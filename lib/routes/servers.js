@@ -3,7 +3,6 @@
 // Finds Node's HTTP servers and their requests through diagnostics_channel.
 
 const diagnosticsChannel = require('node:diagnostics_channel')
-const { newestOn } = require('./carriers')
 const { watchFrameworks } = require('./frameworks')
 const { guarded } = require('./guarded')
 const { createHttp1 } = require('./http1')
@@ -21,9 +20,9 @@ const { createRequests } = require('./requests')
  * @param {import('../native').Native} native
  * @param {ReturnType<typeof import('./names').createNames>} names
  * @param {import('./context').Context} context
- * @param {import('./tracker').Shared} shared
+ * @param {import('./calls').Calls} calls
  */
-function watchServers (native, names, context, { count, wanted }) {
+function watchServers (native, names, context, calls) {
   /** @type {WeakMap<object, Set<string>>} the events that we listen to */
   const known = new WeakMap()
   /** @type {Set<{ server: WeakRef<Emitter>, event: string, listener: (...args: any[]) => void }>} */
@@ -49,22 +48,18 @@ function watchServers (native, names, context, { count, wanted }) {
     },
   }
 
-  const frameworks = watchFrameworks(native, names, (message) => http1.requestOf(message) ?? streamRequestOf(message), (request) => requests.noteSpan(request))
-  const requests = createRequests(native, wanted, context, frameworks.follow)
-  const http1 = createHttp1(native, requests, context, servers)
-  const http2 = createHttp2(native, requests, context)
+  /** @param {any} message Node's request, of HTTP/1 or of HTTP/2's compatibility API */
+  const requestOf = (message) => http1.requestOf(message) ?? (message.httpVersionMajor === 2 && message.stream ? requests.on(message.stream, message.stream) : null)
 
-  const onStream = guarded((/** @type {any} */ stream, /** @type {any} */ headers) => {
-    count()
-    http2.onStream(stream, headers)
-  })
+  const frameworks = watchFrameworks(calls, names, requestOf, (request) => requests.noteSpan(request))
+  const requests = createRequests(native, calls, context, frameworks.follow)
+  const http1 = createHttp1(calls, requests, context, servers)
+  const http2 = createHttp2(calls, requests, context)
+  const onStream = guarded(http2.onStream)
 
   /** @type {[string, (message: any) => void][]} */
   const subscriptions = [
-    ['http.server.request.start', (exchange) => {
-      count()
-      http1.onRequest(exchange)
-    }],
+    ['http.server.request.start', http1.onRequest],
     ['http.server.response.finish', http1.onFinish],
     ['net.server.socket', guarded((/** @type {any} */ { socket }) => { if (socket.server?.updateSettings) servers.meet(socket.server) })],
     ['http2.server.stream.start', guarded((/** @type {any} */ { stream }) => servers.meet(stream.session?.server))],
@@ -82,8 +77,5 @@ function watchServers (native, names, context, { count, wanted }) {
     },
   }
 }
-
-/** @param {any} message of HTTP/2's compatibility API */
-const streamRequestOf = ({ httpVersionMajor, stream }) => httpVersionMajor === 2 && stream ? newestOn(stream) : null
 
 module.exports = { watchServers }

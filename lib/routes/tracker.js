@@ -4,6 +4,7 @@
 
 const diagnosticsChannel = require('node:diagnostics_channel')
 const { invalid, text } = require('../config/checks')
+const { createCalls } = require('./calls')
 const { createContext } = require('./context')
 const { guarded } = require('./guarded')
 const { createJobs } = require('./jobs')
@@ -11,21 +12,11 @@ const { createNames } = require('./names')
 const { watchServers } = require('./servers')
 
 /** @typedef {import('../native').Native} Native */
-/**
- * @typedef {object} Shared Memory of the binary's, which takes no call to reach.
- * @property {() => void} count adds a request
- * @property {Uint32Array} wanted
- */
+/** @typedef {import('./calls').Calls} Calls */
 
 const COUNTED_CHANNELS = ['http.server.request.start', 'http2.server.stream.start']
 
-/** @type {(native: Native) => Shared} */
-function share (native) {
-  const requests = new Float64Array(native.shareRequestCount())
-  return { count () { requests[0]++ }, wanted: new Uint32Array(native.shareWantedRequests()) }
-}
-
-/** @param {Shared} shared */
+/** @param {Calls} calls */
 function onlyCount ({ count }) {
   for (const name of COUNTED_CHANNELS) diagnosticsChannel.subscribe(name, count)
   return () => { for (const name of COUNTED_CHANNELS) diagnosticsChannel.unsubscribe(name, count) }
@@ -34,13 +25,13 @@ function onlyCount ({ count }) {
 /**
  * @param {Native} native
  * @param {ReturnType<typeof createNames>} names
- * @param {Shared} shared
+ * @param {Calls} calls
  * @param {true | 'async-hooks'} option
  */
-function track (native, names, shared, option) {
-  const context = createContext(native, option)
-  const { requests, stop: unwatchServers } = watchServers(native, names, context, shared)
-  const jobs = createJobs(native, requests, context)
+function track (native, names, calls, option) {
+  const context = createContext(native, calls, option)
+  const { requests, stop: unwatchServers } = watchServers(native, names, context, calls)
+  const jobs = createJobs(native, calls, requests, context)
   const noteSpan = guarded(requests.noteSpan)
 
   return {
@@ -57,7 +48,7 @@ function track (native, names, shared, option) {
       if (!request?.protocol || request.protocol.isAnswered(request)) return jobs.run(route, work)
       request.route = route
       request.isNamed = true
-      native.routeRequest(request.slot, route)
+      calls.route(request.slot, route)
       if (request.isTraced) noteSpan(request)
       return work()
     },
@@ -79,7 +70,7 @@ function checkArguments (name, work) {
 /** @param {Native | null} native */
 function createTracker (native) {
   const names = createNames((name) => native?.announceRoute(name))
-  const shared = native && share(native)
+  const calls = native && createCalls(native)
   /** @type {ReturnType<typeof track> | null} */
   let tracking = null
   /** @type {(() => void) | null} */
@@ -99,12 +90,12 @@ function createTracker (native) {
     start ({ routes, detail }) {
       // A context is made for the hooks that are in place at the time.
       const next = `${routes} ${detail === 'phases'}`
-      if (!native || !shared || settings === next) return
+      if (!native || !calls || settings === next) return
       stop()
       settings = next
       native.dropAllRequests()
-      tracking = routes ? track(native, names, shared, routes) : null
-      undo = tracking?.stop ?? onlyCount(shared)
+      tracking = routes ? track(native, names, calls, routes) : null
+      undo = tracking?.stop ?? onlyCount(calls)
     },
 
     /** @param {number} token */

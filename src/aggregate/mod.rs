@@ -163,7 +163,8 @@ impl Aggregator {
             && self.live.stalls.get() == self.draft.counters.stalls
             && self.dozed_in.is_none()
             && self.events.is_empty()
-            && !self.inbox.is_urgent()
+            && !self.inbox.is_filling()
+            && !(self.stall_requests.is_waiting() && self.inbox.has_route_news())
     }
 
     /// The part of [`Self::catch_up`] that cannot be done later.
@@ -281,7 +282,7 @@ impl Aggregator {
         let now = watched.now();
         let draft = &mut self.draft;
         draft.features = self.live.features();
-        draft.counters.requests = self.live.request_count();
+        draft.counters.requests = self.live.mailbox.request_count();
         self.histograms.write_to(draft, &self.live);
         draft.counters.dropped += self.live.lost_requests.get();
         self.thread_pool.write_to(draft);

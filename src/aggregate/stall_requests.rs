@@ -42,6 +42,11 @@ impl StallRequests {
         self.open.push_back(Open { number, stall, owner, held_since: Some(now) });
     }
 
+    /// A stall's announcement is held for its request's description.
+    pub fn is_waiting(&self) -> bool {
+        self.open.iter().any(|open| open.held_since.is_some())
+    }
+
     /// Completes the snapshot's stalls, and gives those that are ready to be announced, in their order.
     pub fn complete(
         &mut self,

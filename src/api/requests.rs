@@ -18,13 +18,8 @@ const ABANDONED: u32 = 1 << 10;
 const AT_HEAD: u32 = 1 << 11;
 
 #[napi(catch_unwind)]
-pub fn share_request_count(env: &Env) -> Result<ArrayBuffer<'_>> {
-    host::share_gauge(env, with_monitor(|monitor| monitor.outbox().live.clone())?, |live| &live.requests)
-}
-
-#[napi(catch_unwind)]
-pub fn share_wanted_requests(env: &Env) -> Result<ArrayBuffer<'_>> {
-    host::share_gauge(env, with_monitor(|monitor| monitor.outbox().live.clone())?, |live| &live.wanted_requests)
+pub fn share_mailbox(env: &Env) -> Result<ArrayBuffer<'_>> {
+    host::share_mailbox(env, with_monitor(|monitor| monitor.outbox().live.clone())?)
 }
 
 #[napi(catch_unwind)]
@@ -94,6 +89,7 @@ struct Now;
 impl DirectCall<0> for Now {
     const NAME: &CStr = c"now";
 
+    #[inline]
     fn call(caller: Caller, []: [f64; 0]) -> Option<f64> {
         caller.with_probe(|probe| probe.now() as f64)
     }
@@ -104,8 +100,9 @@ struct EnterRequest;
 impl DirectCall<1> for EnterRequest {
     const NAME: &CStr = c"enterRequest";
 
+    #[inline]
     fn call(caller: Caller, [token]: [f64; 1]) -> Option<f64> {
-        caller.enter_request(token as u32);
+        caller.enter_request(token as u32, false);
         None
     }
 }
@@ -113,12 +110,13 @@ impl DirectCall<1> for EnterRequest {
 /// It also enters the request, since a call costs more than the work of both.
 struct BeginRequest;
 
-impl DirectCall<2> for BeginRequest {
+impl DirectCall<3> for BeginRequest {
     const NAME: &CStr = c"beginRequest";
 
-    fn call(caller: Caller, [slot, token]: [f64; 2]) -> Option<f64> {
+    #[inline]
+    fn call(caller: Caller, [slot, token, is_followed_by_call]: [f64; 3]) -> Option<f64> {
         caller.with_probe(|probe| probe.begin_request(slot as usize, token as u32));
-        caller.enter_request(token as u32);
+        caller.enter_request(token as u32, is_followed_by_call != 0.0);
         None
     }
 }
@@ -128,6 +126,7 @@ struct BeginJob;
 impl DirectCall<4> for BeginJob {
     const NAME: &CStr = c"beginJob";
 
+    #[inline]
     fn call(caller: Caller, [slot, token, route, began_at]: [f64; 4]) -> Option<f64> {
         let begin = |probe: &mut HostProbe| {
             let began_at = if began_at > 0.0 { began_at as u64 } else { probe.now() };
@@ -142,6 +141,7 @@ struct RouteRequest;
 impl DirectCall<2> for RouteRequest {
     const NAME: &CStr = c"routeRequest";
 
+    #[inline]
     fn call(caller: Caller, [slot, route]: [f64; 2]) -> Option<f64> {
         caller.with_probe(|probe| {
             probe.live().open_requests.slot(slot as usize).map(|slot| slot.route.set(route as u64))
@@ -155,6 +155,7 @@ struct AnswerRequest;
 impl DirectCall<1> for AnswerRequest {
     const NAME: &CStr = c"answerRequest";
 
+    #[inline]
     fn call(caller: Caller, [slot]: [f64; 1]) -> Option<f64> {
         let finished = caller.finished_microtasks();
         caller.with_probe(|probe| probe.answer_request(slot as usize, finished))?.then_some(1.0)
@@ -166,6 +167,7 @@ struct EndRequest;
 impl DirectCall<3> for EndRequest {
     const NAME: &CStr = c"endRequest";
 
+    #[inline]
     fn call(caller: Caller, [slot, route, outcome]: [f64; 3]) -> Option<f64> {
         let (route, outcome) = (route as u16, outcome as u32);
         let (status, abandoned, at_head) =
@@ -180,7 +182,7 @@ impl DirectCall<3> for EndRequest {
 pub fn export_direct_calls(exports: Object) -> Result<()> {
     export_directly::<0, Now>(&exports)?;
     export_directly::<1, EnterRequest>(&exports)?;
-    export_directly::<2, BeginRequest>(&exports)?;
+    export_directly::<3, BeginRequest>(&exports)?;
     export_directly::<4, BeginJob>(&exports)?;
     export_directly::<2, RouteRequest>(&exports)?;
     export_directly::<1, AnswerRequest>(&exports)?;

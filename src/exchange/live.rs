@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, Ordering};
 
 use super::heap::SharedHeap;
+use super::mailbox::Mailbox;
 use super::message::{Kind, LONG_TASK};
 use super::open_requests::OpenTable;
 use crate::model::series::{Features, Phase};
@@ -22,11 +23,6 @@ impl Gauge {
 
     pub fn add(&self, amount: u64) {
         self.set(self.get() + amount);
-    }
-
-    /// For JavaScript, which can reach it without a call.
-    pub fn as_ptr(&self) -> *mut u64 {
-        self.0.as_ptr()
     }
 
     /// For instants, where zero means "none".
@@ -95,6 +91,11 @@ pub struct Live {
     pub marked_at: Gauge,
     /// Not zero if the next mark is to be timed. Any thread may set it.
     pub wants_timing: Gauge,
+    /// Written by the side thread: how often it has begun to read the ring.
+    pub ring_readings: Gauge,
+    /// Written by the side thread: the start of a long task. It wants the requests that this answers described.
+    pub wanted_task: Gauge,
+    pub open_requests: OpenTable,
     /// Untimed drains, by their number of microtasks.
     pub small_drains: [Gauge; SMALL_DRAINS],
     /// While this is zero, so is `task_since` only until a phase's first task, and it moves on with each drain.
@@ -122,19 +123,11 @@ pub struct Live {
     pub late_wake_ups: Gauge,
     /// Zero unless a worker is waiting for its next job outside its loop.
     pub parked_since: Gauge,
-    /// Written by JavaScript, as a double.
-    pub requests: Gauge,
-    pub open_requests: OpenTable,
-    /// Written by the side thread: how often it has begun to read the ring.
-    pub ring_readings: Gauge,
+    pub mailbox: Mailbox,
     /// How the signal handler finds the request under way.
     pub request_slot: [Gauge; 2],
     /// How many kinds of collection are under way.
     pub collections: Gauge,
-    /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
-    pub wanted_requests: Gauge,
-    /// Written by the side thread: the start of a long task. It wants the requests that this answers described.
-    pub wanted_task: Gauge,
     /// Requests whose end found the channel full.
     pub lost_requests: Gauge,
     pub stalls: Gauge,
@@ -178,10 +171,6 @@ impl Live {
         if now >= self.iteration_start.get() + LONG_TASK {
             self.wants_timing.set(1);
         }
-    }
-
-    pub fn request_count(&self) -> u64 {
-        f64::from_bits(self.requests.get()) as u64
     }
 
     /// When the drain under way was first sighted.

@@ -3,6 +3,7 @@
 pub mod code;
 pub mod heap;
 pub mod live;
+pub mod mailbox;
 pub mod message;
 pub mod open_requests;
 pub mod word;

@@ -47,6 +47,7 @@ impl OpenRequest {
 
 /// Free while its token is zero.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub struct Slot {
     token: Gauge,
     began_at: Gauge,

@@ -56,6 +56,12 @@ unsafe fn word_at(address: usize) -> usize {
     unsafe { with_exposed_provenance::<usize>(address).read_volatile() }
 }
 
+#[inline(always)]
+fn place_in_stack() -> usize {
+    let here = 0u8;
+    (&raw const here).addr()
+}
+
 /// Gives the word at an address.
 trait Memory: Fn(usize) -> Option<usize> {}
 impl<T: Fn(usize) -> Option<usize>> Memory for T {}
@@ -142,6 +148,8 @@ pub struct RequestContext {
     free: Cell<usize>,
     context_handle: Cell<usize>,
     is_entered: Cell<bool>,
+    /// A call that begins above this place in the stack is not part of the one that entered the request.
+    ends_above: Cell<usize>,
 }
 
 impl RequestContext {
@@ -153,6 +161,7 @@ impl RequestContext {
             free: Cell::new(0),
             context_handle: Cell::new(0),
             is_entered: Cell::new(false),
+            ends_above: Cell::new(usize::MAX),
         }
     }
 
@@ -247,6 +256,7 @@ impl RequestContext {
             return;
         }
         self.is_entered.set(token != 0);
+        self.ends_above.set(usize::MAX);
         let word = if token == 0 { self.free.get() } else { word_of(token) };
         // SAFETY: as the caller promises, and `find_slot` has seen V8 keep such a word there. The collector need not
         // be told of a small integer or of `undefined`, since neither moves.
@@ -264,6 +274,22 @@ impl RequestContext {
     pub unsafe fn current(&self) -> RequestToken {
         // SAFETY: as the caller promises.
         unsafe { self.slot.get().read(self.isolate) }
+    }
+
+    /// No hook tells of its return, so the next call has to.
+    #[inline]
+    pub fn end_with_this_call(&self) {
+        self.ends_above.set(place_in_stack());
+    }
+
+    /// # Safety
+    /// As for [`Self::enter`].
+    #[inline]
+    pub unsafe fn note_call(&self) {
+        if place_in_stack() > self.ends_above.get() {
+            // SAFETY: as the caller promises.
+            unsafe { self.enter(0) }
+        }
     }
 
     /// A callback has returned, or a drain begins or ends. V8 would leave the token in place for whatever runs next.

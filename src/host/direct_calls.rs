@@ -1,61 +1,63 @@
-//! Functions that JavaScript calls for every request. `#[napi]`'s bookkeeping costs several times what they do.
+//! Functions that JavaScript calls for every request. Node-API's way in costs several times what they do, so V8 calls
+//! them itself, and their numbers lie in the mailbox.
 
 use std::ffi::CStr;
-use std::panic::catch_unwind;
 use std::ptr::{null, null_mut};
 
 use napi::bindgen_prelude::Object;
 use napi::{JsValue, Result, check_status, sys};
 
-/// The environment whose JavaScript is calling. It cannot leave that thread.
-#[derive(Clone, Copy)]
-pub struct Caller(sys::napi_env);
+use super::engine::{ENGINE, Opaque};
+use super::engine_hooks::Core;
+use super::requests::Caller;
 
-impl Caller {
-    pub(super) fn env(self) -> sys::napi_env {
-        self.0
-    }
-}
+/// `v8::ConstructorBehavior::kThrow` and `v8::SideEffectType::kHasSideEffect`.
+const NO_CONSTRUCTOR: i32 = 0;
+const HAS_SIDE_EFFECT: i32 = 0;
 
-/// A function of `N` numbers, which may give one. Any other argument reads as zero.
+/// A function of `N` numbers, which may give one. It does nothing while there is no monitor.
 pub trait DirectCall<const N: usize> {
     const NAME: &CStr;
     fn call(caller: Caller, arguments: [f64; N]) -> Option<f64>;
 }
 
+#[inline(always)]
+fn call<const N: usize, F: DirectCall<N>>(core: &Core) {
+    let Some(arguments) = core.probe.with(|probe| probe.live().mailbox.arguments()) else { return };
+    // All that could panic is behind the probe's guard.
+    if let Some(result) = F::call(Caller(core), arguments) {
+        core.probe.with(|probe| probe.live().mailbox.set_result(result));
+    }
+}
+
+/// What V8 passes has another layout in each version, and is not looked at.
+unsafe extern "C" fn on_call_from_engine<const N: usize, F: DirectCall<N>>(_: Opaque) {
+    Core::with_calling(call::<N, F>);
+}
+
 unsafe extern "C" fn on_call<const N: usize, F: DirectCall<N>>(
-    env: sys::napi_env,
-    info: sys::napi_callback_info,
+    _: sys::napi_env,
+    _: sys::napi_callback_info,
 ) -> sys::napi_value {
-    let (mut values, mut count, mut numbers) = ([null_mut(); N], N, [0.0; N]);
-    // SAFETY: Node-API fills in exactly `count` values, with `undefined` for those that were not passed.
-    unsafe {
-        sys::napi_get_cb_info(env, info, &mut count, values.as_mut_ptr(), null_mut(), null_mut());
-        for (value, number) in values.into_iter().zip(&mut numbers) {
-            sys::napi_get_value_double(env, value, number);
-        }
-    }
-    let mut result = null_mut();
-    // The application's request must go on.
-    if let Ok(Some(number)) = catch_unwind(|| F::call(Caller(env), numbers)) {
-        // SAFETY: Node-API has opened a handle scope for this call.
-        unsafe { sys::napi_create_double(env, number, &mut result) };
-    }
-    result
+    Core::with_current(call::<N, F>);
+    null_mut()
 }
 
 pub fn export_directly<const N: usize, F: DirectCall<N>>(exports: &Object) -> Result<()> {
-    let (exports, mut function) = (exports.value(), null_mut());
-    // SAFETY: the object is a live handle of this environment, and the name ends in a zero.
+    let exports = exports.value();
+    // SAFETY: the object is a live handle of this environment, whose context is entered, and the name ends in a zero.
+    // A `napi_value` is a `Local`, and V8 takes an empty one for no data.
     unsafe {
-        check_status!(sys::napi_create_function(
-            exports.env,
-            null(),
-            0,
-            Some(on_call::<N, F>),
-            null_mut(),
-            &mut function
-        ))?;
+        let from_engine = || {
+            let context = (ENGINE.queue.as_ref()?.current_context)(ENGINE.current_isolate?());
+            let callback = on_call_from_engine::<N, F>;
+            Some(ENGINE.new_function?(context, callback, null_mut(), 0, NO_CONSTRUCTOR, HAS_SIDE_EFFECT).cast())
+        };
+        let mut function: sys::napi_value = from_engine().unwrap_or(null_mut());
+        if function.is_null() {
+            let callback = Some(on_call::<N, F> as _);
+            check_status!(sys::napi_create_function(exports.env, null(), 0, callback, null_mut(), &mut function))?;
+        }
         check_status!(sys::napi_set_named_property(exports.env, exports.value, F::NAME.as_ptr(), function))
     }
 }

@@ -143,6 +143,8 @@ impl SamplerApi {
 
 pub struct Engine {
     pub current_isolate: Option<unsafe extern "C" fn() -> Opaque>,
+    /// Takes a context, a callback, its data, a length and two enumerations.
+    pub new_function: Option<unsafe extern "C" fn(Opaque, CallCallback, Opaque, c_int, c_int, c_int) -> Opaque>,
     pub tasks: Option<TaskApi>,
     pub queue: Option<QueueApi>,
     pub slot: Option<SlotApi>,
@@ -238,8 +240,16 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         };
         let execution_id = symbol(c"_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE");
         let current_isolate = symbol(c"_ZN2v87Isolate10GetCurrentEv");
+        // Node 26 takes any `Data` in place of a `Value`.
+        let new_function = symbol(
+            c"_ZN2v88Function3NewENS_5LocalINS_7ContextEEEPFvRKNS_20FunctionCallbackInfoINS_5ValueEEEENS1_IS5_EEiNS_19ConstructorBehaviorENS_14SideEffectTypeE",
+        )
+        .or_else(|| {
+            symbol(c"_ZN2v88Function3NewENS_5LocalINS_7ContextEEEPFvRKNS_20FunctionCallbackInfoINS_5ValueEEEENS1_INS_4DataEEEiNS_19ConstructorBehaviorENS_14SideEffectTypeE")
+        });
         Engine {
             current_isolate,
+            new_function,
             tasks: tasks(),
             queue: queue(),
             slot,

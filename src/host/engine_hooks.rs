@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use napi::sys;
 
 use super::context::RequestContext;
-use super::direct_calls::Caller;
 use super::engine::{ENGINE, Opaque, Registers, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::memory::read_heap;
@@ -39,11 +38,9 @@ thread_local! {
 struct First {
     core: AtomicPtr<Core>,
     isolate: AtomicPtr<c_void>,
-    env: AtomicPtr<sys::napi_env__>,
 }
 
-static FIRST: First =
-    First { core: AtomicPtr::new(null_mut()), isolate: AtomicPtr::new(null_mut()), env: AtomicPtr::new(null_mut()) };
+static FIRST: First = First { core: AtomicPtr::new(null_mut()), isolate: AtomicPtr::new(null_mut()) };
 
 /// What every hook works on.
 pub struct Core {
@@ -58,7 +55,6 @@ impl Core {
         let before = CURRENT.replace(core);
         if !before.is_null() && FIRST.core.load(Ordering::Relaxed) == before.cast_mut() {
             FIRST.isolate.store(null_mut(), Ordering::Relaxed);
-            FIRST.env.store(null_mut(), Ordering::Relaxed);
             FIRST.core.store(null_mut(), Ordering::Release);
         }
         // SAFETY: as the caller promises.
@@ -66,27 +62,23 @@ impl Core {
             && FIRST.core.compare_exchange(null_mut(), core.cast_mut(), Ordering::AcqRel, Ordering::Relaxed).is_ok()
         {
             FIRST.isolate.store(engine.isolate, Ordering::Relaxed);
-            FIRST.env.store(engine.env, Ordering::Relaxed);
         }
     }
 
     /// For the hooks that run for each task, which V8 calls on the isolate's thread.
     #[inline]
-    fn with_core_of(isolate: Opaque, action: impl FnOnce(&Self)) {
-        Self::with_first_if(FIRST.isolate.load(Ordering::Relaxed) == isolate, action);
-    }
-
-    /// For the functions that run for each request.
-    #[inline]
-    pub fn with_core_in<T>(caller: Caller, action: impl FnOnce(&Self) -> T) -> Option<T> {
-        Self::with_first_if(FIRST.env.load(Ordering::Relaxed) == caller.env(), action)
-    }
-
-    #[inline]
-    fn with_first_if<T>(is_first: bool, action: impl FnOnce(&Self) -> T) -> Option<T> {
+    fn with_core_of<T>(isolate: Opaque, action: impl FnOnce(&Self) -> T) -> Option<T> {
+        let is_first = FIRST.isolate.load(Ordering::Relaxed) == isolate;
         let core = if is_first { FIRST.core.load(Ordering::Relaxed) } else { Self::current() };
         // SAFETY: as `make_current` requires. Only this thread can have put what is its own there, or withdraw it.
         unsafe { core.as_ref() }.map(action)
+    }
+
+    /// For the functions that run for each request, which V8 calls with its isolate entered.
+    #[inline]
+    pub fn with_calling<T>(action: impl FnOnce(&Self) -> T) -> Option<T> {
+        // SAFETY: reads one of V8's thread-locals.
+        Self::with_core_of(unsafe { ENGINE.current_isolate?() }, action)
     }
 
     #[inline(never)]
@@ -277,13 +269,18 @@ impl EngineHooks {
     /// # Safety
     /// Call from JavaScript, with the probe not borrowed.
     #[inline]
-    pub unsafe fn enter_request(&self, token: RequestToken) {
+    pub unsafe fn enter_request(&self, token: RequestToken, is_followed_by_call: bool) {
         // SAFETY: as the caller promises.
         unsafe {
             self.context.enter(token);
-            // Only the marker can take the token out ahead of the next drain. A token for "no request" in place of
-            // `undefined` would not do: V8 puts `undefined` back after each microtask, and a thenable then captures it.
-            if token != 0 && !self.has_marker.get() && self.context.leaks_into_microtasks() && !self.in_drain() {
+            // The token must be out ahead of the next drain. A token for "no request" in place of `undefined` would
+            // not do: V8 puts `undefined` back after each microtask, and a thenable then captures it.
+            if token == 0 || self.has_marker.get() || !self.context.leaks_into_microtasks() {
+                return;
+            }
+            if is_followed_by_call {
+                self.context.end_with_this_call();
+            } else if !self.in_drain() {
                 self.change_hooks(Needs { returns: self.hears_returns.get(), marker: true });
             }
         }
@@ -363,8 +360,10 @@ impl Engine for EngineHooks {
 
 unsafe extern "C" fn on_call_entered(isolate: Opaque) {
     Core::with_core_of(isolate, |core| {
+        // SAFETY: V8 calls this on the isolate's thread, as a call begins.
+        unsafe { core.engine.context.note_call() };
         if let Some(needs) = core.probe.with(|probe| probe.call_entered(&core.engine)).flatten() {
-            // SAFETY: V8 calls this on the isolate's thread, as a call begins.
+            // SAFETY: as above.
             unsafe { core.engine.provide(needs) };
         }
     });

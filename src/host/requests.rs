@@ -1,27 +1,33 @@
 //! The request under way, and what JavaScript calls for every request.
 
-use super::direct_calls::Caller;
 use super::engine_hooks::Core;
 use super::guarded_probe::HostProbe;
 use crate::model::routes::RequestToken;
 
-impl Caller {
+/// JavaScript is calling, on this thread.
+#[derive(Clone, Copy)]
+pub struct Caller<'a>(pub(super) &'a Core);
+
+impl Caller<'_> {
     #[inline]
     pub fn with_probe<T>(self, action: impl FnOnce(&mut HostProbe) -> T) -> Option<T> {
-        Core::with_core_in(self, |core| core.probe.with(action))?
+        self.0.probe.with(action)
     }
 
+    /// `is_followed_by_call` if Node is sure to call JavaScript again before the next drain.
     #[inline]
-    pub fn enter_request(self, token: RequestToken) {
+    pub fn enter_request(self, token: RequestToken, is_followed_by_call: bool) {
         // Only the hooks can tell when to take a token out of the slot again.
-        // SAFETY: called from JavaScript.
-        Core::with_core_in(self, |core| core.engine.marks_tasks().then(|| unsafe { core.engine.enter_request(token) }));
+        if self.0.engine.marks_tasks() {
+            // SAFETY: called from JavaScript.
+            unsafe { self.0.engine.enter_request(token, is_followed_by_call) }
+        }
     }
 
     /// As a sample has it. Zero where microtasks are not counted.
     #[inline]
     pub fn finished_microtasks(self) -> u64 {
-        Core::with_core_in(self, |core| core.engine.read_count() as u64).unwrap_or(0)
+        self.0.engine.read_count() as u64
     }
 }
 

@@ -255,7 +255,7 @@ impl Monitor {
 
     /// A worker that serves requests keeps them waiting whatever it waits for, so it never counts as parked.
     pub fn park(&self) {
-        if self.live().request_count() == 0 {
+        if self.live().mailbox.request_count() == 0 {
             self.attachment.park();
         }
     }

@@ -2,6 +2,7 @@
 
 use crossbeam_channel::Receiver;
 
+use super::outbox::MOST_DESCRIPTIONS;
 use super::ring::{self, Ring};
 use crate::exchange::message::{Capture, Measured, Message};
 use crate::exchange::word::{REQUEST_WORDS, Word};
@@ -22,9 +23,12 @@ pub struct Backlog {
 }
 
 impl Inbox {
-    /// The ring is filling, or a stall may be waiting for its request's description.
-    pub fn is_urgent(&self) -> bool {
-        self.ring.unread() >= ring::CAPACITY / 4 || !self.route_news.is_empty()
+    pub fn is_filling(&self) -> bool {
+        self.ring.unread() >= ring::CAPACITY / 4 || self.route_news.len() >= MOST_DESCRIPTIONS / 4
+    }
+
+    pub fn has_route_news(&self) -> bool {
+        !self.route_news.is_empty()
     }
 
     /// Both counts are of the same instant, so that no snapshot has a stall without its samples, or samples from

@@ -21,7 +21,7 @@ const LARGEST_GROUP: usize = Phase::ALL.len() + 2;
 const WORTH_RESERVING: u64 = MILLISECOND;
 /// Each stands for milliseconds of the loop's time, so these are seconds.
 const MOST_MESSAGES: usize = 1024;
-const MOST_DESCRIPTIONS: usize = 512;
+pub(super) const MOST_DESCRIPTIONS: usize = 512;
 
 /// Every copy stays on the loop thread.
 #[derive(Clone)]

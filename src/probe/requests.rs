@@ -42,7 +42,7 @@ impl<C: Clocks> Probe<C> {
         live.task_since.instant() == Some(live.wanted_task.get())
     }
 
-    /// Koa gives a response its status long before the head, which then has no sign of its own.
+    /// The sign of a head can be missed, or false.
     pub fn review_request(&mut self, slot: usize, has_head: bool) {
         let now = self.now();
         let Some(slot) = self.live().open_requests.slot(slot) else { return };

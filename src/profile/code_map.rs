@@ -1,6 +1,7 @@
 //! Which code lies at which address, kept up to date from V8's code events.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 
 use crate::exchange::code::{Compiled, Position};
@@ -49,10 +50,15 @@ impl Function {
         self.positions.iter().find(|each| each.in_script == in_script).map(|each| (each.line, each.column))
     }
 
+    /// Its first and last offsets in its script.
+    fn span(&self) -> RangeInclusive<u32> {
+        let own = || self.positions.iter().map(|each| each.in_script);
+        own().min().unwrap_or(1)..=own().max().unwrap_or(0)
+    }
+
     /// Of the offsets that lie inside this function, how many more are its positions than are not.
     fn support(&self, offsets: &[u32]) -> i32 {
-        let own = || self.positions.iter().map(|each| each.in_script);
-        let inside = own().min().unwrap_or(1)..=own().max().unwrap_or(0);
+        let inside = self.span();
         let vote = |&offset: &u32| if self.place_in_script(offset).is_some() { 1 } else { -1 };
         offsets.iter().filter(|offset| inside.contains(offset)).map(vote).sum()
     }
@@ -130,8 +136,8 @@ fn wasm_name(title: &str) -> &str {
 pub struct CodeMap {
     entries: BTreeMap<usize, Entry>,
     functions: HashMap<Arc<str>, BTreeMap<Place, Weak<Function>>>,
-    /// Functions that have had machine code, and so may have been inlined.
-    hot: HashMap<FunctionId, Weak<Function>>,
+    /// Functions that have had machine code, and so may have been inlined. Their spans spare a search most of them.
+    hot: HashMap<FunctionId, (RangeInclusive<u32>, Weak<Function>)>,
     bytes: usize,
     next_serial: u64,
 }
@@ -206,7 +212,8 @@ impl CodeMap {
         nearby.dedup();
         nearby.retain(|&other| other != in_script && outer.place_in_script(other).is_none());
 
-        let mut found: Vec<_> = (self.hot.values().filter_map(Weak::upgrade))
+        let mut found: Vec<_> = (self.hot.values().filter(|(span, _)| span.contains(&in_script)))
+            .filter_map(|(_, function)| function.upgrade())
             .filter_map(|function| Some((function.place_in_script(in_script)?, function.support(&nearby), function)))
             .collect();
         let best = found.iter().map(|&(_, support, _)| support).max()?;
@@ -260,7 +267,7 @@ impl CodeMap {
             namesakes = namesakes.iter().find(follows).cloned().into_iter().collect();
         }
         let function = namesakes.pop().unwrap_or_else(|| Function::new(name, file, start, Box::default()));
-        self.hot.insert(function.id, Arc::downgrade(&function));
+        self.hot.insert(function.id, (function.span(), Arc::downgrade(&function)));
         if mark.contains(['+', '*']) { Kind::Optimized(function, positions) } else { Kind::Plain(function) }
     }
 
@@ -297,7 +304,7 @@ impl CodeMap {
     }
 
     fn forget_dead_functions(&mut self) {
-        self.hot.retain(|_, function| function.strong_count() > 0);
+        self.hot.retain(|_, (_, function)| function.strong_count() > 0);
         self.functions.retain(|_, in_file| {
             in_file.retain(|_, function| function.strong_count() > 0);
             !in_file.is_empty()

@@ -145,9 +145,9 @@ impl Profiler {
             }
             if let Some(last) = self.samples.last().filter(|last| since.is_some_and(|at| last.at >= at + stall / 4)) {
                 self.requests.want(last.request, now);
-                live.wanted_requests.set(self.requests.wanted_bits());
                 live.wanted_task.set(last.task_since);
             }
+            live.mailbox.wanted_requests.set(self.requests.wanted_bits());
             let native_since = busy_since.filter(|_| self.samples.last().is_some_and(|last| last.is_native));
             let since = task_since.or(native_since.map(|since| since.max(live.marked_at.get())));
             let schedule = &mut self.signals.schedule;

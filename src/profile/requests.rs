@@ -19,7 +19,7 @@ const MOST_WAITING: usize = 2048;
 /// After this long an open request's present route stands. With none after `LONGEST_WAIT`, its time is nobody's.
 const WAIT_FOR_END: u64 = 500 * MILLISECOND;
 const LONGEST_WAIT: u64 = 5 * SECOND;
-/// For how long JavaScript keeps watch for the end of a request that was asked about.
+/// For how long JavaScript keeps watch for the end of a request that was asked about. Meanwhile it describes one in 64.
 const WANTED_FOR: u64 = 10 * SECOND;
 const MOST_WANTED: usize = 16;
 
@@ -112,7 +112,7 @@ impl Requests {
         }
     }
 
-    /// As `Live::wanted_requests` has them.
+    /// As `Mailbox::wanted_requests` has them.
     pub fn wanted_bits(&self) -> u64 {
         self.wanted.iter().fold(0, |bits, (token, _)| bits | 1 << (token % u64::BITS))
     }
@@ -125,7 +125,10 @@ impl Requests {
     pub fn take_ready(&mut self, now: u64, has_stopped: bool) -> Vec<(Owed, Option<u16>)> {
         if has_stopped || now >= self.swept_at + WAIT_FOR_END / 2 {
             self.swept_at = now;
-            self.wanted.retain(|&(_, since)| now < since + WANTED_FOR);
+            let timeline = &self.owners.timeline;
+            self.wanted.retain(|&(token, since)| {
+                now < since + if timeline.open(token).is_some() { WANTED_FOR } else { WAIT_FOR_END }
+            });
             let mut due = Vec::new();
             for (&token, waiting) in &self.waiting {
                 let route = self.owners.timeline.open(token).and_then(|request| request.route);

@@ -172,20 +172,30 @@ for (const input of ['http', 'http2']) {
   })
 }
 
-test("a response's `statusMessage` is the plain property that it would have been", async () => {
-  const main = async () => {
+test('a response has the properties that it would have had, and whoever reads or wraps them changes no status', async () => {
+  const main = async ({ loopscope }) => {
+    const { OutgoingMessage, createServer } = require('node:http')
     const seen = []
-    const { ask, close } = await require('./client').connect(require('node:http').createServer((req, res) => {
-      seen.push(typeof res.statusMessage, 'statusMessage' in res)
-      if (req.url === '/own') res.statusMessage = 'Fine'
+    const readAll = (res) => { const keys = []; for (const key in res) keys.push([key, typeof res[key] === 'function']); seen.push(keys.sort()) }
+    const { ask, close } = await require('./client').connect(createServer((req, res) => {
+      const inherited = res._storeHeader
+      seen.push(inherited === OutgoingMessage.prototype._storeHeader)
+      if (req.url === '/wrapped') res._storeHeader = (...parts) => inherited.apply(res, parts)
+      readAll(res)
+      res.statusCode = 401
       res.end()
-      seen.push(Object.getOwnPropertyDescriptor(res, 'statusMessage'), Object.keys(res), res._header.split('\r')[0])
+      res.statusCode = req.url === '/wrapped' ? 403 : 500
+      readAll(res)
+      seen.push(Object.keys(res), res._header.split('\r')[0])
     }))
-    for (const line of ['GET /', 'GET /own']) await ask(line)
+    for (const line of ['GET /', 'GET /wrapped', 'GET /']) await ask(line)
     close()
-    return seen
+    await loopscope.measure(() => {})
+    return { seen, statuses: loopscope.metrics().routes?.map(({ statuses }) => statuses) }
   }
-  assert.deepEqual(await run(main), await run(main, { env: { LOOPSCOPE: 'off' } }))
+  const [on, off] = [await run(main), await run(main, { env: { LOOPSCOPE: 'off' } })]
+  assert.deepEqual(on.seen, off.seen)
+  assert.deepEqual(on.statuses, [{ 401: 3 }])
 })
 
 test('a socket that was sent to a child is not kept, open or counted', async () => {
@@ -235,7 +245,7 @@ test('`routes: false` and stop() leave nothing behind, and start() resumes with 
     const traces = []
     const trace = () => traces.push([
       'route' in express.request, server2.listenerCount('stream'),
-      !Object.getOwnPropertyDescriptor(require('node:http').ServerResponse.prototype, 'statusMessage').writable,
+      Object.hasOwn(require('node:http').ServerResponse.prototype, '_storeHeader'),
       require('node:diagnostics_channel').hasSubscribers('http.server.response.finish'),
     ])
     await one.ask('GET /1')

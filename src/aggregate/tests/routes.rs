@@ -81,7 +81,7 @@ fn a_stall_is_announced_once_its_request_is_described_and_gets_its_route_when_th
     begin(&mut fake, 7);
     work(&mut fake, 7, "parse", ms(200));
     assert!(matches!(news(fake.sleep(ms(50)))[..], [Event::Question(7)]));
-    assert_eq!(fake.probe.live().wanted_requests.get(), 1 << 7);
+    assert_eq!(fake.probe.live().mailbox.wanted_requests.get(), 1 << 7);
 
     let description = RouteNews::Description {
         token: 7,
