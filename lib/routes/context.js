@@ -4,7 +4,7 @@
 // carries across each `await`. From Node 24 AsyncLocalStorage lives in that slot, so the token is a store of one.
 // Before that the slot is free, and the binary sets it.
 
-const { AsyncLocalStorage, createHook, executionAsyncId } = require('node:async_hooks')
+const { AsyncLocalStorage, AsyncResource, createHook, executionAsyncId } = require('node:async_hooks')
 
 /** Tells a token from other stores. src/host/context.rs has the same mark. */
 const MARK = 0xa5800000 | 0
@@ -26,7 +26,8 @@ const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 /** @type {(native: Native, calls: Calls) => Context} */
 function inStorage (native, calls) {
   const storage = new AsyncLocalStorage()
-  storage.run(MARK | 1, () => native.findRequestSlot(true))
+  // In a scope of its own, since `run` leaves a map behind, which all later code would inherit and each request copy.
+  new AsyncResource('loopscope').runInAsyncScope(() => storage.run(MARK | 1, () => native.findRequestSlot(true)))
   return {
     enter: (token) => storage.enterWith(MARK | token),
     begin (slot, token) {
