@@ -10,14 +10,14 @@ pub const MOST_ARGUMENTS: usize = 4;
 pub struct Mailbox {
     /// Written by the side thread: for each request that it wants described, the bit of its token's remainder.
     pub wanted_requests: Gauge,
-    request_count: Gauge,
+    pub requests: Gauge,
     result: Gauge,
     arguments: [Gauge; MOST_ARGUMENTS],
 }
 
 impl Mailbox {
     pub fn request_count(&self) -> u64 {
-        f64::from_bits(self.request_count.get()) as u64
+        f64::from_bits(self.requests.get()) as u64
     }
 
     #[inline]

@@ -51,7 +51,8 @@ impl<C: Clocks> Probe<C> {
     #[inline]
     pub(super) fn starved_of(&mut self, stretch: u64, busy: u64) -> u64 {
         self.starvation.unread += busy;
-        let is_due = self.starvation.unread >= self.read_every() || stretch >= READ_EVERY;
+        // Under load it waits for the iteration's end, since it would lengthen the next task, which stands for many.
+        let is_due = stretch >= READ_EVERY || (self.starvation.unread >= READ_EVERY && !self.tasks.is_under_load());
         if is_due { self.read_starvation(stretch) } else { 0 }
     }
 

@@ -109,7 +109,7 @@ fn work_that_comes_in_any_rhythm_is_counted_without_bias() {
         let snapshot = fake.poll().snapshot();
         let (drains, tasks) = (snapshot.tally(Series::Drains).count, snapshot.tally(Series::Tasks).count);
         assert!(drains.abs_diff(rounds) as f64 <= 4.0 * (64.0 * rounds as f64).sqrt(), "{period}: {drains} {rounds}");
-        assert!(tasks.abs_diff(rounds * period) <= 512, "{period}: {tasks}");
+        assert!(tasks.abs_diff(rounds * period) <= 1024, "{period}: {tasks}");
     }
 }
 

@@ -6,7 +6,7 @@
 use crate::model::MILLISECOND;
 
 /// Neighbours share the cost of bringing the code that times them into the cache.
-const STRETCHES_IN_SLICE: u32 = 8;
+const STRETCHES_IN_SLICE: u32 = 16;
 const LEAD: u32 = 2;
 const HIGHEST_WEIGHT: u8 = 64;
 /// The budget allows one timed task for this much time in tasks...

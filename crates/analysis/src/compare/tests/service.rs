@@ -80,7 +80,7 @@ impl Service {
             let (cost, heavy) = (noisy(self.request_cost), if is_heavy { noisy(ms(25)) } else { 0 });
             let starved = if random.0.f64() < neighbour { random.0.u64(ms(3)..ms(12)) } else { 0 };
             let live = fake.probe.live();
-            live.requests.set((live.request_count() as f64 + 1.0).to_bits());
+            live.mailbox.requests.set((live.mailbox.request_count() as f64 + 1.0).to_bits());
             fake.sleep(self.pause).call().run("handle", cost).starve("handle", starved).ret().empty_drain().poll();
             match self.heavy {
                 _ if !is_heavy => {}
