@@ -34,22 +34,27 @@ function createCalls (native) {
 
     /**
      * Says whose the code from here on is: for the rest of this task, and before Node 24 across its awaits too.
+     * Gives whether the token must be taken out again before microtasks run.
      * @param {number} token 0 is nobody's
      */
     enter (token) {
       mailbox[FIRST] = token
+      mailbox[RESULT] = 0
       enterRequest()
+      return mailbox[RESULT] !== 0
     },
 
     /**
-     * Lists a request as open, in a free slot, and enters it.
-     * @type {(slot: number, token: number, isFollowedByCall: boolean) => void}
+     * Lists a request as open, in a free slot, and does as `enter`.
+     * @type {(slot: number, token: number, isFollowedByCall: boolean) => boolean}
      */
     begin (slot, token, isFollowedByCall) {
       mailbox[FIRST] = slot
       mailbox[SECOND] = token
       mailbox[THIRD] = isFollowedByCall ? 1 : 0
+      mailbox[RESULT] = 0
       beginRequest()
+      return mailbox[RESULT] !== 0
     },
 
     /** @type {(slot: number, token: number, route: number, beganAt: number) => void} `beganAt` is 0 for now */

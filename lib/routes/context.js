@@ -17,7 +17,7 @@ const STORAGE_USES_SLOT = !('_enable' in AsyncLocalStorage.prototype)
 /**
  * @typedef {object} Context
  * @property {(token: number) => void} enter The rest of this task, and what it awaits, is this request's.
- * @property {Calls['begin']} begin The same; it also lists the request as open.
+ * @property {(slot: number, token: number, isFollowedByCall: boolean) => void} begin The same; it also lists the request as open.
  * @property {<T>(token: number, work: () => T) => T} run As `enter`, for just `work`.
  * @property {() => number} current A token, or 0.
  * @property {() => void} stop
@@ -71,12 +71,18 @@ function inCallback (calls) {
   }
 }
 
-/** @type {(native: Native, calls: Calls) => Context} */
-function inSlot (native, calls) {
+/** @type {(native: Native, calls: Calls, isLeftByHook: boolean) => Context} */
+function inSlot (native, calls, isLeftByHook) {
   if (!native.findRequestSlot(false)) return inCallback(calls)
+  const leave = () => calls.enter(0)
+  // Ticks run ahead of microtasks.
   return {
-    enter: calls.enter,
-    begin: calls.begin,
+    enter (token) {
+      if (calls.enter(token) && !isLeftByHook) process.nextTick(leave)
+    },
+    begin (slot, token, isFollowedByCall) {
+      if (calls.begin(slot, token, isFollowedByCall) && !isLeftByHook) process.nextTick(leave)
+    },
     run (token, work) {
       const outer = native.currentRequest()
       calls.enter(token)
@@ -96,7 +102,7 @@ function inSlot (native, calls) {
  * @type {(native: Native, calls: Calls) => Context}
  */
 function withAsyncHooks (native, calls) {
-  const [slot, storage] = [inSlot(native, calls), new AsyncLocalStorage()]
+  const [slot, storage] = [inSlot(native, calls, true), new AsyncLocalStorage()]
   /** @type {number[]} */
   const outer = []
   const hook = createHook({
@@ -127,7 +133,7 @@ function withAsyncHooks (native, calls) {
 /** @type {(native: Native, calls: Calls, routes: boolean | 'async-hooks') => Context} */
 function createContext (native, calls, routes) {
   if (STORAGE_USES_SLOT) return inStorage(native, calls)
-  return routes === 'async-hooks' ? withAsyncHooks(native, calls) : inSlot(native, calls)
+  return routes === 'async-hooks' ? withAsyncHooks(native, calls) : inSlot(native, calls, false)
 }
 
 module.exports = { createContext }

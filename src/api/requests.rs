@@ -102,8 +102,7 @@ impl DirectCall<1> for EnterRequest {
 
     #[inline]
     fn call(caller: Caller, [token]: [f64; 1]) -> Option<f64> {
-        caller.enter_request(token as u32, false);
-        None
+        caller.enter_request(token as u32, false).then_some(1.0)
     }
 }
 
@@ -116,8 +115,7 @@ impl DirectCall<3> for BeginRequest {
     #[inline]
     fn call(caller: Caller, [slot, token, is_followed_by_call]: [f64; 3]) -> Option<f64> {
         caller.with_probe(|probe| probe.begin_request(slot as usize, token as u32));
-        caller.enter_request(token as u32, is_followed_by_call != 0.0);
-        None
+        caller.enter_request(token as u32, is_followed_by_call != 0.0).then_some(1.0)
     }
 }
 

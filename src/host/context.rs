@@ -256,7 +256,9 @@ impl RequestContext {
             return;
         }
         self.is_entered.set(token != 0);
-        self.ends_above.set(usize::MAX);
+        if token == 0 {
+            self.ends_above.set(usize::MAX);
+        }
         let word = if token == 0 { self.free.get() } else { word_of(token) };
         // SAFETY: as the caller promises, and `find_slot` has seen V8 keep such a word there. The collector need not
         // be told of a small integer or of `undefined`, since neither moves.
@@ -279,7 +281,9 @@ impl RequestContext {
     /// No hook tells of its return, so the next call has to.
     #[inline]
     pub fn end_with_this_call(&self) {
-        self.ends_above.set(place_in_stack());
+        if self.leaks_into_microtasks() {
+            self.ends_above.set(place_in_stack());
+        }
     }
 
     /// # Safety

@@ -18,7 +18,6 @@ use super::memory::read_heap;
 use super::sampler::{RemoteSampler, Sampler};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::exchange::message::Capture;
-use crate::model::routes::RequestToken;
 use crate::model::series::{Features, GcKind};
 use crate::probe::{Engine, Needs};
 use crate::profile::SignalSource;
@@ -266,24 +265,11 @@ impl EngineHooks {
         }
     }
 
-    /// # Safety
-    /// Call from JavaScript, with the probe not borrowed.
+    /// Whether nothing of ours would take a token out of the slot ahead of the next drain, whose microtasks would take
+    /// it on. A token for "no request" would not help: V8 puts `undefined` back after each, and a thenable captures that.
     #[inline]
-    pub unsafe fn enter_request(&self, token: RequestToken, is_followed_by_call: bool) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            self.context.enter(token);
-            // The token must be out ahead of the next drain. A token for "no request" in place of `undefined` would
-            // not do: V8 puts `undefined` back after each microtask, and a thenable then captures it.
-            if token == 0 || self.has_marker.get() || !self.context.leaks_into_microtasks() {
-                return;
-            }
-            if is_followed_by_call {
-                self.context.end_with_this_call();
-            } else if !self.in_drain() {
-                self.change_hooks(Needs { returns: self.hears_returns.get(), marker: true });
-            }
-        }
+    pub fn would_leak_token(&self) -> bool {
+        self.context.leaks_into_microtasks() && !self.has_marker.get() && !self.in_drain()
     }
 
     #[inline(never)]

@@ -14,14 +14,21 @@ impl Caller<'_> {
         self.0.probe.with(action)
     }
 
-    /// `is_followed_by_call` if Node is sure to call JavaScript again before the next drain.
+    /// `is_followed_by_call` if Node is sure to call JavaScript again before the next drain. Gives whether
+    /// JavaScript has to take the token out itself by then.
     #[inline]
-    pub fn enter_request(self, token: RequestToken, is_followed_by_call: bool) {
+    pub fn enter_request(self, token: RequestToken, is_followed_by_call: bool) -> bool {
+        let engine = &self.0.engine;
         // Only the hooks can tell when to take a token out of the slot again.
-        if self.0.engine.marks_tasks() {
-            // SAFETY: called from JavaScript.
-            unsafe { self.0.engine.enter_request(token, is_followed_by_call) }
+        if !engine.marks_tasks() {
+            return false;
         }
+        // SAFETY: called from JavaScript.
+        unsafe { engine.context.enter(token) };
+        if is_followed_by_call {
+            engine.context.end_with_this_call();
+        }
+        !is_followed_by_call && engine.would_leak_token()
     }
 
     /// As a sample has it. Zero where microtasks are not counted.

@@ -90,3 +90,31 @@ test('under load, a promise that a handler settles does not take on its request'
   })
   assert.deepEqual([counts.request, counts.background], [[50, 0], [50, 0]])
 })
+
+test('under load, nor does it after a job, before a pipelined request, or ahead of a late body', async () => {
+  const counts = await run(async ({ loopscope, sleep }) => {
+    const turns = async (count) => { while (count--) await new Promise(setImmediate) }
+    const waiting = []
+    for (let worker = 0; worker < 60; worker++) {
+      new Promise((resolve) => waiting.push(resolve)).then(() => loopscope.withRoute('background', () => {}))
+    }
+    const client = require('./client')
+    const { port, close } = await client.connect(require('node:http').createServer((req, res) => {
+      if (req.url === '/body') req.on('data', () => waiting.pop()())
+      else if (req.method === 'GET') waiting.pop()()
+      if (req.url === '/job') loopscope.job('job', () => {})
+      req.resume().on('end', () => setImmediate(() => res.end()))
+    }))
+    const socket = require('node:net').connect(port, '127.0.0.1').setNoDelay().resume()
+    const [get, post] = [(path) => `GET ${path} HTTP/1.1\r\nHost: x\r\n\r\n`, (path) => `POST ${path} HTTP/1.1\r\nHost: x\r\nContent-Length: 1\r\n\r\n`]
+    await turns(20_000)
+    for (let round = 0; round < 20; round++) {
+      for (const text of [get('/job'), `${get('/')}${post('/')}.`, post('/body'), '.']) await turns(500).then(() => socket.write(text))
+    }
+    await sleep(100)
+    socket.destroy()
+    close()
+    return client.counts(loopscope)
+  })
+  assert.deepEqual(counts, { '(unmatched)': [80, 0], background: [60, 0], job: [20, 0] })
+})

@@ -2,6 +2,7 @@
 
 use super::assert_near;
 use crate::model::incident::Cause;
+use crate::model::routes::RouteNews;
 use crate::model::series::{Features, Phase, Series};
 use crate::model::typed::{Distribution, Metrics};
 use crate::model::{MICROSECOND, SECOND};
@@ -255,4 +256,15 @@ fn a_healthy_loop_under_load_is_looked_at_and_asks_the_kernel_rarely() {
     serve_for(&mut fake, &mut random, 10 * SECOND);
     let each_second: [u64; 3] = std::array::from_fn(|index| (counts(&fake)[index] - before[index]) / 10);
     assert!(each_second.into_iter().zip([35, 5, 55]).all(|(count, most)| count <= most), "{each_second:?}");
+}
+
+#[test]
+fn the_ids_of_slow_requests_wait_for_the_next_full_step() {
+    let (mut fake, mut random) = under_load(Features::ALL, 1);
+    let before = fake.side_steps;
+    for _ in 0..100 {
+        fake.outbox.send_route_news(RouteNews::Slow { route: 0, duration: 1, ids: Default::default() });
+        serve_for(&mut fake, &mut random, ms(20));
+    }
+    assert!(fake.side_steps - before <= 10, "{}", fake.side_steps - before);
 }

@@ -99,6 +99,7 @@ fn a_stall_is_announced_once_its_request_is_described_and_gets_its_route_when_th
     for route in [&metrics.stalls.recent[0].route, &metrics.stalls.longest[0].route, &metrics.blockers[0].route] {
         assert_eq!(route.as_deref(), Some("GET /b"));
     }
+    assert_eq!(fake.sleep(2 * SECOND).probe.live().mailbox.wanted_requests.get(), 0);
 }
 
 #[test]
