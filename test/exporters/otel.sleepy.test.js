@@ -146,7 +146,10 @@ test('no bucket ever falls, and deltas add up to the cumulative figures', async 
   })
   const counts = totals.map(totalsIn)
   counts.slice(1).forEach((later, index) => {
-    for (const [key, value] of counts[index]) assert.ok(later.get(key) >= value, `${key} fell`)
+    for (const [key, value] of counts[index]) {
+      // A blocker has its series only while it recurs.
+      if (later.has(key) || !key.startsWith('loopscope.blocker.time')) assert.ok(later.get(key) >= value, `${key} fell`)
+    }
   })
   const added = deltas.map(totalsIn)
   for (const [key, value] of counts.at(-1)) {
