@@ -97,7 +97,10 @@ unsafe fn order_holds(scratch: *mut uv_loop_t, witnesses: &Witnesses, markers: &
 pub fn prove() -> Result<(), &'static str> {
     static PROVEN: OnceLock<()> = OnceLock::new();
     if PROVEN.get().is_none() {
-        prove_on_scratch_loop()?;
+        // Closing a loop closes its io_uring, for which the kernel later interrupts the thread that used it.
+        let thread = std::thread::Builder::new().name("loopscope-proof".into()).spawn(prove_on_scratch_loop);
+        let outcome = thread.map_err(|_| "a thread for a scratch loop could not be started")?.join();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     }
     PROVEN.get_or_init(|| ());
     Ok(())

@@ -92,6 +92,18 @@ test('no read of /dev/urandom is cut short', WITH_SAMPLER, async () => {
   assert.deepEqual([short, metrics.hotspots[0].function], [0, 'readNoise'])
 })
 
+test('nor is a read straight after the start', async () => {
+  const readAfterStart = () => {
+    const fs = require('node:fs')
+    const [fd, buffer] = [fs.openSync('/dev/urandom'), Buffer.alloc(2 ** 20)]
+    let short = 0
+    require('loopscope').start()
+    for (const end = Date.now() + 60; Date.now() < end;) short += fs.readSync(fd, buffer) < buffer.length
+    return short
+  }
+  for (let round = 0; round < 8; round++) assert.equal(await run(readAfterStart, { load: false }), 0)
+})
+
 if (NODE_MAJOR >= 24) {
   test('SQLite waits out the whole of its timeout', async () => {
     const waitedMs = await run(() => {
