@@ -60,6 +60,8 @@ function fill(mostMb, turns) {
       kept[turn % mostMb] = Array.from({ length: 512 }, () => new Array(250).fill(turn))
       await sleep(25)
     }
+    // Rules are evaluated once a second, and the last collection may only just have come.
+    await sleep(1500)
   }, { input: { mostMb, turns }, execArgv: ['--max-old-space-size=128'], timeoutMs: 90_000 })
 }
 
