@@ -42,8 +42,13 @@ async function serve(handle) {
   }
 }
 
+/** The side thread opens files in /proc for a moment, so this is the reading with the fewest descriptors. */
 function footprint() {
-  return readFootprint(process.pid)
+  const readings = [0, 2, 2].map((pauseMs) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs)
+    return readFootprint(process.pid)
+  })
+  return readings.sort((a, b) => a.descriptors - b.descriptors)[0]
 }
 
 /** The footprint once it is back to `before`, or after two seconds: a writer thread is never joined. */
