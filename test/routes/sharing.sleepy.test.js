@@ -24,12 +24,22 @@ async function share({ loopscope, sleep, settle }, { thing, rounds }) {
   async function refreshKeys() {
     for (let round = 0; round < rounds; round++) await sleep(120).then(() => block(80))
   }
+  const jobs = []
+  const ownLimit = (job) => new Promise((resolve) => jobs.push(() => job().then(resolve).finally(() => jobs.shift() && jobs[0]?.())) === 1 && jobs[0]())
+  const staysOpen = (limit) => async (res) => res.end(await limit(() => sleep(100)).then(() => sleep(300)))
+  async function resumingJob() {
+    await sleep(1)
+    block(80)
+    await sleep(1)
+  }
   const [innocent, guilty] = {
     connection: [(res) => query(() => setTimeout(() => res.end(), 200)), (res) => query(() => res.end(block(80)))],
     'p-limit': [
       async (res) => res.end(await limit(() => sleep(100))),
       async (res) => res.end(await limit(() => block(80)).then(() => sleep(5))),
     ],
+    'p-limit that awaits': [staysOpen(limit), async (res) => res.end(await limit(resumingJob))],
+    "the application's own limiter": [staysOpen(ownLimit), async (res) => res.end(await ownLimit(resumingJob))],
     'async.queue': [
       (res) => queue.push((done) => setTimeout(done, 100), () => setTimeout(() => res.end(), 5)),
       (res) => queue.push((done) => setTimeout(done, 5, block(80)), () => res.end()),
@@ -62,7 +72,7 @@ for (const routes of [true, 'async-hooks']) {
     return stalls
   }
 
-  for (const thing of ['p-limit', 'async.queue']) {
+  for (const thing of ['p-limit', 'p-limit that awaits', "the application's own limiter", 'async.queue']) {
     test(`a job of ${thing} is not charged to the request before it, with routes: ${routes}`, async () => {
       for (const [route, requestId] of await play(thing)) assert.match(`${route} ${requestId}`, /^(null|GET \/guilty) (null|guilty \d)$/)
     })
@@ -76,3 +86,29 @@ for (const routes of [true, 'async-hooks']) {
     assert.deepEqual(await play('connection'), [[null, null], [null, null], ['GET /guilty', 'guilty 2'], ['GET /guilty', 'guilty 3']])
   })
 }
+
+test("a job that a library was seen to start does not give its stall the id of its route's earlier request", async () => {
+  const stalls = await run(async ({ loopscope, sleep, settle }) => {
+    const { block, connect } = require('./client')
+    const limit = require('p-limit')(1)
+    async function hash(isSlow) {
+      block(30)
+      await sleep(60)
+      if (isSlow) block(120)
+    }
+    const app = require('express')().get('/login', async (req, res) => {
+      await limit(() => hash(req.headers['x-request-id'] === 'second'))
+      await sleep(400)
+      res.end()
+    })
+    const { ask, close } = await connect(require('node:http').createServer(app))
+    const askAs = (id) => ask('GET /login', { headers: { 'x-request-id': id } })
+    for (let round = 0; round < 4; round++) await askAs('alone')
+    await Promise.all([askAs('first'), sleep(20).then(() => askAs('second'))])
+    await settle()
+    close()
+    const isSlow = ({ durationMs, stack }) => durationMs >= 120 && stack?.some((frame) => frame.function === 'block')
+    return loopscope.metrics().stalls.recent.filter(isSlow).map(({ route, requestId }) => [route, requestId])
+  })
+  assert.deepEqual(stalls.at(-1), ['GET /login', null])
+})

@@ -165,6 +165,7 @@ impl Habits {
             Lead::Sure(owner) | Lead::Context(owner) => Some((owner.route, 1.0)),
             // In a task with many answers, any code is followed by one.
             Lead::Likely { owner, answers } => Some((owner.route, 1.0 / answers as f32)),
+            Lead::Doubted => Some((None, 0.0)),
             Lead::Contested | Lead::None => None,
         };
         self.note_responses(path, scene, lead);

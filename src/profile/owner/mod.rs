@@ -2,6 +2,7 @@
 //! for several requests. So each lead counts only where it cannot be another's, and otherwise the sample is nobody's.
 
 mod habits;
+mod lending;
 mod path;
 mod timeline;
 
@@ -11,6 +12,7 @@ use super::code_map::CodeMap;
 use super::samples::Sample;
 use crate::model::routes::RequestToken;
 use habits::Habits;
+use lending::{Belief, Lending};
 use path::{Path, Source};
 use timeline::Scene;
 pub use timeline::{Life, Timeline};
@@ -55,6 +57,8 @@ enum Lead {
     },
     /// A limiter may be running it because the turn of its context's request is over. So that one's being open misleads.
     Contested,
+    /// Its context may have been lent by a limiter, which is no evidence either way.
+    Doubted,
     None,
 }
 
@@ -62,6 +66,7 @@ enum Lead {
 pub struct Owners {
     pub timeline: Timeline,
     habits: Habits,
+    lending: Lending,
     /// Contexts that were seen on a connection, which lends them to whoever uses it.
     lent_tokens: VecDeque<RequestToken>,
 }
@@ -77,6 +82,7 @@ impl Owners {
         let owner = match lead {
             Lead::Context(owner) if self.habits.contradicts(&path, owner.route) => return Owner::default(),
             Lead::Context(owner) => return owner,
+            Lead::Doubted => return Owner::default(),
             Lead::Sure(owner) => owner,
             Lead::Likely { owner, .. } if self.habits.always_leads_to(&path, owner.route) => owner,
             _ => return Owner { route: self.habits.route_of(&path, &scene), token: 0 },
@@ -93,13 +99,20 @@ impl Owners {
             return Lead::Sure(Owner::of(request, true));
         }
         let (is_alone, has_one_route) = (scene.open.len() == 1, scene.has_one_route());
+        if path.is_handed_over || (sample.request != 0 && context.is_none()) {
+            path.functions.iter().for_each(|site| self.lending.note_job(site.function));
+        }
         if sample.request != 0 && path.source == Source::Connection {
             self.note_lent(sample.request);
         } else if sample.request != 0 && !scene.context_has_just_ended {
             let is_reliable = self.habits.note_context(path, scene, context.is_some());
             let is_own = !path.is_handed_over && !self.lent_tokens.contains(&sample.request);
             if let Some(request) = context.filter(|_| is_reliable && (is_own || has_one_route)) {
-                return Lead::Context(Owner::of(request, is_own || is_alone));
+                let belief = path.root.map_or(Belief::Request, |it| self.lending.weigh(it.function, request, scene));
+                return match belief {
+                    Belief::Nothing => Lead::Doubted,
+                    _ => Lead::Context(Owner::of(request, (is_own && belief == Belief::Request) || is_alone)),
+                };
             }
         }
         // A limiter starts the next job in the drain in which its last user goes on, and answers.
