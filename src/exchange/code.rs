@@ -31,6 +31,13 @@ pub enum Compiled {
     Builtin,
 }
 
+/// V8 compiles a function as it is first called. This is given if that was in a task, and outside a drain.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstCall {
+    pub at: u64,
+    pub task_since: u64,
+}
+
 /// V8 reports no code as freed: new code takes over its addresses.
 #[derive(Debug)]
 pub enum CodeEvent {
@@ -38,6 +45,7 @@ pub enum CodeEvent {
         start: usize,
         length: usize,
         code: Compiled,
+        first_call: Option<FirstCall>,
     },
     Moved {
         from: usize,

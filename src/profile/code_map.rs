@@ -143,9 +143,10 @@ pub struct CodeMap {
 }
 
 impl CodeMap {
-    pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) {
+    /// Gives the function that the code is of.
+    pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) -> Option<Arc<Function>> {
         if self.knows_better(start, length, &compiled) {
-            return;
+            return None;
         }
         let kind = match compiled {
             // V8 announces the wrapper of an export that predates the sampler as JavaScript.
@@ -160,16 +161,16 @@ impl CodeMap {
             Compiled::Builtin => Kind::Builtin,
         };
         self.next_serial += 1;
-        self.place(
-            start,
-            Entry { length, code: Arc::new(Code { serial: self.next_serial, kind }), was_sampled: false },
-        );
+        let code = Arc::new(Code { serial: self.next_serial, kind });
+        let function = code.function().cloned();
+        self.place(start, Entry { length, code, was_sampled: false });
         if self.bytes > MOST_BYTES {
             self.evict();
         }
         if self.next_serial.is_multiple_of(1 << 14) {
             self.forget_dead_functions();
         }
+        function
     }
 
     pub fn relocate(&mut self, from: usize, to: usize) {

@@ -175,6 +175,7 @@ impl Profiler {
     /// Charges a task that has ended. `kept_from_cpu` is how much of it was starved or frozen.
     pub fn blame(&mut self, finished: &LongTask, kept_from_cpu: u64) -> Findings {
         let (task, by_signal) = (finished.task, self.sampler_id.is_some());
+        self.note_first_calls_before(task.end);
         self.set_aside_samples_before(task.start);
         let mut samples = self.samples.take_before(task.end);
         // A sample that was taken as a task began or ended can fall on the other side of its mark.
@@ -216,6 +217,7 @@ impl Profiler {
 
     /// No long task from before `instant` is still to come, so the samples up to it are of short ones.
     pub fn settle(&mut self, instant: u64, short_task_time: u64, now: u64) {
+        self.note_first_calls_before(instant);
         self.set_aside_samples_before(instant);
         let added = short_task_time.saturating_sub(std::mem::replace(&mut self.short_time_seen, short_task_time));
         self.add_unsampled(added, now);
@@ -345,6 +347,12 @@ impl Profiler {
     /// Every stack that was charged since this was last asked.
     pub fn take_profile(&mut self) -> Profile {
         std::mem::take(&mut self.profile)
+    }
+
+    fn note_first_calls_before(&mut self, instant: u64) {
+        for (function, call) in self.signals.first_calls.extract_if(.., |(_, call)| call.at < instant) {
+            self.requests.note_first_call(function, call);
+        }
     }
 
     fn set_aside_samples_before(&mut self, instant: u64) {

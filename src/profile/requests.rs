@@ -8,6 +8,7 @@ use super::code_map::CodeMap;
 use super::labels::TimedSample;
 use super::owner::{Life, Owner, Owners};
 use super::samples::Sample;
+use crate::exchange::code::FirstCall;
 use crate::exchange::live::Live;
 use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::stack::FunctionId;
@@ -70,6 +71,10 @@ impl Requests {
     /// Every sample from before that instant has its owner.
     pub fn forget_before(&mut self, instant: u64) {
         self.owners.timeline.forget_before(instant);
+    }
+
+    pub fn note_first_call(&mut self, function: FunctionId, call: FirstCall) {
+        self.owners.note_first_call(function, call);
     }
 
     pub fn find_owner(&mut self, sample: &mut Sample, code: &CodeMap) {

@@ -2,16 +2,17 @@
 //! where that can add inlined functions and lines.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::samples::{Sample, Samples};
 use super::signal_schedule::{LONG_AFTER, SignalSchedule};
 use super::source_maps;
 use super::symbols::{Located, Symbols};
 use super::{SignalSource, StackSource};
-use crate::exchange::code::{AddressSample, CodeEvent};
+use crate::exchange::code::{AddressSample, CodeEvent, FirstCall};
 use crate::exchange::live::Live;
 use crate::exchange::message::Capture;
-use crate::model::stack::FunctionId;
+use crate::model::stack::{Frame, FunctionId};
 use crate::model::{MICROSECOND, MILLISECOND};
 
 /// The side thread wakes, and a running thread answers an interrupt, well within this.
@@ -22,6 +23,7 @@ const FIRST_MOST_MISFITS: u64 = 6;
 /// A stack that is in doubt is checked with an interrupt once in this many samples.
 const CHECK_EVERY: u64 = 16;
 const MOST_OUTERMOST: usize = 64;
+const MOST_FIRST_CALLS: usize = 256;
 
 /// The loop thread, in one step of the side thread.
 pub struct Look<'a, T> {
@@ -42,6 +44,8 @@ pub struct SignalSampler {
     misfits: u64,
     checks: u32,
     outermost: VecDeque<FunctionId>,
+    /// Of the application's own functions, until their requests are known.
+    pub first_calls: Vec<(FunctionId, FirstCall)>,
     pub has_doubts: bool,
     pub has_seen_inline_map: bool,
 }
@@ -195,7 +199,14 @@ impl SignalSampler {
         {
             self.code_events_applied += 1;
             match event {
-                CodeEvent::Added { start, length, code } => self.symbols.code.add(start, length, code),
+                CodeEvent::Added { start, length, code, first_call } => {
+                    if let Some((function, call)) = self.symbols.code.add(start, length, code).zip(first_call)
+                        && self.first_calls.len() < MOST_FIRST_CALLS
+                        && (Frame { file: Arc::clone(&function.file), ..Frame::default() }).is_own()
+                    {
+                        self.first_calls.push((function.id, call));
+                    }
+                }
                 CodeEvent::Moved { from, to } => self.symbols.code.relocate(from, to),
                 CodeEvent::InlineMap { file, url } => {
                     self.has_seen_inline_map = true;

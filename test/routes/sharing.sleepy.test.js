@@ -26,6 +26,7 @@ async function share({ loopscope, sleep, settle }, { thing, rounds }) {
   }
   const jobs = []
   const ownLimit = (job) => new Promise((resolve) => jobs.push(() => job().then(resolve).finally(() => jobs.shift() && jobs[0]?.())) === 1 && jobs[0]())
+  const ownQueue = (job, callback) => jobs.push(() => job(() => callback() && jobs.shift() && jobs[0]?.())) === 1 && jobs[0]()
   const staysOpen = (limit) => async (res) => res.end(await limit(() => sleep(100)).then(() => sleep(300)))
   async function resumingJob() {
     await sleep(1)
@@ -43,6 +44,10 @@ async function share({ loopscope, sleep, settle }, { thing, rounds }) {
     'async.queue': [
       (res) => queue.push((done) => setTimeout(done, 100), () => setTimeout(() => res.end(), 5)),
       (res) => queue.push((done) => setTimeout(done, 5, block(80)), () => res.end()),
+    ],
+    "the application's own queue of callbacks": [
+      (res) => ownQueue((done) => setTimeout(done, 100), () => res.end()),
+      (res) => ownQueue((done) => setTimeout(done, 5, block(80)), () => res.end()),
     ],
     'background loop': [(res) => res.end(void (refreshing ??= refreshKeys())), (res) => setTimeout(() => res.end(), 100)],
   }[thing]
@@ -72,7 +77,7 @@ for (const routes of [true, 'async-hooks']) {
     return stalls
   }
 
-  for (const thing of ['p-limit', 'p-limit that awaits', "the application's own limiter", 'async.queue']) {
+  for (const thing of ['p-limit', 'p-limit that awaits', "the application's own limiter", 'async.queue', "the application's own queue of callbacks"]) {
     test(`a job of ${thing} is not charged to the request before it, with routes: ${routes}`, async () => {
       for (const [route, requestId] of await play(thing)) assert.match(`${route} ${requestId}`, /^(null|GET \/guilty) (null|guilty \d)$/)
     })
@@ -111,4 +116,49 @@ test("a job that a library was seen to start does not give its stall the id of i
     return loopscope.metrics().stalls.recent.filter(isSlow).map(({ route, requestId }) => [route, requestId])
   })
   assert.deepEqual(stalls.at(-1), ['GET /login', null])
+})
+
+test("a handler's stall keeps its request while a request of a seldom used route waits beside it", async () => {
+  const stalls = await run(async ({ loopscope, sleep, settle }) => {
+    const { block, connect } = require('./client')
+    let onArrival, onNeighbour
+    const app = require('express')().get('/neighbour', (req, res) => onNeighbour(res)).get('/slow', async (req, res) => {
+      const neighbour = await new Promise((resolve) => onArrival(void (onNeighbour = resolve)))
+      await sleep(5)
+      block(80)
+      await sleep(5)
+      neighbour.end()
+      res.end()
+    })
+    const { ask, close } = await connect(require('node:http').createServer(app))
+    for (const id of ['first', 'second']) {
+      const arrival = new Promise((resolve) => (onArrival = resolve))
+      await Promise.all([ask('GET /slow', { headers: { 'x-request-id': id } }), arrival.then(() => ask('GET /neighbour'))])
+      await sleep(300)
+    }
+    await settle()
+    close()
+    return loopscope.metrics().stalls.recent.filter(({ stack }) => stack?.some((frame) => frame.function === 'block')).map(({ route, requestId }) => [route, requestId])
+  })
+  assert.deepEqual(stalls, [['GET /slow', 'first'], ['GET /slow', 'second']])
+})
+
+test('work for a batch does not go to the route that happens to be answered first', async () => {
+  const stalls = await run(async ({ loopscope, sleep, settle }) => {
+    const { block, connect } = require('./client')
+    const waiting = []
+    const join = async (req, res) => res.end(await new Promise((resolve) => waiting.push(resolve)))
+    const { ask, close } = await connect(require('node:http').createServer(require('express')().get('/a', join).get('/b', join)))
+    function flush() {
+      if (waiting.length < 2) return
+      block(60)
+      for (const resolve of waiting.splice(0)) resolve()
+    }
+    setInterval(flush, 10).unref()
+    for (let round = 0; round < 9; round++) await Promise.all([ask('GET /a'), sleep(5).then(() => ask('GET /b'))])
+    await settle()
+    close()
+    return loopscope.metrics().stalls.recent.filter(({ stack }) => stack?.some((frame) => frame.function === 'block')).map(({ route }) => route)
+  })
+  assert.deepEqual([...new Set(stalls)], [null])
 })

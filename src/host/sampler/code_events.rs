@@ -11,7 +11,7 @@ use crossbeam_channel::Sender;
 use napi::sys;
 
 use super::registry::Registry;
-use crate::exchange::code::{CodeEvent, Compiled, Position};
+use crate::exchange::code::{CodeEvent, Compiled, FirstCall, Position};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::host::clock::monotonic;
 use crate::host::engine::{DataCallback, ENGINE, Opaque, SamplerApi};
@@ -176,7 +176,13 @@ impl CodeListener {
                 CODE_ADDED => {
                     let title = std::ptr::with_exposed_provenance(event.detail[0]);
                     let code = self.describe(event, std::slice::from_raw_parts(title, event.detail[1]));
-                    self.send(CodeEvent::Added { start: event.code_start, length: event.code_length, code });
+                    let first_call = self.first_call(&code);
+                    self.send(CodeEvent::Added {
+                        start: event.code_start,
+                        length: event.code_length,
+                        code,
+                        first_call,
+                    });
                 }
                 CODE_MOVED => self.send(CodeEvent::Moved { from: event.code_start, to: event.detail[0] }),
                 // V8 leaves the field uninitialised, and hands back whatever it holds.
@@ -199,6 +205,15 @@ impl CodeListener {
                 _ => {}
             }
         }
+    }
+
+    /// Code that was compiled before we came has no positions.
+    unsafe fn first_call(&self, code: &Compiled) -> Option<FirstCall> {
+        matches!(code, Compiled::JavaScript { is_bytecode: true, positions, .. } if !positions.is_empty())
+            .then_some(())?;
+        // SAFETY: it reads one flag of the isolate, which is alive during its own event.
+        let in_drain = unsafe { (ENGINE.tasks.as_ref()?.is_running_microtasks)(self.isolate) };
+        Some(FirstCall { at: monotonic(), task_since: self.live.task_since.instant().filter(|_| !in_drain)? })
     }
 
     unsafe fn describe(&self, event: &JitCodeEvent, title: &[u8]) -> Compiled {

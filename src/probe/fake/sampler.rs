@@ -74,7 +74,12 @@ impl FakeSampler {
                 let positions = [position(0, line), position(CODE_LENGTH as u32 - 1, last_line)].into();
                 let code = Compiled::JavaScript { title, file: frame.file.clone(), is_bytecode: true, positions };
                 let start = (compiled.len() + 1) * CODE_LENGTH;
-                self.events.borrow_mut().push_back(CodeEvent::Added { start, length: CODE_LENGTH, code });
+                self.events.borrow_mut().push_back(CodeEvent::Added {
+                    start,
+                    length: CODE_LENGTH,
+                    code,
+                    first_call: None,
+                });
                 compiled.push(frame);
                 compiled.len() - 1
             });

@@ -164,8 +164,8 @@ impl Habits {
         let led_to = match lead {
             Lead::Sure(owner) | Lead::Context(owner) => Some((owner.route, 1.0)),
             // In a task with many answers, any code is followed by one.
-            Lead::Likely { owner, answers } => Some((owner.route, 1.0 / answers as f32)),
-            Lead::Doubted => Some((None, 0.0)),
+            Lead::Likely { owner, answers, is_by_chance: false } => Some((owner.route, 1.0 / answers as f32)),
+            Lead::Likely { .. } | Lead::Doubted => Some((None, 0.0)),
             Lead::Contested | Lead::None => None,
         };
         self.note_responses(path, scene, lead);
@@ -203,7 +203,7 @@ impl Habits {
     fn note_responses(&mut self, path: &Path, scene: &Scene, lead: Lead) {
         let owner = match lead {
             Lead::Sure(owner) | Lead::Context(owner) => Some(owner),
-            Lead::Likely { owner, answers: 1 } if path.is_writing => Some(owner),
+            Lead::Likely { owner, answers: 1, .. } if path.is_writing => Some(owner),
             _ => None,
         };
         let route = owner.and_then(|owner| owner.route);

@@ -1,13 +1,13 @@
 //! A limiter starts a waiting job as the one before it ends, so the job has that one's context across all its awaits.
 //! No stack shows this once the job has resumed. But its own request is open meanwhile, and is often answered as it ends.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::timeline::{Life, Scene};
 use crate::model::routes::MOST_ROUTES;
 use crate::model::stack::FunctionId;
 
-const MOST_FUNCTIONS: usize = 2048;
+const MOST_FUNCTIONS: usize = 4096;
 /// Being open says nothing of a route that is open over 70% of the time, which is so many bits.
 const ORDINARY_BITS: f32 = 0.5;
 const MOST_BITS: f32 = 4.0;
@@ -22,23 +22,22 @@ pub enum Belief {
     Nothing,
 }
 
+#[derive(Default)]
 struct Record {
     /// The routes that had a request open at each of its samples, for as long as that is unlikely: by so many bits.
-    suspects: Vec<(u16, f32)>,
+    suspects: Option<Vec<(u16, f32)>>,
     last_task: u64,
     /// A bit for each route that it has run for beyond doubt.
     served: u128,
+    is_job: bool,
 }
 
 impl Record {
-    fn new(scene: &Scene) -> Self {
-        Self { suspects: scene.routes.iter().map(|open| (open.route, 0.0)).collect(), last_task: 0, served: 0 }
-    }
-
     /// Counts a task once, since the samples of a long one all say the same.
-    fn note(&mut self, scene: &Scene) {
+    fn note_sample(&mut self, scene: &Scene) {
+        let suspects = self.suspects.get_or_insert_with(|| scene.routes.iter().map(|open| (open.route, 0.0)).collect());
         if std::mem::replace(&mut self.last_task, scene.task_since) != scene.task_since {
-            self.suspects.retain_mut(|(route, bits)| {
+            suspects.retain_mut(|(route, bits)| {
                 let Some(open) = scene.routes.iter().find(|open| open.route == *route) else { return false };
                 *bits = (*bits + open.rarity.log2() - ORDINARY_BITS).min(MOST_BITS);
                 *bits > 0.0
@@ -46,12 +45,17 @@ impl Record {
         }
     }
 
-    fn suspects(&self, request: &Life) -> bool {
-        self.suspects.iter().any(|&(route, _)| Some(route) == request.route)
-    }
-
     fn has_served(&self, request: &Life) -> bool {
         self.served & route_bit(request) != 0
+    }
+
+    /// Whether there is reason to think that it works for `rival`, whose route is not the context's.
+    fn may_prefer(&self, rival: &Life, context: &Life) -> bool {
+        let is_suspect = self.suspects.iter().flatten().any(|&(route, _)| Some(route) == rival.route);
+        match self.has_served(context) {
+            true => self.is_job && is_suspect,
+            false => is_suspect || (self.is_job && self.has_served(rival)),
+        }
     }
 }
 
@@ -61,43 +65,47 @@ fn route_bit(request: &Life) -> u128 {
 
 #[derive(Default)]
 pub struct Lending {
-    by_root: HashMap<FunctionId, Record>,
-    jobs: HashSet<FunctionId>,
+    records: HashMap<FunctionId, Record>,
 }
 
 impl Lending {
     /// A library has started this function, or it has outlived its context.
     pub fn note_job(&mut self, function: FunctionId) {
-        if self.jobs.len() >= MOST_FUNCTIONS {
-            self.jobs.clear();
-        }
-        self.jobs.insert(function);
+        self.record(function).is_job = true;
     }
 
-    /// `root` is the sample's outermost function.
-    pub fn weigh(&mut self, root: FunctionId, context: &Life, scene: &Scene) -> Belief {
-        if self.by_root.len() >= MOST_FUNCTIONS {
-            self.by_root.clear();
-        }
-        let (record, is_job) =
-            (self.by_root.entry(root).or_insert_with(|| Record::new(scene)), self.jobs.contains(&root));
-        record.note(scene);
+    pub fn note_served(&mut self, function: FunctionId, request: &Life) {
+        self.record(function).served |= route_bit(request);
+    }
 
+    /// `functions` are the sample's, the outermost first.
+    pub fn weigh(&mut self, functions: &[FunctionId], is_writing: bool, context: &Life, scene: &Scene) -> Belief {
         // The requests that it may be working for instead.
         let (own_answer, answered): (Vec<&Life>, Vec<_>) =
             scene.answers.iter().filter(|it| it.answered_at >= scene.at).partition(|it| it.token == context.token);
         let waiting = || scene.open.iter().filter(|it| it.began_at > context.began_at && own_answer.is_empty());
 
-        let is_new_route = !record.has_served(context);
-        let is_likelier = |it: &Life| record.suspects(it) || (is_job && is_new_route && record.has_served(it));
-        if answered.iter().any(|it| it.route != context.route && is_new_route)
-            || waiting().any(|it| it.route != context.route && is_likelier(it))
+        let is_familiar = functions.iter().all(|&function| self.record(function).has_served(context));
+        // A queue of callbacks goes straight on from one job's answer to the next job.
+        let has_moved_on = !is_familiar && !is_writing && scene.previous_answer().is_some();
+        let Some(root) = functions.first().map(|&function| self.record(function)) else { return Belief::Request };
+        root.note_sample(scene);
+        if answered.iter().any(|it| it.route != context.route && !is_familiar)
+            || waiting().any(|it| it.route != context.route && (has_moved_on || root.may_prefer(it, context)))
         {
             return Belief::Nothing;
         }
-        record.served |= route_bit(context);
-        let has_rival = !answered.is_empty() || (is_job && waiting().any(|it| record.has_served(it)));
-        if has_rival { Belief::Route } else { Belief::Request }
+        let may_be_for = |it: &Life| root.is_job && (it.route == context.route || root.has_served(it));
+        let is_sure_which = answered.is_empty() && !waiting().any(may_be_for);
+        functions.iter().for_each(|&function| self.note_served(function, context));
+        if is_sure_which { Belief::Request } else { Belief::Route }
+    }
+
+    fn record(&mut self, function: FunctionId) -> &mut Record {
+        if self.records.len() >= MOST_FUNCTIONS && !self.records.contains_key(&function) {
+            self.records.clear();
+        }
+        self.records.entry(function).or_default()
     }
 }
 
@@ -139,7 +147,7 @@ mod tests {
                 answers: answered.iter().map(|&life| Life { answered_at: at + 1, ..life }).collect(),
                 ..Scene::default()
             };
-            self.lending.weigh(ROOT, &context, &scene)
+            self.lending.weigh(&[ROOT], false, &context, &scene)
         }
     }
 
@@ -172,6 +180,15 @@ mod tests {
         assert_eq!(service.sample(CONTEXT, &[(other, ALWAYS)], &[CONTEXT, other]), Belief::Nothing);
         assert_eq!(service.sample(CONTEXT, &[], &[request(12, 1)]), Belief::Route);
         assert_eq!(service.sample(CONTEXT, &[(other, ALWAYS)], &[other]), Belief::Route);
+    }
+
+    #[test]
+    fn code_that_has_served_the_route_is_believed_unless_it_is_a_job() {
+        let (mut service, later) = (Service::default(), [(request(11, 2), SELDOM)]);
+        service.lending.note_served(ROOT, &CONTEXT);
+        assert_eq!(service.sample(CONTEXT, &later, &[]), Belief::Request);
+        service.lending.note_job(ROOT);
+        assert_eq!(service.sample(CONTEXT, &later, &[]), Belief::Nothing);
     }
 
     #[test]

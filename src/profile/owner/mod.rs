@@ -10,7 +10,9 @@ use std::collections::VecDeque;
 
 use super::code_map::CodeMap;
 use super::samples::Sample;
+use crate::exchange::code::FirstCall;
 use crate::model::routes::RequestToken;
+use crate::model::stack::FunctionId;
 use habits::Habits;
 use lending::{Belief, Lending};
 use path::{Path, Source};
@@ -54,6 +56,8 @@ enum Lead {
     Likely {
         owner: Owner,
         answers: usize,
+        /// Answers to several routes follow in microtasks, whose order says nothing of whom the code worked for.
+        is_by_chance: bool,
     },
     /// A limiter may be running it because the turn of its context's request is over. So that one's being open misleads.
     Contested,
@@ -91,6 +95,15 @@ impl Owners {
         owner
     }
 
+    /// This shows whose a handler is before any sample has.
+    pub fn note_first_call(&mut self, function: FunctionId, FirstCall { at, task_since }: FirstCall) {
+        let Some(scene) = self.timeline.scene(&Sample { at, task_since, ..Sample::default() }) else { return };
+        let newest = scene.open.iter().max_by_key(|request| request.began_at);
+        if let Some(request) = newest.filter(|request| request.began_at >= task_since || scene.has_one_route()) {
+            self.lending.note_served(function, request);
+        }
+    }
+
     fn lead(&mut self, sample: &Sample, path: &Path, scene: &Scene) -> Lead {
         let context = scene.open.iter().find(|request| request.token == sample.request);
         if let Some(request) = context.filter(|request| request.began_at >= scene.task_since)
@@ -108,7 +121,8 @@ impl Owners {
             let is_reliable = self.habits.note_context(path, scene, context.is_some());
             let is_own = !path.is_handed_over && !self.lent_tokens.contains(&sample.request);
             if let Some(request) = context.filter(|_| is_reliable && (is_own || has_one_route)) {
-                let belief = path.root.map_or(Belief::Request, |it| self.lending.weigh(it.function, request, scene));
+                let functions = Vec::from_iter(path.root.iter().chain(&path.functions).map(|site| site.function));
+                let belief = self.lending.weigh(&functions, path.is_writing, request, scene);
                 return match belief {
                     Belief::Nothing => Lead::Doubted,
                     _ => Lead::Context(Owner::of(request, (is_own && belief == Belief::Request) || is_alone)),
@@ -126,7 +140,11 @@ impl Owners {
             && !path.is_handed_over;
         match is_one_callback || has_one_route {
             true => Lead::Sure(Owner::of(request, is_one_callback || is_alone)),
-            false => Lead::Likely { owner: Owner::of(request, answers == 1), answers },
+            false => Lead::Likely {
+                owner: Owner::of(request, answers == 1),
+                answers,
+                is_by_chance: !path.is_writing && scene.has_later_microtask_for_rival_of(request),
+            },
         }
     }
 

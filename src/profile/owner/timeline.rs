@@ -63,6 +63,10 @@ impl Scene {
         self.answers.iter().filter(|it| it.answered_at >= self.at).min_by_key(|it| it.answered_at)
     }
 
+    pub fn has_later_microtask_for_rival_of(&self, request: &Life) -> bool {
+        self.answers.iter().any(|it| it.answered_after > request.answered_after && it.route != request.route)
+    }
+
     fn add(&mut self, life: Life, ended_at: u64, rarity: f32) {
         if life.answered_in == self.task_since {
             self.answers.push(life);
