@@ -31,13 +31,6 @@ pub enum Compiled {
     Builtin,
 }
 
-/// V8 compiles a function as it is first called. This is given if that was in a task, and outside a drain.
-#[derive(Clone, Copy, Debug)]
-pub struct FirstCall {
-    pub at: u64,
-    pub task_since: u64,
-}
-
 /// V8 reports no code as freed: new code takes over its addresses.
 #[derive(Debug)]
 pub enum CodeEvent {
@@ -45,7 +38,8 @@ pub enum CodeEvent {
         start: usize,
         length: usize,
         code: Compiled,
-        first_call: Option<FirstCall>,
+        /// V8 compiles a function as it is first called. For the application's own, this is that call.
+        first_call: Option<Box<AddressSample>>,
     },
     Moved {
         from: usize,

@@ -143,10 +143,9 @@ pub struct CodeMap {
 }
 
 impl CodeMap {
-    /// Gives the function that the code is of.
-    pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) -> Option<Arc<Function>> {
+    pub fn add(&mut self, start: usize, length: usize, compiled: Compiled) {
         if self.knows_better(start, length, &compiled) {
-            return None;
+            return;
         }
         let kind = match compiled {
             // V8 announces the wrapper of an export that predates the sampler as JavaScript.
@@ -161,16 +160,16 @@ impl CodeMap {
             Compiled::Builtin => Kind::Builtin,
         };
         self.next_serial += 1;
-        let code = Arc::new(Code { serial: self.next_serial, kind });
-        let function = code.function().cloned();
-        self.place(start, Entry { length, code, was_sampled: false });
+        self.place(
+            start,
+            Entry { length, code: Arc::new(Code { serial: self.next_serial, kind }), was_sampled: false },
+        );
         if self.bytes > MOST_BYTES {
             self.evict();
         }
         if self.next_serial.is_multiple_of(1 << 14) {
             self.forget_dead_functions();
         }
-        function
     }
 
     pub fn relocate(&mut self, from: usize, to: usize) {

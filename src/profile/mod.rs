@@ -350,8 +350,9 @@ impl Profiler {
     }
 
     fn note_first_calls_before(&mut self, instant: u64) {
-        for (function, call) in self.signals.first_calls.extract_if(.., |(_, call)| call.at < instant) {
-            self.requests.note_first_call(function, call);
+        for mut call in Vec::from_iter(self.signals.first_calls.extract_if(.., |call| call.at < instant)) {
+            self.tidy(&mut call.sites);
+            self.requests.note_first_call(&call);
         }
     }
 

@@ -8,7 +8,6 @@ use super::code_map::CodeMap;
 use super::labels::TimedSample;
 use super::owner::{Life, Owner, Owners};
 use super::samples::Sample;
-use crate::exchange::code::FirstCall;
 use crate::exchange::live::Live;
 use crate::model::routes::{FinishedRequest, RequestToken};
 use crate::model::stack::FunctionId;
@@ -73,8 +72,8 @@ impl Requests {
         self.owners.timeline.forget_before(instant);
     }
 
-    pub fn note_first_call(&mut self, function: FunctionId, call: FirstCall) {
-        self.owners.note_first_call(function, call);
+    pub fn note_first_call(&mut self, call: &Sample) {
+        self.owners.note_first_call(call);
     }
 
     pub fn find_owner(&mut self, sample: &mut Sample, code: &CodeMap) {

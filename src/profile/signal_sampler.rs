@@ -2,17 +2,16 @@
 //! where that can add inlined functions and lines.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::samples::{Sample, Samples};
 use super::signal_schedule::{LONG_AFTER, SignalSchedule};
 use super::source_maps;
 use super::symbols::{Located, Symbols};
 use super::{SignalSource, StackSource};
-use crate::exchange::code::{AddressSample, CodeEvent, FirstCall};
+use crate::exchange::code::{AddressSample, CodeEvent};
 use crate::exchange::live::Live;
 use crate::exchange::message::Capture;
-use crate::model::stack::{Frame, FunctionId};
+use crate::model::stack::FunctionId;
 use crate::model::{MICROSECOND, MILLISECOND};
 
 /// The side thread wakes, and a running thread answers an interrupt, well within this.
@@ -45,7 +44,7 @@ pub struct SignalSampler {
     checks: u32,
     outermost: VecDeque<FunctionId>,
     /// Of the application's own functions, until their requests are known.
-    pub first_calls: Vec<(FunctionId, FirstCall)>,
+    pub first_calls: Vec<Sample>,
     pub has_doubts: bool,
     pub has_seen_inline_map: bool,
 }
@@ -193,6 +192,20 @@ impl SignalSampler {
         }
     }
 
+    fn add_first_call(&mut self, call: &AddressSample) {
+        if self.first_calls.len() < MOST_FIRST_CALLS {
+            let (frames, in_drain) = (self.symbols.locate(call).frames, call.microtask.is_some());
+            let sites = self.symbols.sites(&frames, None);
+            self.first_calls.push(Sample {
+                at: call.at,
+                task_since: call.task_since,
+                in_drain,
+                sites,
+                ..Sample::default()
+            });
+        }
+    }
+
     fn apply_code_events(&mut self, source: &dyn SignalSource, up_to: u64) {
         while self.code_events_applied < up_to
             && let Some(event) = source.next_code_event()
@@ -200,12 +213,8 @@ impl SignalSampler {
             self.code_events_applied += 1;
             match event {
                 CodeEvent::Added { start, length, code, first_call } => {
-                    if let Some((function, call)) = self.symbols.code.add(start, length, code).zip(first_call)
-                        && self.first_calls.len() < MOST_FIRST_CALLS
-                        && (Frame { file: Arc::clone(&function.file), ..Frame::default() }).is_own()
-                    {
-                        self.first_calls.push((function.id, call));
-                    }
+                    self.symbols.code.add(start, length, code);
+                    first_call.into_iter().for_each(|call| self.add_first_call(&call));
                 }
                 CodeEvent::Moved { from, to } => self.symbols.code.relocate(from, to),
                 CodeEvent::InlineMap { file, url } => {

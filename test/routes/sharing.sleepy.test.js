@@ -92,12 +92,11 @@ for (const routes of [true, 'async-hooks']) {
   })
 }
 
-test("a job that a library was seen to start does not give its stall the id of its route's earlier request", async () => {
+test("a job of p-limit does not give its stall the id of its route's earlier request", async () => {
   const stalls = await run(async ({ loopscope, sleep, settle }) => {
     const { block, connect } = require('./client')
     const limit = require('p-limit')(1)
     async function hash(isSlow) {
-      block(30)
       await sleep(60)
       if (isSlow) block(120)
     }
@@ -108,14 +107,13 @@ test("a job that a library was seen to start does not give its stall the id of i
     })
     const { ask, close } = await connect(require('node:http').createServer(app))
     const askAs = (id) => ask('GET /login', { headers: { 'x-request-id': id } })
-    for (let round = 0; round < 4; round++) await askAs('alone')
     await Promise.all([askAs('first'), sleep(20).then(() => askAs('second'))])
     await settle()
     close()
     const isSlow = ({ durationMs, stack }) => durationMs >= 120 && stack?.some((frame) => frame.function === 'block')
     return loopscope.metrics().stalls.recent.filter(isSlow).map(({ route, requestId }) => [route, requestId])
   })
-  assert.deepEqual(stalls.at(-1), ['GET /login', null])
+  assert.deepEqual(stalls, [['GET /login', null]])
 })
 
 test("a handler's stall keeps its request while a request of a seldom used route waits beside it", async () => {

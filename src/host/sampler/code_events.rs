@@ -11,15 +11,16 @@ use crossbeam_channel::Sender;
 use napi::sys;
 
 use super::registry::Registry;
-use crate::exchange::code::{CodeEvent, Compiled, FirstCall, Position};
+use crate::exchange::code::{AddressSample, CodeEvent, Compiled, Position};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::host::clock::monotonic;
-use crate::host::engine::{DataCallback, ENGINE, Opaque, SamplerApi};
+use crate::host::engine::{DataCallback, ENGINE, Opaque, Registers, SamplerApi};
 use crate::model::SECOND;
-use crate::model::stack::ANONYMOUS;
+use crate::model::stack::{ANONYMOUS, Frame};
 
 /// V8 announces all existing code at once, before the side thread reads any.
 const MOST_WAITING: usize = 1 << 20;
+const MOST_CALLERS: usize = 64;
 const MOST_REMEMBERED: usize = 8192;
 /// A function with more positions than this is a table of data, and keeps its first.
 const MOST_POSITIONS: usize = 16_384;
@@ -176,7 +177,7 @@ impl CodeListener {
                 CODE_ADDED => {
                     let title = std::ptr::with_exposed_provenance(event.detail[0]);
                     let code = self.describe(event, std::slice::from_raw_parts(title, event.detail[1]));
-                    let first_call = self.first_call(&code);
+                    let first_call = self.first_call(event.code_start, &code);
                     self.send(CodeEvent::Added {
                         start: event.code_start,
                         length: event.code_length,
@@ -207,13 +208,30 @@ impl CodeListener {
         }
     }
 
-    /// Code that was compiled before we came has no positions.
-    unsafe fn first_call(&self, code: &Compiled) -> Option<FirstCall> {
-        matches!(code, Compiled::JavaScript { is_bytecode: true, positions, .. } if !positions.is_empty())
-            .then_some(())?;
-        // SAFETY: it reads one flag of the isolate, which is alive during its own event.
-        let in_drain = unsafe { (ENGINE.tasks.as_ref()?.is_running_microtasks)(self.isolate) };
-        Some(FirstCall { at: monotonic(), task_since: self.live.task_since.instant().filter(|_| !in_drain)? })
+    unsafe fn first_call(&self, start: usize, code: &Compiled) -> Option<Box<AddressSample>> {
+        let Compiled::JavaScript { file, is_bytecode: true, positions, .. } = code else { return None };
+        // Code that was compiled before we came has no positions.
+        let is_wanted = !positions.is_empty() && Frame { file: Arc::clone(file), ..Frame::default() }.is_own();
+        let task_since = self.live.task_start().filter(|_| is_wanted)?;
+        let (mut callers, here) = (vec![0; MOST_CALLERS], (&raw const task_since).addr());
+        // SAFETY: bytecode is announced on the isolate's thread. JavaScript has left through a frame that V8's walk
+        // starts from, so that needs only a bound for the stack. Neither call allocates on V8's heap.
+        let (in_drain, (count, _)) = unsafe {
+            (
+                (ENGINE.tasks.as_ref()?.is_running_microtasks)(self.isolate),
+                self.api.sample(self.isolate, &Registers::new(0, here, 0, 0), callers.as_mut_ptr(), MOST_CALLERS),
+            )
+        };
+        callers.truncate(count);
+        let (at, microtask) = (monotonic(), in_drain.then_some(0));
+        Some(Box::new(AddressSample {
+            at,
+            task_since,
+            microtask,
+            program_counter: start,
+            callers,
+            ..Default::default()
+        }))
     }
 
     unsafe fn describe(&self, event: &JitCodeEvent, title: &[u8]) -> Compiled {

@@ -11,6 +11,8 @@ const MOST_FUNCTIONS: usize = 4096;
 /// Being open says nothing of a route that is open over 70% of the time, which is so many bits.
 const ORDINARY_BITS: f32 = 0.5;
 const MOST_BITS: f32 = 4.0;
+/// A job is doubted in a new route's context for so many tasks. One that borrows soon outlives a context, and shows it.
+const TASKS_ON_TRIAL: u32 = 16;
 
 const _: () = assert!(MOST_ROUTES <= u128::BITS as usize);
 
@@ -30,13 +32,17 @@ struct Record {
     /// A bit for each route that it has run for beyond doubt.
     served: u128,
     is_job: bool,
+    /// Tasks in the contexts of other routes, since it last served a new one.
+    tried: u32,
 }
 
 impl Record {
     /// Counts a task once, since the samples of a long one all say the same.
-    fn note_sample(&mut self, scene: &Scene) {
+    fn note_sample(&mut self, context: &Life, scene: &Scene) {
+        let is_new_route = !self.has_served(context);
         let suspects = self.suspects.get_or_insert_with(|| scene.routes.iter().map(|open| (open.route, 0.0)).collect());
         if std::mem::replace(&mut self.last_task, scene.task_since) != scene.task_since {
+            self.tried = self.tried.saturating_add(is_new_route.into());
             suspects.retain_mut(|(route, bits)| {
                 let Some(open) = scene.routes.iter().find(|open| open.route == *route) else { return false };
                 *bits = (*bits + open.rarity.log2() - ORDINARY_BITS).min(MOST_BITS);
@@ -54,7 +60,7 @@ impl Record {
         let is_suspect = self.suspects.iter().flatten().any(|&(route, _)| Some(route) == rival.route);
         match self.has_served(context) {
             true => self.is_job && is_suspect,
-            false => is_suspect || (self.is_job && self.has_served(rival)),
+            false => is_suspect || (self.is_job && self.tried <= TASKS_ON_TRIAL),
         }
     }
 }
@@ -75,7 +81,10 @@ impl Lending {
     }
 
     pub fn note_served(&mut self, function: FunctionId, request: &Life) {
-        self.record(function).served |= route_bit(request);
+        let record = self.record(function);
+        if !record.has_served(request) {
+            (record.served, record.tried) = (record.served | route_bit(request), 0);
+        }
     }
 
     /// `functions` are the sample's, the outermost first.
@@ -89,7 +98,7 @@ impl Lending {
         // A queue of callbacks goes straight on from one job's answer to the next job.
         let has_moved_on = !is_familiar && !is_writing && scene.previous_answer().is_some();
         let Some(root) = functions.first().map(|&function| self.record(function)) else { return Belief::Request };
-        root.note_sample(scene);
+        root.note_sample(context, scene);
         if answered.iter().any(|it| it.route != context.route && !is_familiar)
             || waiting().any(|it| it.route != context.route && (has_moved_on || root.may_prefer(it, context)))
         {
@@ -192,11 +201,12 @@ mod tests {
     }
 
     #[test]
-    fn a_known_job_may_be_any_later_requests_whose_route_it_has_served() {
+    fn a_known_job_names_no_request_while_one_waits_and_a_new_route_only_after_a_trial() {
         let (mut service, later) = (Service::default(), request(11, 2));
         service.lending.note_job(ROOT);
         assert_eq!(service.sample(request(5, 2), &[], &[]), Belief::Request);
         assert_eq!(service.sample(request(5, 2), &[(later, ALWAYS)], &[]), Belief::Route);
-        assert_eq!(service.sample(CONTEXT, &[(later, ALWAYS)], &[]), Belief::Nothing);
+        assert!((0..TASKS_ON_TRIAL).all(|_| service.sample(CONTEXT, &[(later, ALWAYS)], &[]) == Belief::Nothing));
+        assert_eq!(service.sample(CONTEXT, &[(later, ALWAYS)], &[]), Belief::Route);
     }
 }

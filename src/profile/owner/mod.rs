@@ -10,9 +10,7 @@ use std::collections::VecDeque;
 
 use super::code_map::CodeMap;
 use super::samples::Sample;
-use crate::exchange::code::FirstCall;
 use crate::model::routes::RequestToken;
-use crate::model::stack::FunctionId;
 use habits::Habits;
 use lending::{Belief, Lending};
 use path::{Path, Source};
@@ -95,12 +93,16 @@ impl Owners {
         owner
     }
 
-    /// This shows whose a handler is before any sample has.
-    pub fn note_first_call(&mut self, function: FunctionId, FirstCall { at, task_since }: FirstCall) {
-        let Some(scene) = self.timeline.scene(&Sample { at, task_since, ..Sample::default() }) else { return };
-        let newest = scene.open.iter().max_by_key(|request| request.began_at);
-        if let Some(request) = newest.filter(|request| request.began_at >= task_since || scene.has_one_route()) {
-            self.lending.note_served(function, request);
+    /// It shows whose a handler is, and what is a library's job, which a sample of their short starts seldom would.
+    pub fn note_first_call(&mut self, call: &Sample) {
+        let Some((called, scene)) = call.sites.first().zip(self.timeline.scene(call)) else { return };
+        let Some(newest) = scene.open.iter().max_by_key(|request| request.began_at) else { return };
+        let (path, is_start) = (Path::of(call), !call.in_drain && newest.began_at >= call.task_since);
+        // What calls the application as a request starts is a router, known or not.
+        if !path.handovers.is_empty() || (path.is_handed_over && !is_start) {
+            self.lending.note_job(called.function);
+        } else if is_start || (!call.in_drain && scene.has_one_route()) {
+            self.lending.note_served(called.function, newest);
         }
     }
 
