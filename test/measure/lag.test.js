@@ -87,7 +87,8 @@ describe('lag', { concurrency: true }, () => {
         return inPhase('check', () => spin(300))
       })
     })
-    near(metrics.lag.p99Ms, blockMs - 0.01 * metrics.elapsedMs, 0.1, 'lag.p99Ms')
+    const expectedMs = blockMs - 0.01 * metrics.elapsedMs
+    between(metrics.lag.p99Ms, expectedMs * 0.9, expectedMs + NOISE_MS, 'lag.p99Ms')
     assert.ok(metrics.busy.p99Ms < NOISE_MS, `busy.p99Ms is ${metrics.busy.p99Ms}`)
   })
 })

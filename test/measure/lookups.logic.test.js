@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const path = require('node:path')
 const { describe, test } = require('node:test')
 const { ROOT, launch, project, startNode } = require('../support/child')
-const { between } = require('../support/expect')
+const { between, near } = require('../support/expect')
 const { needs, runProgram } = require('../support/other-programs')
 
 /** Every lookup takes 200 ms and fails, and none leaves the process. */
@@ -28,14 +28,21 @@ describe('lookups', process.platform === 'linux' ? needs('cc') : { skip: true },
       await require('node:fs').promises.stat('.')
       while (!loopscope.metrics().threadPool) await sleep(20)
       const [reader, since] = [loopscope.reader(), performance.now()]
-      await Promise.allSettled(Array.from({ length: 16 }, () => require('node:dns').promises.lookup('slow.test')))
-      const lastWaitMs = performance.now() - since - 200
+      async function waitOfLookup() {
+        const askedAt = performance.now()
+        await require('node:dns').promises.lookup('slow.test').catch(() => {})
+        return performance.now() - askedAt - 200
+      }
+      // Twice each, since a canary that joins the queue as it fills finds only a part of it.
+      const waits = await Promise.all(Array.from({ length: 16 }, () => waitOfLookup().then(waitOfLookup)))
+      const [lastWaitMs, busyMs] = [Math.max(...waits), performance.now() - since]
       await sleep(400)
-      const queued = reader.metrics().threadPool
+      const { threadPool: queued, elapsedMs } = reader.metrics()
       await sleep(300)
-      return { lastWaitMs, queued, after: reader.metrics().threadPool }
+      return { lastWaitMs, busyShare: busyMs / elapsedMs, queued, after: reader.metrics().threadPool }
     }, withSlowResolver())
-    const { lastWaitMs, queued, after } = await app.result()
+    const { lastWaitMs, busyShare, queued, after } = await app.result()
+    near(queued.utilization, busyShare / 2, 0.25, 'the utilization of a pool that gives lookups half')
     between(queued.lookupWait.maxMs, lastWaitMs * 0.7, lastWaitMs + 250, 'the longest wait of a lookup')
     between(queued.wait.p90Ms, 0, lastWaitMs / 5, 'the wait of other jobs')
     assert.equal(after.lookupWait.maxMs, after.wait.maxMs)

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict')
 const { spawn } = require('node:child_process')
 const { test } = require('node:test')
 const { transformSync } = require('esbuild')
-const { launch, run } = require('../support/child')
+const { NODE_MAJOR, launch, run } = require('../support/child')
 const { needs } = require('../support/other-programs')
 const { QUIET, between, near, onlyStall, functionsOf, inStack, recordsIn } = require('../support/expect')
 
@@ -52,6 +52,9 @@ test('a function that was inlined two calls deep is named', async () => {
   assert.deepEqual([onlyStall(metrics).stack[0].function, metrics.hotspots[0].function], ['mix', 'mix'])
 })
 
+/** An inlined function has no entry. `--no-opt` leaves Maglev on, and Node 18 has no such compiler. */
+const NO_INLINING = NODE_MAJOR > 18 ? ['--no-opt', '--no-maglev'] : ['--no-opt']
+
 for (const isRenamed of [false, true]) {
   const what = isRenamed ? 'a function that was renamed before loopscope was loaded' : "a function's entry"
   test(`interrupts that all land in ${what} leave the sampler on`, async () => {
@@ -71,7 +74,7 @@ for (const isRenamed of [false, true]) {
           work()
         }
       }))
-    }, { input: isRenamed, load: false, execArgv: ['--no-opt'] })
+    }, { input: isRenamed, load: false, execArgv: NO_INLINING })
     assert.equal(metrics.status, 'running', metrics.reason)
     inStack(metrics.hotspots[0].stack, 'planted')
     if (!isRenamed) assert.ok(metrics.hotspots.some((hotspot) => hotspot.function === 'pause'))

@@ -113,10 +113,9 @@ describe('the thread pool', { skip: process.platform !== 'linux' }, () => {
     })
   }
 
-  test('lookups take half of it, and keep other jobs waiting no longer than a prober finds', async (t) => {
+  test('lookups keep other jobs waiting no longer than a prober finds', async (t) => {
     const { threadPool, medianMs } = await run(saturate, { input: { kind: 'lookup', jobs: 2000 } })
     t.diagnostic(`p50 ${threadPool.wait.p50Ms} ms, the prober's ${medianMs} ms, utilization ${threadPool.utilization}`)
-    within(threadPool.utilization, 0.05, 0.85, 'utilization')
     within(threadPool.wait.p50Ms, 0, Math.min(medianMs + 5, 25), 'the median wait')
   })
 

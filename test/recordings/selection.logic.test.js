@@ -22,6 +22,12 @@ function selectorOf(records) {
   return Selector.open(report, report.detail, async (packed) => JSON.parse(gunzipSync(Buffer.from(packed, 'base64'))))
 }
 
+/** A line belongs to the step that holds its middle, wherever it ends. */
+function isInStepsOf({ timeline }, selector) {
+  const reach = selector.layers.loop.all.stepMs / 2
+  return (record) => middleOf(record) >= timeline[0].at - reach && middleOf(record) < timeline.at(-1).at + reach
+}
+
 /** Percentiles and mean lag come from coarser histograms, and each interval's times are rounded to a microsecond. */
 function assertAgrees(actual, expected, path, longestMs) {
   if (typeof expected === 'number' && typeof actual === 'number') {
@@ -59,6 +65,8 @@ describe('a selection', () => {
   before(async () => {
     const files = await Promise.all([recordJobs({ name: 'steady', restJobs: 60 }), recordJobs({ blocksMs: [80, 400] })])
     ;[calm, troubled] = files.map(recordsOf)
+    // The page keeps whole KiB, too coarse to say which of two like heaps is nearer its limit.
+    for (const { memory } of calm) memory.bytes.heapLiveLimit *= 2
     both = await selectorOf([...calm, ...troubled])
   })
 
@@ -74,9 +82,7 @@ describe('a selection', () => {
     assertSameFigures(both.select({ range, thread: 1 }), troubled.slice(1, -2))
 
     const view = both.select({ range, thread: null })
-    const reach = both.layers.loop.all.stepMs / 2
-    const isInside = (record) => middleOf(record) >= view.timeline[0].at - reach && middleOf(record) < view.timeline.at(-1).at + reach
-    assertSameFigures(view, [...calm, ...troubled].filter(isInside))
+    assertSameFigures(view, [...calm, ...troubled].filter(isInStepsOf(view, both)))
   })
 
   test("has what was open at each thread's last line in it", async () => {
@@ -95,8 +101,8 @@ describe('a selection', () => {
     assert.equal(selector.select({ range: null, thread }).figures.unanswered, 0)
 
     const together = selector.select({ range: { from: troubled[0].from, to: middleOf(troubled[3]) }, thread: null })
-    const last = lines.map((records) => records.findLastIndex(({ to }) => Math.round(to) <= together.selected.endsAt))
-    assert.equal(together.figures.unanswered, last.reduce((sum, at) => sum + Math.max(at, 0), 0))
+    const last = lines.map((records) => records.findLast(isInStepsOf(together, selector))?.routes.at(-1)?.open?.unanswered ?? 0)
+    assert.equal(together.figures.unanswered, last[0] + last[1])
   })
 
   test('of a process says that its heap is nearly full, but only once it is', async () => {
