@@ -16,6 +16,8 @@ const { eventually, startPrometheus } = require('./prometheus-server')
 
 const SECONDS = 20
 const RATE = 48
+const STABLE_PROCESSES = 4
+const MOST_ROUNDS = 4
 const LARGE_GROUP_EVERY = 12
 
 // A port that takes one valid token in twenty for a bad one.
@@ -42,9 +44,7 @@ async function sendLoad(services) {
 test('a live canary', needs('prometheus'), async (t) => {
   const [record, fault] = [`${tempDir()}/`, path.join(project({ 'fault.js': LOCKS_OUT }), 'fault.js')]
   const versions = [
-    { version: 'old' },
-    { version: 'old' },
-    { version: 'old' },
+    ...Array(STABLE_PROCESSES).fill({ version: 'old' }),
     { version: 'faithful', style: 'await-yield' },
     { version: 'lost-yield', style: 'await' },
     { version: 'locks-out', style: 'await-yield', execArgv: ['-r', fault] },
@@ -54,18 +54,29 @@ test('a live canary', needs('prometheus'), async (t) => {
   const prometheus = await startPrometheus('sso', services.map(({ port }) => port))
   t.after(() => prometheus.stop())
   await eventually(async () => assert.equal((await prometheus.query('up == 1')).length, services.length))
-  await sendLoad(services)
-  const until = `--until=${new Date().toJSON()}`
+
+  const sources = { Prometheus: `--prometheus=${prometheus.url}`, recordings: record }
+  let until
+  const compare = (version, source) => cli(['canary', '--stable=version=old', `--canary=version=${version}`, source, until, '--json'])
+  // On a noisy machine one round is inconclusive, and its advice is to wait. The first verdict that decides stands.
+  for (let round = 1; round <= MOST_ROUNDS; round++) {
+    await sendLoad(services)
+    until = `--until=${new Date().toJSON()}`
+    const answers = await Promise.all(Object.values(sources).map((source) => compare('faithful', source)))
+    const verdicts = answers.map(({ stdout, stderr }) => JSON.parse(stdout || assert.fail(stderr)).verdict)
+    t.diagnostic(`faithful, after round ${round}: ${verdicts}`)
+    if (verdicts.includes('regressed') || !verdicts.includes('inconclusive')) break
+  }
 
   const ownTimes = []
-  for (const [name, source] of Object.entries({ Prometheus: `--prometheus=${prometheus.url}`, recordings: record })) {
-    const canary = (version) => cli(['canary', '--stable=version=old', `--canary=version=${version}`, source, until, '--json'])
+  for (const [name, source] of Object.entries(sources)) {
+    const canary = (version) => compare(version, source)
     async function judged(version, expected) {
       const { code, stdout, stderr } = await canary(version)
       const comparison = JSON.parse(stdout || assert.fail(stderr))
       t.diagnostic(`${version}, from ${name}: ${comparison.verdict}. ${comparison.summary.join(' ')}`)
       assert.equal(code, expected, `${comparison.verdict}: ${comparison.summary}`)
-      assert.deepEqual([comparison.evidence.before, comparison.evidence.after], [3, 1])
+      assert.deepEqual([comparison.evidence.before, comparison.evidence.after], [STABLE_PROCESSES, 1])
       return comparison
     }
 
