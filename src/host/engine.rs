@@ -139,6 +139,17 @@ impl SamplerApi {
         unsafe { (self.stack_sample)(isolate, registers, frames, most, &mut info) };
         (info.frame_count.min(most), VmState(info.vm_state))
     }
+
+    /// As [`Self::sample`], for the JavaScript that led to this call. That has left through a frame which V8's walk
+    /// starts from, so the walk needs only a bound for the stack.
+    ///
+    /// # Safety
+    /// On the isolate's thread, and not in a signal handler.
+    pub unsafe fn callers(&self, isolate: Opaque, frames: &mut [usize]) -> usize {
+        let here = Registers::new(0, (&raw const isolate).addr(), 0, 0);
+        // SAFETY: as the caller promises.
+        unsafe { self.sample(isolate, &here, frames.as_mut_ptr(), frames.len()).0 }
+    }
 }
 
 pub struct Engine {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use napi::sys;
 
 use super::context::RequestContext;
-use super::engine::{ENGINE, Opaque, Registers, StackApi};
+use super::engine::{ENGINE, Opaque, StackApi};
 use super::guarded_probe::GuardedProbe;
 use super::memory::read_heap;
 use super::sampler::{RemoteSampler, Sampler};
@@ -304,17 +304,14 @@ impl EngineHooks {
 
     /// Which entry of a queue is running and, for the sampler, the addresses of the frames just taken.
     unsafe fn add_context(&self, capture: &mut Capture) {
-        // SAFETY: called in an interrupt, where JavaScript has left through a frame that V8's walk starts from,
-        // so that it needs only a bound for the stack.
+        // SAFETY: called in an interrupt, which runs on the isolate's thread.
         unsafe {
             capture.job = match capture.in_drain {
                 true => self.calibrated.get().then(|| self.read_count() as u64),
                 false => ENGINE.execution_id.map(|execution_id| execution_id(self.isolate) as u64),
             };
             if let Some((api, sampler)) = ENGINE.sampler.as_ref().zip(self.sampler.borrow().as_ref()) {
-                let (addresses, here) = (capture.addresses.as_mut_ptr(), (&raw const api).addr());
-                capture.address_count =
-                    api.sample(self.isolate, &Registers::new(0, here, 0, 0), addresses, Capture::MAX_FRAMES).0;
+                capture.address_count = api.callers(self.isolate, &mut capture.addresses);
                 capture.code_events = sampler.remote.code_events_sent();
             }
         }
@@ -335,12 +332,8 @@ impl Engine for EngineHooks {
     }
 
     fn in_javascript(&self) -> bool {
-        let (mut frame, here) = (0, (&raw const self).addr());
-        // SAFETY: this is the isolate's thread, in native code, so V8's walk needs only a bound for the stack.
-        ENGINE
-            .sampler
-            .as_ref()
-            .is_some_and(|api| unsafe { api.sample(self.isolate, &Registers::new(0, here, 0, 0), &mut frame, 1).0 > 0 })
+        // SAFETY: the probe runs on the isolate's thread.
+        ENGINE.sampler.as_ref().is_some_and(|api| unsafe { api.callers(self.isolate, &mut [0]) > 0 })
     }
 }
 

@@ -10,11 +10,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crossbeam_channel::Sender;
 use napi::sys;
 
+use super::libraries::unsafe_flag;
 use super::registry::Registry;
 use crate::exchange::code::{AddressSample, CodeEvent, Compiled, Position};
 use crate::exchange::live::{Live, SamplerFault};
 use crate::host::clock::monotonic;
-use crate::host::engine::{DataCallback, ENGINE, Opaque, Registers, SamplerApi};
+use crate::host::engine::{DataCallback, ENGINE, Opaque, SamplerApi};
 use crate::model::SECOND;
 use crate::model::stack::{ANONYMOUS, Frame};
 
@@ -212,18 +213,14 @@ impl CodeListener {
         let Compiled::JavaScript { file, is_bytecode: true, positions, .. } = code else { return None };
         // Code that was compiled before we came has no positions.
         let is_wanted = !positions.is_empty() && Frame { file: Arc::clone(file), ..Frame::default() }.is_own();
-        let task_since = self.live.task_start().filter(|_| is_wanted)?;
-        let (mut callers, here) = (vec![0; MOST_CALLERS], (&raw const task_since).addr());
-        // SAFETY: bytecode is announced on the isolate's thread. JavaScript has left through a frame that V8's walk
-        // starts from, so that needs only a bound for the stack. Neither call allocates on V8's heap.
-        let (in_drain, (count, _)) = unsafe {
-            (
-                (ENGINE.tasks.as_ref()?.is_running_microtasks)(self.isolate),
-                self.api.sample(self.isolate, &Registers::new(0, here, 0, 0), callers.as_mut_ptr(), MOST_CALLERS),
-            )
+        let task_since = self.live.task_start().filter(|_| is_wanted && self.live.features().routes)?;
+        unsafe_flag().filter(|flag| flag.load(Ordering::Relaxed) == 0)?;
+        let mut callers = [0; MOST_CALLERS];
+        // SAFETY: bytecode is announced on the isolate's thread. Neither call allocates on V8's heap.
+        let (in_drain, count) = unsafe {
+            ((ENGINE.tasks.as_ref()?.is_running_microtasks)(self.isolate), self.api.callers(self.isolate, &mut callers))
         };
-        callers.truncate(count);
-        let (at, microtask) = (monotonic(), in_drain.then_some(0));
+        let (at, microtask, callers) = (monotonic(), in_drain.then_some(0), callers[..count].to_vec());
         Some(Box::new(AddressSample {
             at,
             task_since,
@@ -357,7 +354,7 @@ fn add_places(positions: &mut [Position], line_at: impl Fn(u32) -> c_int) {
 /// Moves are announced from V8's GC threads, while the isolate's own waits for them.
 unsafe extern "C" fn on_code_event(event: *mut JitCodeEvent) {
     // SAFETY: the event is V8's own, writable, local. A listener is removed by its isolate's thread
-    // before it goes, and that thread is inside V8 now.
+    // before it goes, and that thread is inside V8 now, since Node compiles no JavaScript on another.
     unsafe {
         let Some(listener) = LISTENERS.get((*event).isolate.addr()).as_ref() else { return };
         if catch_unwind(AssertUnwindSafe(|| listener.handle(&mut *event))).is_err() {
