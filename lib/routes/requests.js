@@ -115,11 +115,9 @@ function createRequests (native, calls, context, followRouter) {
   /** @param {number} token */
   const get = (token) => token !== 0 && newest.token === token ? newest : byToken.get(token)
 
-  /** The side thread stops asking about an old request, so this alone keeps those that end unseen from piling up. */
+  /** The side thread asks late and then ever more rarely, so this keeps those that end unseen from piling up. */
   function makeRoom () {
-    if (bySlot.length >= MOST_KEPT) {
-      for (let count = 0; count < 2; count++) review(bySlot[nextToReview++ % bySlot.length])
-    }
+    for (let count = 0; count < 2; count++) review(bySlot[nextToReview++ % bySlot.length])
     if (freeSlots.length === 0) freeSlots.push(bySlot.push(undefined) - 1)
   }
 

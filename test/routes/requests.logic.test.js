@@ -200,7 +200,7 @@ test('a response has the properties that it would have had, and whoever reads or
 
 test('a socket that was sent to a child is not kept, open or counted', async () => {
   const files = { 'answer.js': "process.on('message', (_, socket) => socket.end('HTTP/1.1 200 OK\\r\\nConnection: close\\r\\n\\r\\n'))" }
-  const { alive, routes } = await run(async ({ loopscope, sleep }) => {
+  const { aliveAtOnce, alive, routes } = await run(async ({ loopscope, sleep }) => {
     const child = require('node:child_process').fork('answer.js', { execArgv: [] })
     const seen = []
     // Node's own `close()` throws on a server whose sockets were sent away.
@@ -208,13 +208,18 @@ test('a socket that was sent to a child is not kept, open or counted', async () 
       seen.push(new WeakRef(req.socket))
       child.send('socket', req.socket)
     }).unref())
-    for (let n = 0; n < 20; n++) await ask('GET /')
+    function countAlive() {
+      globalThis.gc()
+      return seen.filter((each) => each.deref()).length
+    }
+    for (let n = 0; n < 100; n++) await ask('GET /')
+    const aliveAtOnce = countAlive()
     do await sleep(100); while (loopscope.metrics().routes.some(({ open }) => open > 0))
     await sleep(300)
-    globalThis.gc()
     child.kill()
-    return { alive: seen.filter((each) => each.deref()).length, routes: loopscope.metrics().routes.map(({ requests }) => requests) }
+    return { aliveAtOnce, alive: countAlive(), routes: loopscope.metrics().routes.map(({ requests }) => requests) }
   }, { files, execArgv: ['--expose-gc'] })
+  assert.ok(aliveAtOnce <= 5, `${aliveAtOnce} sockets are alive after the last answer`)
   assert.ok(alive <= 1, `${alive} sockets are alive`)
   assert.deepEqual(routes.filter(Boolean), [])
 })
