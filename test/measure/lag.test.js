@@ -142,7 +142,10 @@ describe('a loop that is woken and then waits for a CPU', needs('chrt', 'apt-get
       between(metrics.elapsedMs, inside.ms - NOISE_MS, outside.ms + 1, 'elapsedMs')
       const seenMs = percentile(probes, 0.9)
       between(metrics.lag.p90Ms, seenMs * 0.8 - 20, seenMs * 1.2 + 20, 'lag.p90Ms')
-      assert.equal(metrics.stalls.longest[0].cause, 'starved')
+      // The kernel may give it turns so often that no wait is a stall.
+      const longestWaitMs = Math.max(...probes.map(({ waitMs }) => waitMs))
+      t.diagnostic(`${metrics.stalls.count} stalls, and a longest wait of ${longestWaitMs} ms`)
+      if (metrics.stalls.count > 0 || longestWaitMs > NOISE_MS) assert.equal(metrics.stalls.longest[0]?.cause, 'starved')
       addsUp(metrics)
     })
   }
