@@ -101,8 +101,9 @@ describe('a selection', () => {
     assert.equal(selector.select({ range: null, thread }).figures.unanswered, 0)
 
     const together = selector.select({ range: { from: troubled[0].from, to: middleOf(troubled[3]) }, thread: null })
-    const last = lines.map((records) => records.findLast(isInStepsOf(together, selector))?.routes.at(-1)?.open?.unanswered ?? 0)
-    assert.equal(together.figures.unanswered, last[0] + last[1])
+    const last = lines.flatMap((records) => records.findLast(isInStepsOf(together, selector)) ?? [])
+    assert.equal(together.figures.unanswered, last.reduce((sum, { routes }) => sum + (routes.at(-1)?.open?.unanswered ?? 0), 0))
+    assert.equal(together.selected.endsAt, Math.round(Math.max(...last.map(({ to }) => to))))
   })
 
   test('of a process says that its heap is nearly full, but only once it is', async () => {
